@@ -1,0 +1,48 @@
+package slots_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+const gibibyte = 1 << 30
+
+// node has 4 cores and 8 GiB, with the same share of both in use.
+func node(name string, usedCores float64) slots.Node {
+	return slots.Node{
+		Name:        name,
+		Allocatable: scoring.Resources{CPU: 4, Memory: 8 * gibibyte},
+		Usage:       &scoring.Resources{CPU: scoring.Cores(usedCores), Memory: scoring.Bytes(usedCores * 2 * gibibyte)},
+	}
+}
+
+func cordoned(n slots.Node) slots.Node {
+	n.Unavailable = "cordoned"
+	return n
+}
+
+// requestOn puts one empty TaskManager on each node, and names it after the node.
+func requestOn(slotsEach int, nodes ...slots.Node) slots.Request {
+	request := slots.Request{Nodes: nodes, Options: slots.DefaultOptions()}
+	for _, n := range nodes {
+		request.TaskManagers = append(request.TaskManagers, slots.TaskManager{ID: n.Name, Node: n.Name, Slots: slotsEach, FreeSlots: slotsEach})
+	}
+	return request
+}
+
+func paperRequest() slots.Request { return requestOn(100, node("s1", 1), node("s2", 3), node("s3", 2)) }
+
+func plan(t *testing.T, request slots.Request, wanted int) slots.Ordering {
+	t.Helper()
+	request.Jobs = []slots.Job{{ID: "job", Slots: wanted}}
+	ordering, err := slots.Plan(request)
+	require.NoError(t, err)
+	return ordering
+}
+
+func order(ordering slots.Ordering) string { return strings.Join(ordering.Jobs[0].Order, " ") }

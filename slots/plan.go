@@ -1,0 +1,127 @@
+package slots
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Ordering is the result of a plan.
+type Ordering struct {
+	// Jobs are in the order of the request.
+	Jobs []JobOrder
+	// Nodes are those that host a TaskManager, by name.
+	Nodes []NodeResult
+	// Credit goes into the cluster's next request.
+	Credit Credit
+	// Declined says why there is no order and Flink should decide. It is empty otherwise.
+	Declined string
+}
+
+// JobOrder has one TaskManager id for each slot, because a ranking cannot express 3:1:2.
+type JobOrder struct {
+	ID    string   `json:"id"`
+	Order []string `json:"order"`
+}
+
+// NodeResult says what a node got, and why.
+type NodeResult struct {
+	Assessment
+	YBefore float64 `json:"currentScoreBefore" doc:"Y before the first pick"`
+	Y       float64 `json:"currentScore" doc:"Y after the last pick"`
+	Picked  int     `json:"pickedSlots"`
+}
+
+// Plan picks min(wanted, free) slots, tier by tier, for the jobs in the order of their ids. It
+// ignores the order of its input and leaves it unchanged. The only error is a [*FieldError].
+func Plan(request Request) (Ordering, error) {
+	if err := request.Validate(); err != nil {
+		return Ordering{}, err
+	}
+	b := newBoard(request)
+	b.restoreCredit(request.Credit)
+	ordering := Ordering{Nodes: make([]NodeResult, len(b.candidates)), Credit: request.Credit}
+	for i, c := range b.candidates {
+		ordering.Nodes[i].YBefore = c.credit.y()
+	}
+
+	if slices.ContainsFunc(b.candidates, func(c *candidate) bool { return c.assessment.State != Unknown }) {
+		b.fill(wantedSlots(request.Jobs))
+		ordering.Credit = b.credit()
+	} else {
+		ordering.Declined = "no node has a valid reading"
+	}
+
+	ordering.Jobs = deal(b.picks, request.Jobs)
+	lastTier := b.lastTierUsed()
+	for i, c := range b.candidates {
+		result := &ordering.Nodes[i]
+		result.Assessment, result.Y, result.Picked = c.assessment, c.credit.y(), c.picked
+		if len(b.picks) > 0 {
+			result.Reason += "; " + c.verdict(lastTier)
+		}
+	}
+	return ordering, nil
+}
+
+func (b *board) fill(wanted int) {
+	for number := range tierCount {
+		tier, free := b.tier(number)
+		count := min(wanted-len(b.picks), free)
+		switch {
+		case count == 0:
+		case number == Unavailable.tier():
+			spreadEvenly(b, tier, count)
+		default:
+			policies()[b.options.Policy](b, tier, count)
+		}
+	}
+}
+
+func wantedSlots(jobs []Job) int {
+	wanted := 0
+	for _, job := range jobs {
+		wanted += job.Slots
+	}
+	return wanted
+}
+
+// deal hands out the picks to the jobs, lowest id first.
+func deal(picks []string, jobs []Job) []JobOrder {
+	byID := make([]int, len(jobs))
+	for i := range byID {
+		byID[i] = i
+	}
+	slices.SortFunc(byID, func(i, j int) int { return cmp.Compare(jobs[i].ID, jobs[j].ID) })
+	orders := make([]JobOrder, len(jobs))
+	for _, i := range byID {
+		count := min(jobs[i].Slots, len(picks))
+		orders[i] = JobOrder{ID: jobs[i].ID, Order: append([]string{}, picks[:count]...)}
+		picks = picks[count:]
+	}
+	return orders
+}
+
+func (b *board) lastTierUsed() int {
+	last := 0
+	for _, c := range b.candidates {
+		if c.picked > 0 {
+			last = max(last, c.assessment.State.tier())
+		}
+	}
+	return last
+}
+
+func (c *candidate) verdict(lastTier int) string {
+	switch {
+	case c.picked > 0 && c.assessment.State.tier() > 0:
+		return fmt.Sprintf("took %d, as the earlier tiers were full", c.picked)
+	case c.picked > 0:
+		return fmt.Sprintf("took %d", c.picked)
+	case c.freeSlots == 0:
+		return "had no free slot"
+	case c.assessment.State.tier() > lastTier:
+		return "passed over, as an earlier tier had room"
+	}
+	return "passed over, as other nodes ranked higher"
+}

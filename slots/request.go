@@ -1,0 +1,66 @@
+// Package slots turns scores and a request for slots into an ordering. It has no clock, no I/O
+// and no randomness: [Projection.Apply] corrects the readings, and [Plan] picks the slots.
+package slots
+
+import (
+	"time"
+
+	"slotwise/scoring"
+)
+
+// Request is all that a plan depends on.
+type Request struct {
+	// Nodes that host none of the TaskManagers are ignored.
+	Nodes        []Node        `json:"nodes"`
+	TaskManagers []TaskManager `json:"taskManagers"`
+	Jobs         []Job         `json:"jobs"`
+	// Credit is the Credit of the cluster's last ordering, or nil.
+	Credit  Credit  `json:"credit,omitempty"`
+	Options Options `json:"options"`
+}
+
+// Node is a machine that hosts TaskManagers.
+type Node struct {
+	Name        string            `json:"name"`
+	Allocatable scoring.Resources `json:"allocatable"`
+	// Usage is nil when the node has no valid reading.
+	Usage *scoring.Resources `json:"usage,omitempty"`
+	// ReadingStart is when the window of Usage opened. Work that began later is not wholly in it.
+	ReadingStart time.Time `json:"readingStart,omitzero"`
+	// Reserved is the CPU of other clusters' reservations.
+	Reserved scoring.Cores `json:"reservedCpu,omitempty"`
+	// Unavailable says why the node is a last resort, such as "cordoned". It is empty otherwise.
+	Unavailable string `json:"unavailable,omitempty"`
+}
+
+// TaskManager is a Flink worker. Its node is unknown unless Node names one of the request's nodes.
+type TaskManager struct {
+	ID        string `json:"id"`
+	Node      string `json:"node,omitempty"`
+	Slots     int    `json:"slots"`
+	FreeSlots int    `json:"freeSlots"`
+	// Blocked is set when Flink's blocklist keeps new slots off the TaskManager.
+	Blocked bool `json:"blocked,omitempty"`
+}
+
+// Job asks for a number of slots.
+type Job struct {
+	ID    string `json:"id"`
+	Slots int    `json:"slots"`
+}
+
+// Options tune a plan. Start from [DefaultOptions].
+type Options struct {
+	Policy string `json:"policy"`
+	// Delta is δ, the weight of CPU against memory in a score.
+	Delta float64 `json:"delta"`
+	// SlotCPU is what one new slot is expected to use.
+	SlotCPU scoring.Cores `json:"slotCpu"`
+	// GateThreshold is the share of a node's CPU or memory at which the node is gated.
+	GateThreshold float64 `json:"gateThreshold"`
+}
+
+// DefaultOptions are FSACE with the paper's δ, one core a slot, and the gate at 95%.
+func DefaultOptions() Options {
+	return Options{Policy: FSACE, Delta: 0.9, SlotCPU: 1, GateThreshold: 0.95}
+}

@@ -1,0 +1,112 @@
+package slots
+
+import (
+	"cmp"
+	"fmt"
+
+	"slotwise/scoring"
+)
+
+// State decides the tier of a node: open and unknown nodes fill first, then gated, then unavailable.
+type State string
+
+// The states of a node.
+const (
+	Open        State = "open"
+	Unknown     State = "unknown"
+	Gated       State = "gated"
+	Unavailable State = "unavailable"
+)
+
+const tierCount = 3
+
+func (s State) tier() int {
+	switch s {
+	case Gated:
+		return 1
+	case Unavailable:
+		return 2
+	default:
+		return 0
+	}
+}
+
+// Assessment is how a node stands before any slot is picked.
+type Assessment struct {
+	Name   string `json:"name"`
+	State  State  `json:"state" enum:"open,unknown,gated,unavailable"`
+	Reason string `json:"reason"`
+	// Free is what the score was computed from. For a node with no reading it is an assumption.
+	Free scoring.Resources `json:"free"`
+	scoring.Score
+}
+
+// Assess gives each node its state and its score among these nodes, in the same order.
+func Assess(nodes []Node, options Options) []Assessment {
+	assessments := make([]Assessment, len(nodes))
+	for i, node := range nodes {
+		assessments[i] = assessAlone(node, options)
+	}
+	assumed := assumedFree(assessments)
+	free := make([]scoring.Resources, len(nodes))
+	for i, node := range nodes {
+		if node.Usage == nil {
+			assessments[i].Free = assumed
+		}
+		free[i] = assessments[i].Free
+	}
+	for i, score := range scoring.Scores(free, options.Delta) {
+		assessments[i].Score = score
+	}
+	return assessments
+}
+
+func assessAlone(node Node, options Options) Assessment {
+	assessment := Assessment{Name: node.Name, State: Unknown, Reason: "no valid reading"}
+	if node.Usage != nil {
+		usage := scoring.Resources{CPU: node.Usage.CPU + node.Reserved, Memory: node.Usage.Memory}
+		assessment.Free = scoring.Free(node.Allocatable, usage)
+		assessment.State, assessment.Reason = gate(node.Allocatable, usage, options)
+	}
+	if node.Unavailable != "" {
+		assessment.State, assessment.Reason = Unavailable, node.Unavailable
+	}
+	return assessment
+}
+
+// gate closes on memory at the threshold, and on CPU at the threshold with no room for one slot.
+func gate(allocatable, usage scoring.Resources, options Options) (State, string) {
+	const roundingError = 1e-9 // 3.8 of 4 cores is 95%, whatever floats say
+	cpu := utilisation(float64(usage.CPU), float64(allocatable.CPU))
+	memory := utilisation(float64(usage.Memory), float64(allocatable.Memory))
+	switch threshold := options.GateThreshold - roundingError; {
+	case memory >= threshold:
+		return Gated, fmt.Sprintf("memory at %.0f%%", 100*memory)
+	case cpu >= threshold && allocatable.CPU-usage.CPU < options.SlotCPU-roundingError:
+		return Gated, fmt.Sprintf("CPU at %.0f%%, with no room for a slot", 100*cpu)
+	}
+	return Open, "below the gate"
+}
+
+func utilisation(used, allocatable float64) float64 {
+	if allocatable == 0 {
+		return 1
+	}
+	return used / allocatable
+}
+
+// assumedFree is half of what the open node with the least free CPU has. So a node with no
+// reading is never taken for idle, and never left empty while the others overflow.
+func assumedFree(assessments []Assessment) scoring.Resources {
+	var least scoring.Resources
+	found := false
+	for _, a := range assessments {
+		if a.State != Open {
+			continue
+		}
+		if !found || cmp.Or(cmp.Compare(a.Free.CPU, least.CPU), cmp.Compare(a.Free.Memory, least.Memory)) < 0 {
+			least, found = a.Free, true
+		}
+	}
+	return scoring.Resources{CPU: least.CPU / 2, Memory: least.Memory / 2}
+}

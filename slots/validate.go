@@ -1,0 +1,123 @@
+package slots
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// The limits of one request.
+const (
+	MaxTaskManagers = 10_000
+	MaxSlots        = 100_000
+)
+
+// FieldError is bad input, with the path of the field as JSON spells it.
+type FieldError struct {
+	Field   string
+	Problem string
+}
+
+func (e *FieldError) Error() string { return e.Field + ": " + e.Problem }
+
+func invalid(field, format string, args ...any) error {
+	return &FieldError{Field: field, Problem: fmt.Sprintf(format, args...)}
+}
+
+// Validate returns a [*FieldError] for the first option that is out of range.
+func (o Options) Validate() error {
+	const mostSlotCPU = 1024
+	switch {
+	case !slices.Contains(Policies(), o.Policy):
+		return invalid("policy", "%q is not one of: %s", o.Policy, strings.Join(Policies(), ", "))
+	case !between(o.Delta, 0, 1):
+		return invalid("delta", "must be a number from 0 to 1, not %v", o.Delta)
+	case o.SlotCPU == 0 || !between(float64(o.SlotCPU), 0, mostSlotCPU):
+		return invalid("slotCpu", "must be above 0 and at most %d cores, not %v", mostSlotCPU, o.SlotCPU)
+	case o.GateThreshold == 0 || !between(o.GateThreshold, 0, 1):
+		return invalid("gateThreshold", "must be above 0 and at most 1, not %v", o.GateThreshold)
+	}
+	return nil
+}
+
+// Validate returns a [*FieldError] for the first thing wrong with the request.
+func (r Request) Validate() error {
+	if err := r.Options.Validate(); err != nil {
+		return err
+	}
+	if err := validateTaskManagers(r.TaskManagers); err != nil {
+		return err
+	}
+	if err := validateJobs(r.Jobs); err != nil {
+		return err
+	}
+	return validateNodes(r.Nodes)
+}
+
+func validateTaskManagers(taskManagers []TaskManager) error {
+	if len(taskManagers) > MaxTaskManagers {
+		return invalid("taskManagers", "%d is over the limit of %d", len(taskManagers), MaxTaskManagers)
+	}
+	for i, tm := range taskManagers {
+		switch {
+		case tm.Slots < 0 || tm.Slots > MaxSlots:
+			return invalid(path("taskManagers", i, "slots"), "must be from 0 to %d, not %d", MaxSlots, tm.Slots)
+		case tm.FreeSlots < 0 || tm.FreeSlots > tm.Slots:
+			return invalid(path("taskManagers", i, "freeSlots"), "must be from 0 to its %d slots, not %d", tm.Slots, tm.FreeSlots)
+		}
+	}
+	return validateKeys(taskManagers, "taskManagers", "id", func(tm TaskManager) string { return tm.ID })
+}
+
+func validateJobs(jobs []Job) error {
+	wanted := 0
+	for i, job := range jobs {
+		if job.Slots < 0 {
+			return invalid(path("jobs", i, "slots"), "must not be negative, but is %d", job.Slots)
+		}
+		if job.Slots > MaxSlots-wanted {
+			return invalid(path("jobs", i, "slots"), "takes the request over the limit of %d slots", MaxSlots)
+		}
+		wanted += job.Slots
+	}
+	return validateKeys(jobs, "jobs", "id", func(job Job) string { return job.ID })
+}
+
+func validateNodes(nodes []Node) error {
+	for i, node := range nodes {
+		switch {
+		case !isAmount(float64(node.Allocatable.CPU)) || node.Allocatable.Memory < 0:
+			return invalid(path("nodes", i, "allocatable"), "must be finite and not negative")
+		case node.Usage != nil && (!isAmount(float64(node.Usage.CPU)) || node.Usage.Memory < 0):
+			return invalid(path("nodes", i, "usage"), "must be finite and not negative")
+		case !isAmount(float64(node.Reserved)):
+			return invalid(path("nodes", i, "reservedCpu"), "must be finite and not negative")
+		}
+	}
+	return validateKeys(nodes, "nodes", "name", func(node Node) string { return node.Name })
+}
+
+func validateKeys[T any](items []T, list, field string, keyOf func(T) string) error {
+	first := make(map[string]int, len(items))
+	for i, item := range items {
+		key := keyOf(item)
+		if key == "" {
+			return invalid(path(list, i, field), "is missing")
+		}
+		if earlier, seen := first[key]; seen {
+			return invalid(path(list, i, field), "%q is a duplicate of %s", key, path(list, earlier, field))
+		}
+		first[key] = i
+	}
+	return nil
+}
+
+func path(list string, index int, field string) string {
+	return fmt.Sprintf("%s[%d].%s", list, index, field)
+}
+
+// between is false for NaN.
+func between(value, low, high float64) bool { return value >= low && value <= high }
+
+func isAmount(value float64) bool { return between(value, 0, math.MaxFloat32) }
