@@ -1,0 +1,96 @@
+// Package flinkapi is a client of the REST API of Apache Flink 1.20 and 2.x.
+package flinkapi
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/go-resty/resty/v2"
+)
+
+const largestReply = 64 << 20
+
+// Options say how to reach a REST endpoint that is behind TLS or an authenticating proxy.
+type Options struct {
+	// TLS holds the trusted authorities and any client certificate. Nil means the system's.
+	TLS *tls.Config
+	// BearerToken is sent unless the URL holds a user and password for basic authentication.
+	BearerToken string
+}
+
+// Client calls one JobManager. The context of each call is its only deadline.
+type Client struct {
+	rest *resty.Client
+}
+
+// New returns a client of the JobManager at baseURL, which may have a path.
+func New(baseURL string, options Options) (*Client, error) {
+	base, err := url.Parse(baseURL)
+	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Host == "" {
+		// The URL may hold a password, so it is not repeated.
+		return nil, errors.New("the URL must look like http://host:8081")
+	}
+	rest := resty.New().
+		SetTLSClientConfig(options.TLS.Clone()).
+		SetRedirectPolicy(resty.NoRedirectPolicy()).
+		SetResponseBodyLimit(largestReply).
+		SetDisableWarn(true)
+	if base.User != nil {
+		password, _ := base.User.Password()
+		rest.SetBasicAuth(base.User.Username(), password)
+		base.User = nil
+	} else {
+		rest.SetAuthToken(options.BearerToken)
+	}
+	return &Client{rest: rest.SetBaseURL(base.String())}, nil
+}
+
+// StatusError is a reply other than 200. A JobManager that has no leader answers 503.
+type StatusError struct {
+	Path   string
+	Status int
+	// Message is the first line of Flink's own explanation, if it gave one.
+	Message string
+}
+
+func (e *StatusError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("GET %s: %d %s. %s", e.Path, e.Status, http.StatusText(e.Status), e.Message))
+}
+
+func (c *Client) get(ctx context.Context, path, query string, into any) error {
+	reply, err := c.rest.R().SetContext(ctx).SetQueryString(query).Get(path)
+	if err != nil {
+		return err
+	}
+	if reply.StatusCode() != http.StatusOK {
+		failure := &StatusError{Path: path, Status: reply.StatusCode()}
+		var explanation struct{ Errors []string }
+		if json.Unmarshal(reply.Body(), &explanation) == nil && len(explanation.Errors) > 0 {
+			failure.Message, _, _ = strings.Cut(explanation.Errors[0], "\n")
+		}
+		return failure
+	}
+	if err := json.Unmarshal(reply.Body(), into); err != nil {
+		return fmt.Errorf("GET %s: the reply is not Flink's: %w", path, err)
+	}
+	return nil
+}
+
+// getList refuses a reply without the list, which would otherwise read as an empty cluster.
+func getList[T any](ctx context.Context, c *Client, path, key string) ([]T, error) {
+	var reply map[string]json.RawMessage
+	if err := c.get(ctx, path, "", &reply); err != nil {
+		return nil, err
+	}
+	var list []T
+	if err := json.Unmarshal(reply[key], &list); err != nil {
+		return nil, fmt.Errorf("GET %s: the reply has no valid %q: %w", path, key, err)
+	}
+	return list, nil
+}

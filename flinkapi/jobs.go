@@ -1,0 +1,63 @@
+package flinkapi
+
+import (
+	"context"
+	"net/url"
+)
+
+// Job is a job that runs, or that has ended and is still remembered.
+type Job struct {
+	ID    string `json:"jid"`
+	Name  string `json:"name"`
+	State string `json:"state"`
+	// DurationMillis runs from submission to the end, or to now.
+	DurationMillis int64      `json:"duration"`
+	Tasks          TaskCounts `json:"tasks"`
+}
+
+// TaskCounts counts a job's subtasks by state.
+type TaskCounts struct {
+	Total        int `json:"total"`
+	Deploying    int `json:"deploying"`
+	Initializing int `json:"initializing"`
+	Running      int `json:"running"`
+}
+
+// Ended reports whether the job will never run again.
+func (j Job) Ended() bool {
+	return j.State == "FINISHED" || j.State == "CANCELED" || j.State == "FAILED"
+}
+
+// Vertex is a chain of operators in a job.
+type Vertex struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Parallelism int    `json:"parallelism"`
+}
+
+// Subtask is one parallel instance of a vertex.
+type Subtask struct {
+	Index  int    `json:"subtask"`
+	Status string `json:"status"`
+	// TaskManagerID is "(unassigned)" until the subtask has a slot.
+	TaskManagerID string `json:"taskmanager-id"`
+}
+
+// Jobs lists the cluster's jobs.
+func (c *Client) Jobs(ctx context.Context) ([]Job, error) {
+	return getList[Job](ctx, c, "/jobs/overview", "jobs")
+}
+
+// Vertices lists a job's vertices, in an order that differs between schedulers.
+func (c *Client) Vertices(ctx context.Context, jobID string) ([]Vertex, error) {
+	return getList[Vertex](ctx, c, "/jobs/"+url.PathEscape(jobID), "vertices")
+}
+
+// Subtasks lists the current attempt of each subtask of a vertex.
+func (c *Client) Subtasks(ctx context.Context, jobID, vertexID string) ([]Subtask, error) {
+	return getList[Subtask](ctx, c, vertexPath(jobID, vertexID), "subtasks")
+}
+
+func vertexPath(jobID, vertexID string) string {
+	return "/jobs/" + url.PathEscape(jobID) + "/vertices/" + url.PathEscape(vertexID)
+}

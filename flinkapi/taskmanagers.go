@@ -1,0 +1,30 @@
+package flinkapi
+
+import (
+	"context"
+	"net"
+	"strings"
+)
+
+// TaskManager is a registered worker.
+type TaskManager struct {
+	// ID is whatever the deployment chose. It has no form that could be parsed.
+	ID string `json:"id"`
+	// Path is the RPC address, such as pekko.tcp://flink@10.0.0.7:6122/user/rpc/taskmanager_0.
+	Path      string `json:"path"`
+	Slots     int    `json:"slotsNumber"`
+	FreeSlots int    `json:"freeSlots"`
+}
+
+// Host is the name or address in Path. It is empty for a TaskManager inside the JobManager's JVM.
+func (t TaskManager) Host() string {
+	_, address, _ := strings.Cut(t.Path, "@")
+	address, _, _ = strings.Cut(address, "/")
+	host, _, _ := net.SplitHostPort(address)
+	return host
+}
+
+// TaskManagers lists the registered TaskManagers.
+func (c *Client) TaskManagers(ctx context.Context) ([]TaskManager, error) {
+	return getList[TaskManager](ctx, c, "/taskmanagers", "taskmanagers")
+}
