@@ -1,0 +1,142 @@
+package org.apache.flink.runtime.resourcemanager.slotmanager;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.runtime.blocklist.BlockedTaskManagerChecker;
+import org.apache.flink.runtime.clusterframework.types.ResourceProfile;
+import org.apache.flink.runtime.instance.InstanceID;
+import org.apache.flink.runtime.resourcemanager.registration.TaskExecutorConnection;
+import org.apache.flink.runtime.slots.ResourceRequirement;
+import org.apache.flink.runtime.util.ResourceCounter;
+import slotwise.hook.Demand;
+
+/**
+ * Translates one result of Flink's own strategy to a {@link Demand}, and an ordering back. It lives
+ * in Flink's package because {@link TaskManagerResourceInfoProvider} is package-private.
+ */
+public final class SlotwiseAllocation {
+  private final ResourceAllocationResult stock;
+  private final BlockedTaskManagerChecker blocklist;
+  private final Map<InstanceID, TaskManagerInfo> taskManagers = new HashMap<>();
+  private final Map<JobID, Map<InstanceID, ResourceCounter>> movable = new HashMap<>();
+
+  /** Jobs with fine-grained resource profiles. Only Flink knows where those slots fit. */
+  private final Map<JobID, Map<InstanceID, ResourceCounter>> pinned = new HashMap<>();
+
+  private SlotwiseAllocation(ResourceAllocationResult stock, BlockedTaskManagerChecker blocklist) {
+    this.stock = stock;
+    this.blocklist = blocklist;
+  }
+
+  /** Takes the result of {@code tryFulfillRequirements}, and then its three arguments. */
+  @SuppressWarnings("unchecked")
+  public static SlotwiseAllocation of(
+      Object stock, Object missing, Object taskManagers, Object blocklist) {
+    var allocation =
+        new SlotwiseAllocation(
+            (ResourceAllocationResult) stock, (BlockedTaskManagerChecker) blocklist);
+    var requirements = (Map<JobID, Collection<ResourceRequirement>>) missing;
+    for (var job : allocation.stock.getAllocationsOnRegisteredResources().entrySet()) {
+      boolean defaultSlots =
+          requirements.get(job.getKey()).stream()
+              .allMatch(wanted -> ResourceProfile.UNKNOWN.equals(wanted.getResourceProfile()));
+      (defaultSlots ? allocation.movable : allocation.pinned).put(job.getKey(), job.getValue());
+    }
+    if (!allocation.movable.isEmpty()) {
+      for (var tm : ((TaskManagerResourceInfoProvider) taskManagers).getRegisteredTaskManagers()) {
+        allocation.taskManagers.put(tm.getInstanceId(), tm);
+      }
+    }
+    return allocation;
+  }
+
+  public Demand demand() {
+    Map<String, List<String>> flinkOrders = new HashMap<>();
+    for (var job : movable.entrySet()) {
+      List<String> order = new ArrayList<>();
+      job.getValue()
+          .forEach((tm, slots) -> each(slots, profile -> order.add(idOf(taskManagers.get(tm)))));
+      flinkOrders.put(job.getKey().toString(), order);
+    }
+    List<Demand.TaskManager> described = new ArrayList<>();
+    for (TaskManagerInfo tm : taskManagers.values()) {
+      TaskExecutorConnection connection = tm.getTaskExecutorConnection();
+      described.add(
+          new Demand.TaskManager(
+              idOf(tm),
+              connection.getTaskExecutorGateway().getHostname(),
+              tm.getDefaultNumSlots(),
+              freeSlots(tm),
+              blocklist.isBlockedTaskManager(connection.getResourceID())));
+    }
+    return new Demand(flinkOrders, described);
+  }
+
+  /** Returns Flink's result with the movable slots where the validated orders say. */
+  public Object reordered(Map<String, List<String>> orders) {
+    ResourceAllocationResult.Builder result = ResourceAllocationResult.builder();
+    Map<String, TaskManagerInfo> byId = new HashMap<>();
+    taskManagers.values().forEach(tm -> byId.put(idOf(tm), tm));
+    for (JobID job : movable.keySet()) {
+      for (String id : orders.get(job.toString())) {
+        TaskManagerInfo tm = byId.get(id);
+        result.addAllocationOnRegisteredResource(
+            job, tm.getInstanceId(), tm.getDefaultSlotResourceProfile());
+      }
+    }
+    for (var job : pinned.entrySet()) {
+      for (var tm : job.getValue().entrySet()) {
+        each(
+            tm.getValue(),
+            profile ->
+                result.addAllocationOnRegisteredResource(job.getKey(), tm.getKey(), profile));
+      }
+    }
+
+    // Without these, Flink on Kubernetes or YARN would never start another TaskManager.
+    stock.getPendingTaskManagersToAllocate().forEach(result::addPendingTaskManagerAllocate);
+    for (var tm : stock.getAllocationsOnPendingResources().entrySet()) {
+      for (var job : tm.getValue().entrySet()) {
+        each(
+            job.getValue(),
+            profile -> result.addAllocationOnPendingResource(job.getKey(), tm.getKey(), profile));
+      }
+    }
+    stock.getUnfulfillableJobs().forEach(result::addUnfulfillableJob);
+    return result.build();
+  }
+
+  /** How many default slots fit beside those that Flink just gave to pinned jobs. */
+  private int freeSlots(TaskManagerInfo tm) {
+    ResourceProfile room = tm.getAvailableResource();
+    for (Map<InstanceID, ResourceCounter> job : pinned.values()) {
+      ResourceCounter slots = job.getOrDefault(tm.getInstanceId(), ResourceCounter.empty());
+      for (var slot : slots.getResourcesWithCount()) {
+        room = room.subtract(slot.getKey().multiply(slot.getValue()));
+      }
+    }
+    ResourceProfile slot = tm.getDefaultSlotResourceProfile();
+    int free = 0;
+    for (; free < tm.getDefaultNumSlots() && room.allFieldsNoLessThan(slot); free++) {
+      room = room.subtract(slot);
+    }
+    return free;
+  }
+
+  private static void each(ResourceCounter slots, Consumer<ResourceProfile> action) {
+    for (var slot : slots.getResourcesWithCount()) {
+      for (int i = 0; i < slot.getValue(); i++) {
+        action.accept(slot.getKey());
+      }
+    }
+  }
+
+  private static String idOf(TaskManagerInfo tm) {
+    return tm.getTaskExecutorConnection().getResourceID().getResourceIdString();
+  }
+}

@@ -1,0 +1,17 @@
+package slotwise.hook;
+
+import java.lang.instrument.Instrumentation;
+
+/** The entry point of {@code -javaagent}. It names no class that could be missing. */
+public final class Agent {
+  private Agent() {}
+
+  /** Anything thrown from here would abort the JVM. */
+  public static void premain(String arguments, Instrumentation instrumentation) {
+    try {
+      instrumentation.addTransformer(Patcher.forFlinkIn(Agent.class.getClassLoader()));
+    } catch (Throwable cause) {
+      Log.warn("Slotwise is off, and Flink places all slots: " + Log.describe(cause));
+    }
+  }
+}

@@ -1,0 +1,93 @@
+package slotwise.hook;
+
+import java.net.URI;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.apache.flink.util.TimeUtils;
+
+/** The {@code slotwise.*} keys of Flink's configuration. */
+final class HookConfig {
+  private static final Duration LONGEST_DEADLINE = Duration.ofSeconds(5);
+
+  final URI service;
+  final String cluster;
+  final Duration deadline;
+  final Duration breakerPause;
+  final String loadBalanceMode;
+
+  private HookConfig(URI service, String cluster, Map<String, String> flink) {
+    this.service = service;
+    this.cluster = cluster;
+    deadline = read(flink, "slotwise.deadline", "100 ms", HookConfig::deadline);
+    breakerPause = read(flink, "slotwise.breaker-pause", "30 s", TimeUtils::parseDuration);
+    loadBalanceMode = flink.getOrDefault("taskmanager.load-balance.mode", "NONE");
+  }
+
+  /** Returns nothing when the hook is switched off. A bad value throws, and names its key. */
+  static Optional<HookConfig> from(Map<String, String> flink) {
+    if (!read(flink, "slotwise.enabled", "true", HookConfig::bool)) {
+      return Optional.empty();
+    }
+    String clusterId = flink.getOrDefault("kubernetes.cluster-id", "default");
+    return Optional.of(
+        new HookConfig(
+            read(flink, "slotwise.url", "http://127.0.0.1:8470", HookConfig::service),
+            read(flink, "slotwise.cluster", clusterId, HookConfig::cluster),
+            flink));
+  }
+
+  private static <T> T read(
+      Map<String, String> flink, String key, String fallback, Function<String, T> parse) {
+    try {
+      return parse.apply(flink.getOrDefault(key, fallback).trim());
+    } catch (IllegalArgumentException | ArithmeticException invalid) {
+      throw new HookException(key + ": " + invalid.getMessage());
+    }
+  }
+
+  private static boolean bool(String text) {
+    require(text.matches("(?i)true|false"), "must be true or false");
+    return Boolean.parseBoolean(text);
+  }
+
+  private static URI service(String text) {
+    require(!text.contains("@"), "must not hold a user or a password");
+    URI uri = URI.create(text.endsWith("/") ? text : text + "/");
+    require(
+        Set.of("http", "https").contains(String.valueOf(uri.getScheme()))
+            && uri.getAuthority() != null,
+        "must be an http or https URL");
+    return uri;
+  }
+
+  private static String cluster(String text) {
+    require(
+        text.matches("[A-Za-z0-9][A-Za-z0-9._-]{0,252}"),
+        "must be letters, digits, dots, dashes and underscores, and start with a letter or digit");
+    return text;
+  }
+
+  /** The wait is on the ResourceManager's main thread, whose RPCs time out after 10 s. */
+  private static Duration deadline(String text) {
+    Duration deadline = TimeUtils.parseDuration(text);
+    require(
+        deadline.toMillis() > 0 && deadline.compareTo(LONGEST_DEADLINE) <= 0,
+        "must be from 1 ms to 5 s");
+    return deadline;
+  }
+
+  private static void require(boolean condition, String problem) {
+    if (!condition) {
+      throw new IllegalArgumentException(problem);
+    }
+  }
+
+  @Override
+  public String toString() {
+    return String.format(
+        "cluster %s, service %s, deadline %d ms", cluster, service, deadline.toMillis());
+  }
+}

@@ -1,0 +1,134 @@
+package slotwise.hook;
+
+import static org.objectweb.asm.Opcodes.ALOAD;
+import static org.objectweb.asm.Opcodes.ASTORE;
+import static org.objectweb.asm.Opcodes.CHECKCAST;
+import static org.objectweb.asm.Opcodes.INVOKESTATIC;
+
+import org.objectweb.asm.ClassReader;
+import org.objectweb.asm.ClassWriter;
+import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.InsnList;
+import org.objectweb.asm.tree.MethodInsnNode;
+import org.objectweb.asm.tree.MethodNode;
+import org.objectweb.asm.tree.TypeInsnNode;
+import org.objectweb.asm.tree.VarInsnNode;
+
+/**
+ * The three places where Flink calls {@link Bridge}. Each adds straight-line code and removes none,
+ * so Flink's own logic and stack frames stay as they are.
+ */
+enum Patch {
+  /** Hands over Flink's configuration, with any {@code -D} options already merged. */
+  CONFIGURATION("resourcemanager/slotmanager/SlotManagerConfiguration") {
+    @Override
+    boolean edit(MethodNode method) {
+      if (!isMethod(method, "fromConfiguration(Lorg/apache/flink/configuration/Configuration;")
+          || (method.access & Opcodes.ACC_STATIC) == 0) {
+        return false;
+      }
+      method.instructions.insert(callBridge("configure", 0, 1, "(" + OBJECT + ")V"));
+      return true;
+    }
+  },
+
+  /** Hands over job names, which the slot manager never sees. */
+  JOB_NAME("metrics/groups/JobManagerMetricGroup") {
+    @Override
+    boolean edit(MethodNode method) {
+      if (!isMethod(method, "addJob(Lorg/apache/flink/api/common/JobID;Ljava/lang/String;")
+          || (method.access & Opcodes.ACC_STATIC) != 0) {
+        return false;
+      }
+      method.instructions.insert(callBridge("nameJob", 1, 2, "(" + OBJECT.repeat(2) + ")V"));
+      return true;
+    }
+  },
+
+  /** Turns {@code r = strategy.tryFulfillRequirements(a, b, c)} into {@code place(r, a, b, c)}. */
+  PLACEMENT("resourcemanager/slotmanager/FineGrainedSlotManager") {
+    @Override
+    boolean edit(MethodNode method) {
+      for (AbstractInsnNode instruction : method.instructions) {
+        if (instruction instanceof MethodInsnNode && isStockCall((MethodInsnNode) instruction)) {
+          int saved = method.maxLocals;
+          InsnList before = new InsnList();
+          for (int argument = 2; argument >= 0; argument--) {
+            before.add(new VarInsnNode(ASTORE, saved + argument));
+          }
+          before.add(load(saved, 3));
+          InsnList after = callBridge("place", saved, 3, "(" + OBJECT.repeat(4) + ")" + OBJECT);
+          after.add(new TypeInsnNode(CHECKCAST, RESULT));
+          method.instructions.insertBefore(instruction, before);
+          method.instructions.insert(instruction, after);
+          return true;
+        }
+      }
+      return false;
+    }
+  };
+
+  private static final String OBJECT = "Ljava/lang/Object;";
+  private static final String RUNTIME = "org/apache/flink/runtime/";
+  private static final String SLOT_MANAGER = RUNTIME + "resourcemanager/slotmanager/";
+  private static final String RESULT = SLOT_MANAGER + "ResourceAllocationResult";
+  private static final String STOCK_CALL =
+      String.format(
+          "tryFulfillRequirements(Ljava/util/Map;L%s;L%s;)L%s;",
+          SLOT_MANAGER + "TaskManagerResourceInfoProvider",
+          RUNTIME + "blocklist/BlockedTaskManagerChecker",
+          RESULT);
+
+  private final String className;
+
+  Patch(String nameInRuntime) {
+    className = RUNTIME + nameInRuntime;
+  }
+
+  /** Returns whether the method held the place. */
+  abstract boolean edit(MethodNode method);
+
+  String className() {
+    return className;
+  }
+
+  byte[] applyTo(byte[] classFile) {
+    ClassNode type = new ClassNode();
+    new ClassReader(classFile).accept(type, 0);
+    boolean found = false;
+    for (MethodNode method : type.methods) {
+      found |= edit(method);
+    }
+    if (!found) {
+      throw new HookException(
+          "this is not a Flink that the hook recognises: " + className + " has changed");
+    }
+    ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
+    type.accept(writer);
+    return writer.toByteArray();
+  }
+
+  private static boolean isMethod(MethodNode method, String signatureStart) {
+    return (method.name + method.desc).startsWith(signatureStart);
+  }
+
+  private static boolean isStockCall(MethodInsnNode call) {
+    return STOCK_CALL.equals(call.name + call.desc);
+  }
+
+  private static InsnList callBridge(String name, int firstLocal, int locals, String descriptor) {
+    InsnList code = load(firstLocal, locals);
+    code.add(new MethodInsnNode(INVOKESTATIC, "slotwise/hook/Bridge", name, descriptor));
+    return code;
+  }
+
+  private static InsnList load(int firstLocal, int locals) {
+    InsnList code = new InsnList();
+    for (int i = 0; i < locals; i++) {
+      code.add(new VarInsnNode(ALOAD, firstLocal + i));
+    }
+    return code;
+  }
+}

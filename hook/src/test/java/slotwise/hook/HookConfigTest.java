@@ -1,0 +1,44 @@
+package slotwise.hook;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class HookConfigTest {
+  @Test
+  void theClusterIsNamedAfterItsKubernetesId() {
+    assertEquals(
+        "cluster etl, service http://127.0.0.1:8470/, deadline 100 ms",
+        HookConfig.from(Map.of("kubernetes.cluster-id", "etl")).orElseThrow().toString());
+  }
+
+  @Test
+  void switchedOffItReadsNoOtherKey() {
+    assertEquals(
+        Optional.empty(),
+        HookConfig.from(Map.of("slotwise.enabled", "False", "slotwise.url", "?")));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "slotwise.enabled, maybe",
+    "slotwise.url, slotwise:8470",
+    "slotwise.url, http://a b",
+    "slotwise.url, http://user:secret@127.0.0.1",
+    "slotwise.cluster, ../settings",
+    "slotwise.deadline, soon",
+    "slotwise.deadline, 0 ms",
+    "slotwise.deadline, 100 s",
+    "slotwise.breaker-pause, -1 s",
+  })
+  void aBadValueNamesItsKey(String key, String value) {
+    Exception error = assertThrows(HookException.class, () -> HookConfig.from(Map.of(key, value)));
+    assertTrue(error.getMessage().startsWith(key + ": "), error.getMessage());
+  }
+}
