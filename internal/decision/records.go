@@ -1,0 +1,80 @@
+package decision
+
+import (
+	"regexp"
+	"time"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/settings"
+	"slotwise/slots"
+)
+
+// IsClusterName reports whether a name is safe in a URL's path. ClusterNameRule says it in words.
+func IsClusterName(name string) bool { return clusterName.MatchString(name) }
+
+// ClusterNameRule is what [IsClusterName] asks for.
+const ClusterNameRule = "must be at most 253 letters, digits, dots, dashes and underscores, and start with a letter or digit"
+
+var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
+
+// Summary is a decision without its evidence.
+type Summary struct {
+	Answer
+	Cluster   string        `json:"cluster"`
+	RequestID string        `json:"requestId"`
+	DecidedAt time.Time     `json:"decidedAt"`
+	Mode      settings.Mode `json:"mode"`
+	Outcome   *Outcome      `json:"outcome,omitempty" doc:"Absent until the hook reports"`
+}
+
+// Evidence is why a decision came out as it did.
+type Evidence struct {
+	Request Request            `json:"request" doc:"What the hook sent"`
+	Inputs  slots.Request      `json:"inputs" doc:"What the policy saw, after mapping and projection"`
+	Nodes   []slots.NodeResult `json:"nodes"`
+}
+
+// Decision is the record of one request.
+type Decision struct {
+	Summary
+	Evidence
+}
+
+// Memory is what one cluster's requests leave for the next.
+type Memory struct {
+	Credit slots.Credit `json:"credit,omitempty"`
+	// ShadowCredit is apart, so that a trial in shadow mode changes nothing that is applied.
+	ShadowCredit    slots.Credit            `json:"shadowCredit,omitempty"`
+	LoadBalanceMode string                  `json:"loadBalanceMode,omitempty"`
+	TaskManagers    []RememberedTaskManager `json:"taskManagers,omitempty"`
+}
+
+// RememberedTaskManager is a TaskManager of the last request, with that request's slots taken.
+type RememberedTaskManager struct {
+	TaskManager
+	Occupancy fleet.Occupancy `json:"occupancy"`
+}
+
+// Reservation is a stored reservation.
+type Reservation struct {
+	slots.Reservation
+	ID  int64
+	Job string
+}
+
+// State is what a decision reads.
+type State struct {
+	Settings settings.Settings
+	Memory   Memory
+	// Reservations are those of all clusters on the nodes in question, oldest first.
+	Reservations []Reservation
+}
+
+// Change is what a decision writes.
+type Change struct {
+	Decision Decision
+	Memory   Memory
+	Granted  []Reservation
+	// Shrunk are stored reservations with fewer slots than before, perhaps none.
+	Shrunk []Reservation
+}

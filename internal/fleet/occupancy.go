@@ -1,0 +1,57 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"slotwise/scoring"
+)
+
+// occupancyMemory outlasts the oldest window of a reading that is likely to be used.
+const occupancyMemory = 15 * time.Minute
+
+// Occupancy is how many of a TaskManager's slots were in use lately, oldest change first.
+type Occupancy []OccupancyChange
+
+// OccupancyChange holds from At until the next change.
+type OccupancyChange struct {
+	At    time.Time `json:"at,omitzero"`
+	InUse int       `json:"inUse"`
+}
+
+// With returns the occupancy after a count. The first count is taken to have always held.
+func (o Occupancy) With(at time.Time, inUse int) Occupancy {
+	const mostChanges = 64
+	if len(o) == 0 {
+		return Occupancy{{InUse: inUse}}
+	}
+	if o.Latest() == inUse {
+		return o
+	}
+	for len(o) >= mostChanges || (len(o) > 1 && at.Sub(o[1].At) > occupancyMemory) {
+		o = o[1:]
+	}
+	return append(slices.Clip(o), OccupancyChange{At: at, InUse: inUse})
+}
+
+// Latest is the last count.
+func (o Occupancy) Latest() int {
+	if len(o) == 0 {
+		return 0
+	}
+	return o[len(o)-1].InUse
+}
+
+// During is the most slots that were in use in the reading's window.
+func (o Occupancy) During(reading scoring.Reading) int {
+	most := 0
+	for _, change := range o {
+		switch {
+		case !change.At.After(reading.Start()):
+			most = change.InUse
+		case !change.At.After(reading.At):
+			most = max(most, change.InUse)
+		}
+	}
+	return most
+}

@@ -1,0 +1,53 @@
+// Package fleet folds what the sources report into one immutable snapshot of nodes and Flink
+// clusters, and maps TaskManagers to nodes.
+package fleet
+
+import (
+	"slotwise/flinkapi"
+	"slotwise/scoring"
+)
+
+// Report is what one poll of one source found. A source fills only the parts that it knows.
+type Report struct {
+	Machines []Machine
+	// Readings are by node name, and not yet checked.
+	Readings map[string]scoring.Reading
+	Pods     *Pods
+	// PodReadings are not yet checked either.
+	PodReadings map[PodName]scoring.Reading
+	Flink       *FlinkReport
+}
+
+// Machine is a node apart from its usage.
+type Machine struct {
+	Name string
+	// Addresses are the IPs and host names by which a TaskManager may know the node.
+	Addresses   []string
+	Capacity    scoring.Cores
+	Allocatable scoring.Resources
+	// Unavailable is "cordoned", "NotReady" or empty.
+	Unavailable string
+}
+
+// FlinkReport is one cluster as its REST API shows it.
+type FlinkReport struct {
+	TaskManagers []flinkapi.TaskManager
+	Jobs         []flinkapi.Job
+}
+
+// Kind is what a source polls.
+type Kind string
+
+// The kinds of source.
+const (
+	Kubernetes    Kind = "kubernetes"
+	MetricsServer Kind = "metrics-server"
+	NodeExporter  Kind = "node-exporter"
+	Flink         Kind = "flink"
+)
+
+// SourceID names a source. A Flink source is named after its cluster.
+type SourceID struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+}

@@ -1,0 +1,25 @@
+// Package flinksource polls a Flink cluster's TaskManagers and jobs.
+package flinksource
+
+import (
+	"context"
+
+	"slotwise/flinkapi"
+	"slotwise/internal/fleet"
+	"slotwise/internal/poller"
+)
+
+// New returns the source for one cluster.
+func New(cluster string, client *flinkapi.Client) poller.Source {
+	return poller.Source{
+		ID: fleet.SourceID{Kind: fleet.Flink, Name: cluster},
+		Poll: func(ctx context.Context) (fleet.Report, error) {
+			taskManagers, err := client.TaskManagers(ctx)
+			if err != nil {
+				return fleet.Report{}, err
+			}
+			jobs, err := client.Jobs(ctx)
+			return fleet.Report{Flink: &fleet.FlinkReport{TaskManagers: taskManagers, Jobs: jobs}}, err
+		},
+	}
+}

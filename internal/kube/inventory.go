@@ -1,0 +1,70 @@
+package kube
+
+import (
+	"context"
+	"slices"
+
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/tools/cache"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/quantity"
+)
+
+func newNodeMirror(client cache.Getter) (*mirror, error) {
+	return newMirror(cache.NewListWatchFromClient(client, "nodes", core.NamespaceAll, fields.Everything()), &core.Node{}, machineOf)
+}
+
+func newPodMirror(client cache.Getter) (*mirror, error) {
+	unfinished := fields.AndSelectors(
+		fields.OneTermNotEqualSelector("status.phase", string(core.PodSucceeded)),
+		fields.OneTermNotEqualSelector("status.phase", string(core.PodFailed)),
+	)
+	return newMirror(cache.NewListWatchFromClient(client, "pods", core.NamespaceAll, unfinished), &core.Pod{}, podOf)
+}
+
+func (c *Cluster) pollNodes(ctx context.Context) (fleet.Report, error) {
+	machines, err := values[fleet.Machine](ctx, c.nodes)
+	return fleet.Report{Machines: machines}, err
+}
+
+func (c *Cluster) pollPods(ctx context.Context) (fleet.Report, error) {
+	pods, err := values[*fleet.Pod](ctx, c.pods)
+	return fleet.Report{Pods: fleet.IndexPods(slices.DeleteFunc(pods, func(pod *fleet.Pod) bool { return pod.Node == "" }))}, err
+}
+
+func machineOf(node *core.Node) fleet.Machine {
+	machine := fleet.Machine{Name: node.Name, Allocatable: resourcesOf(node.Status.Allocatable)}
+	machine.Capacity = max(quantity.Cores(*node.Status.Capacity.Cpu()), machine.Allocatable.CPU)
+	for _, address := range node.Status.Addresses {
+		machine.Addresses = append(machine.Addresses, address.Address)
+	}
+	if node.Spec.Unschedulable {
+		machine.Unavailable = "cordoned"
+	}
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == core.NodeReady && condition.Status != core.ConditionTrue {
+			machine.Unavailable = "NotReady"
+		}
+	}
+	return machine
+}
+
+func podOf(pod *core.Pod) *fleet.Pod {
+	kept := &fleet.Pod{
+		PodName:     fleet.PodName{Namespace: pod.Namespace, Name: pod.Name},
+		Node:        pod.Spec.NodeName,
+		Running:     pod.Status.Phase == core.PodRunning,
+		HostNetwork: pod.Spec.HostNetwork,
+	}
+	if pod.Status.PodIP != "" {
+		kept.IPs = []string{pod.Status.PodIP}
+	}
+	for _, other := range pod.Status.PodIPs {
+		if other.IP != pod.Status.PodIP {
+			kept.IPs = append(kept.IPs, other.IP)
+		}
+	}
+	return kept
+}

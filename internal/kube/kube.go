@@ -1,0 +1,74 @@
+// Package kube reads nodes and pods from the Kubernetes API, and their usage from Metrics-Server.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	core "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	metrics "k8s.io/metrics/pkg/client/clientset/versioned/typed/metrics/v1beta1"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/poller"
+)
+
+// ErrNotConfigured means that client-go's usual rules found no cluster.
+var ErrNotConfigured = errors.New("there is no kubeconfig, and this is not a pod")
+
+// LoadConfig reads the kubeconfig at path, or follows client-go's usual rules if path is empty.
+func LoadConfig(path string) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = path
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, ErrNotConfigured
+	}
+	return config, err
+}
+
+// Cluster is a connection to one Kubernetes cluster. It only ever lists and watches.
+type Cluster struct {
+	nodes, pods *mirror
+	metrics     metrics.MetricsV1beta1Interface
+}
+
+// New connects to nothing until Run is called or a source is polled.
+func New(config *rest.Config) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = "slotwise"
+	config.QPS = -1 // The poll interval is the rate limit. client-go's own would delay polls.
+	coreClient, err := core.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("configuring the Kubernetes client: %w", err)
+	}
+	metricsClient, err := metrics.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("configuring the Metrics-Server client: %w", err)
+	}
+	nodes, nodesErr := newNodeMirror(coreClient.RESTClient())
+	pods, podsErr := newPodMirror(coreClient.RESTClient())
+	return &Cluster{nodes: nodes, pods: pods, metrics: metricsClient}, errors.Join(nodesErr, podsErr)
+}
+
+// Run keeps nodes and pods up to date until the context ends.
+func (c *Cluster) Run(ctx context.Context) error {
+	var running sync.WaitGroup
+	running.Go(func() { c.nodes.informer.RunWithContext(ctx) })
+	running.Go(func() { c.pods.informer.RunWithContext(ctx) })
+	running.Wait()
+	return nil
+}
+
+// Sources are four, so that a slow list of pods never holds up the readings of nodes.
+func (c *Cluster) Sources() []poller.Source {
+	return []poller.Source{
+		{ID: fleet.SourceID{Kind: fleet.Kubernetes, Name: "nodes"}, Poll: c.pollNodes},
+		{ID: fleet.SourceID{Kind: fleet.Kubernetes, Name: "pods"}, Poll: c.pollPods},
+		{ID: fleet.SourceID{Kind: fleet.MetricsServer, Name: "nodes"}, Poll: c.pollNodeUsage},
+		{ID: fleet.SourceID{Kind: fleet.MetricsServer, Name: "pods"}, Poll: c.pollPodUsage},
+	}
+}

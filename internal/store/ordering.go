@@ -1,0 +1,127 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"slotwise/internal/decision"
+	"slotwise/scoring"
+)
+
+// Question names what a decision needs to read.
+type Question struct {
+	Cluster string
+	// Nodes are those whose reservations matter.
+	Nodes []string
+}
+
+// Decide is one short transaction under the fleet-wide lock: read the state, call decide, and
+// write its change. For a request that was already decided it returns the stored answer.
+func (s *Store) Decide(ctx context.Context, question Question, requestID string, decide func(decision.State) (decision.Change, error)) (decision.Answer, error) {
+	var answer decision.Answer
+	err := s.locked(ctx, orderingLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+		reads.Queue(`SELECT answer FROM decisions WHERE cluster = $1 AND request_id = $2`, question.Cluster, requestID).
+			QueryRow(func(row pgx.Row) error { return optional(row.Scan(&answer)) })
+		state, err := readState(ctx, tx, reads, question)
+		if err != nil || answer.DecisionID != "" {
+			return err
+		}
+		change, err := decide(state)
+		if err != nil {
+			return err
+		}
+		answer = change.Decision.Answer
+		return tx.SendBatch(ctx, writes(change)).Close()
+	})
+	return answer, err
+}
+
+// State reads what a decision would, with no lock.
+func (s *Store) State(ctx context.Context, question Question) (decision.State, error) {
+	return readState(ctx, s.pool, &pgx.Batch{}, question)
+}
+
+// Memory returns [ErrNotFound] for a cluster whose hook has not called.
+func (s *Store) Memory(ctx context.Context, cluster string) (decision.Memory, error) {
+	var memory decision.Memory
+	err := s.pool.QueryRow(ctx, selectMemory, cluster).Scan(&memory)
+	return memory, found(err)
+}
+
+const selectMemory = `SELECT memory FROM clusters WHERE name = $1`
+
+type batchSender interface {
+	SendBatch(context.Context, *pgx.Batch) pgx.BatchResults
+}
+
+func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Question) (decision.State, error) {
+	var state decision.State
+	var current CurrentSettings
+	queueSettings(batch, question.Cluster, &current)
+	batch.Queue(selectMemory, question.Cluster).
+		QueryRow(func(row pgx.Row) error { return optional(row.Scan(&state.Memory)) })
+	batch.Queue(`
+		SELECT id, cluster, job, task_manager, node, slots, slot_cpu, granted_at
+		FROM reservations WHERE node = ANY($1) ORDER BY id`, question.Nodes).
+		Query(func(rows pgx.Rows) error {
+			var r decision.Reservation
+			_, err := pgx.ForEachRow(rows, []any{&r.ID, &r.Cluster, &r.Job, &r.TaskManager, &r.Node, &r.Slots, &r.SlotCPU, &r.GrantedAt}, func() error {
+				state.Reservations = append(state.Reservations, r)
+				return nil
+			})
+			return err
+		})
+	err := db.SendBatch(ctx, batch).Close()
+	state.Settings = current.Settings
+	return state, err
+}
+
+func writes(change decision.Change) *pgx.Batch {
+	d := change.Decision
+	batch := &pgx.Batch{}
+	batch.Queue(`
+		INSERT INTO decisions (id, cluster, request_id, decided_at, mode, answer, evidence)
+		VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		d.DecisionID, d.Cluster, d.RequestID, d.DecidedAt, d.Mode, d.Answer, d.Evidence)
+	batch.Queue(`
+		INSERT INTO clusters (name, memory, requested_at) VALUES ($1, $2, $3)
+		ON CONFLICT (name) DO UPDATE SET memory = excluded.memory, requested_at = excluded.requested_at`,
+		d.Cluster, change.Memory, d.DecidedAt)
+
+	var ended []int64
+	for _, r := range change.Shrunk {
+		if r.Slots == 0 {
+			ended = append(ended, r.ID)
+		} else {
+			batch.Queue(`UPDATE reservations SET slots = $2 WHERE id = $1`, r.ID, r.Slots)
+		}
+	}
+	batch.Queue(`DELETE FROM reservations WHERE id = ANY($1)`, ended)
+
+	var jobs, taskManagers, nodes []string
+	var slotCounts []int
+	var slotCPUs []scoring.Cores
+	for _, r := range change.Granted {
+		jobs, taskManagers, nodes = append(jobs, r.Job), append(taskManagers, r.TaskManager), append(nodes, r.Node)
+		slotCounts, slotCPUs = append(slotCounts, r.Slots), append(slotCPUs, r.SlotCPU)
+	}
+	batch.Queue(`
+		INSERT INTO reservations (decision_id, cluster, granted_at, job, task_manager, node, slots, slot_cpu)
+		SELECT $1, $2, $3, * FROM unnest($4::text[], $5::text[], $6::text[], $7::integer[], $8::float8[])`,
+		d.DecisionID, d.Cluster, d.DecidedAt, jobs, taskManagers, nodes, slotCounts, slotCPUs)
+	return batch
+}
+
+// RecordOutcome notes the hook's report, and ends the reservations of an ordering that it did not
+// apply. The lock makes a report wait for a decision that the hook gave up on.
+func (s *Store) RecordOutcome(ctx context.Context, cluster string, outcome decision.Outcome) error {
+	return s.locked(ctx, orderingLock, func(tx pgx.Tx, batch *pgx.Batch) error {
+		batch.Queue(`
+			WITH reported AS (UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING id),
+			     released AS (DELETE FROM reservations WHERE NOT $4 AND decision_id = (SELECT id FROM reported))
+			SELECT FROM reported`, cluster, outcome.RequestID, outcome, outcome.Applied).
+			QueryRow(func(row pgx.Row) error { return found(row.Scan()) })
+		return tx.SendBatch(ctx, batch).Close()
+	})
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"slotwise/slots"
+)
+
+// Retention bounds the database.
+type Retention struct {
+	// Age is how long decisions, scores and silent clusters are kept.
+	Age          time.Duration
+	MaxDecisions int64
+}
+
+const (
+	// Settings change rarely and their history is precious, so the last of them outlive Age.
+	settingsVersionsKept = 100
+	// A backlog goes in steps, so that an interrupted pass keeps its progress.
+	rowsInOneStep = 10_000
+)
+
+// Prune deletes what has outlived the retention. It leaves the work to a replica that is at it.
+func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) error {
+	cutoff := now.Add(-retention.Age)
+	for _, expired := range []struct {
+		table, where string
+		bounds       []any
+	}{
+		{"reservations", `granted_at < $2`, []any{now.Add(-slots.ReservationLifetime)}},
+		{"decisions", `decided_at < $2`, []any{cutoff}},
+		{"decisions", `sequence <= (SELECT max(sequence) FROM decisions) - $2`, []any{retention.MaxDecisions}},
+		{"node_scores", `recorded_at < $2`, []any{cutoff}},
+		{"clusters", `requested_at < $2`, []any{cutoff}},
+		{"settings_versions", `changed_at < $2 AND version <= (
+			SELECT version FROM settings_versions AS same WHERE same.cluster = settings_versions.cluster
+			ORDER BY version DESC OFFSET $3 LIMIT 1)`, []any{cutoff, settingsVersionsKept}},
+	} {
+		// Skipping locked rows rules out a deadlock with an ordering.
+		statement := `DELETE FROM ` + expired.table + ` WHERE ctid = ANY(ARRAY(
+			SELECT ctid FROM ` + expired.table + ` WHERE ` + expired.where + ` LIMIT $1 FOR UPDATE SKIP LOCKED))`
+		for deleted := int64(rowsInOneStep); deleted == rowsInOneStep; {
+			var err error
+			if deleted, err = s.pruneStep(ctx, statement, append([]any{rowsInOneStep}, expired.bounds...)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Store) pruneStep(ctx context.Context, statement string, arguments []any) (deleted int64, err error) {
+	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		var ours bool
+		if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1)`, retentionLock).Scan(&ours); err != nil || !ours {
+			return err
+		}
+		result, err := tx.Exec(ctx, statement, arguments...)
+		deleted = result.RowsAffected()
+		return err
+	})
+	return deleted, err
+}

@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+// NodeScore is a node at one moment of its history.
+type NodeScore struct {
+	Node       string      `json:"-"`
+	RecordedAt time.Time   `json:"recordedAt"`
+	State      slots.State `json:"state" enum:"open,unknown,gated,unavailable"`
+	scoring.Score
+	Allocatable scoring.Resources  `json:"allocatable"`
+	Usage       *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
+}
+
+// RecordScores skips a node and moment that another replica has recorded.
+func (s *Store) RecordScores(ctx context.Context, scores []NodeScore) error {
+	batch := &pgx.Batch{}
+	for _, n := range scores {
+		var cpu *scoring.Cores
+		var memory *scoring.Bytes
+		if n.Usage != nil {
+			cpu, memory = &n.Usage.CPU, &n.Usage.Memory
+		}
+		batch.Queue(`
+			INSERT INTO node_scores (node, recorded_at, state, cpu_share, memory_share, score,
+			                         allocatable_cpu, allocatable_memory, used_cpu, used_memory)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
+			n.Node, n.RecordedAt, n.State, n.C, n.M, n.P, n.Allocatable.CPU, n.Allocatable.Memory, cpu, memory)
+	}
+	return s.pool.SendBatch(ctx, batch).Close()
+}
+
+// ScoreHistory lists a node's scores from before a moment, newest first.
+func (s *Store) ScoreHistory(ctx context.Context, node string, before time.Time, limit int) ([]NodeScore, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT recorded_at, state, cpu_share, memory_share, score, allocatable_cpu, allocatable_memory, used_cpu, used_memory
+		FROM node_scores WHERE node = $1 AND recorded_at < $2 ORDER BY recorded_at DESC LIMIT $3`, node, before, limit)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (NodeScore, error) {
+		n := NodeScore{Node: node}
+		var cpu *scoring.Cores
+		var memory *scoring.Bytes
+		err := row.Scan(&n.RecordedAt, &n.State, &n.C, &n.M, &n.P, &n.Allocatable.CPU, &n.Allocatable.Memory, &cpu, &memory)
+		if cpu != nil && memory != nil {
+			n.Usage = &scoring.Resources{CPU: *cpu, Memory: *memory}
+		}
+		return n, err
+	})
+}

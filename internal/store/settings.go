@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"slotwise/internal/settings"
+)
+
+// Fleet stands for the cluster's name in calls about the settings of all clusters.
+const Fleet = ""
+
+// SettingsVersion is one change of the settings.
+type SettingsVersion struct {
+	Version   int64              `json:"version"`
+	Cluster   string             `json:"cluster,omitempty" doc:"Absent for the fleet's settings"`
+	Overrides settings.Overrides `json:"overrides" doc:"All that was set at this level after the change"`
+	ChangedAt time.Time          `json:"changedAt"`
+}
+
+// CurrentSettings are the settings in force for the fleet or for a cluster.
+type CurrentSettings struct {
+	Settings settings.Settings
+	// Overrides and Version are of this level alone. Version is 0 until the first change.
+	Overrides settings.Overrides
+	Version   int64
+	inherited settings.Settings
+}
+
+func queueSettings(batch *pgx.Batch, cluster string, current *CurrentSettings) {
+	current.Settings = settings.Defaults()
+	levels := []string{Fleet}
+	if cluster != Fleet {
+		levels = append(levels, cluster)
+	}
+	for _, level := range levels {
+		batch.Queue(`SELECT version, overrides FROM settings_versions WHERE cluster = $1 ORDER BY version DESC LIMIT 1`, level).
+			QueryRow(func(row pgx.Row) error {
+				*current = CurrentSettings{inherited: current.Settings, Overrides: settings.Overrides{}}
+				err := optional(row.Scan(&current.Version, &current.Overrides))
+				if err != nil {
+					return err
+				}
+				if current.Settings, err = current.inherited.With(current.Overrides); err != nil {
+					// Not wrapped, as it is no fault of the caller's input.
+					return fmt.Errorf("version %d of the settings needs a newer slotwise: %s", current.Version, err.Error())
+				}
+				return nil
+			})
+	}
+}
+
+// Settings returns the defaults, under the fleet's overrides, under the cluster's.
+func (s *Store) Settings(ctx context.Context, cluster string) (CurrentSettings, error) {
+	var current CurrentSettings
+	batch := &pgx.Batch{}
+	queueSettings(batch, cluster, &current)
+	err := s.pool.SendBatch(ctx, batch).Close()
+	return current, err
+}
+
+// PatchSettings applies the whole patch or none of it. It returns [ErrConflict] unless expects
+// accepts the current version.
+func (s *Store) PatchSettings(ctx context.Context, cluster string, patch settings.Overrides, expects func(version int64) bool) (CurrentSettings, error) {
+	var current CurrentSettings
+	err := s.locked(ctx, settingsLock, func(tx pgx.Tx, batch *pgx.Batch) error {
+		queueSettings(batch, cluster, &current)
+		err := tx.SendBatch(ctx, batch).Close()
+		if err != nil {
+			return err
+		}
+		if !expects(current.Version) {
+			return ErrConflict
+		}
+		if len(patch) == 0 {
+			return nil
+		}
+		if current.Overrides, err = current.Overrides.Patched(patch); err != nil {
+			return err
+		}
+		if current.Settings, err = current.inherited.With(current.Overrides); err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, `INSERT INTO settings_versions (cluster, overrides) VALUES ($1, $2) RETURNING version`,
+			cluster, current.Overrides).Scan(&current.Version)
+	})
+	return current, err
+}
+
+// SettingsHistory lists the changes of the fleet and of all clusters, newest first.
+func (s *Store) SettingsHistory(ctx context.Context, page Page) ([]SettingsVersion, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT version, cluster, overrides, changed_at FROM settings_versions
+		WHERE version < $1 ORDER BY version DESC LIMIT $2`, page.before(), page.Limit)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[SettingsVersion])
+}

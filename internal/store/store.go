@@ -1,0 +1,114 @@
+// Package store keeps settings, credit, reservations, decisions and score history in Postgres.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+
+	"slotwise/migrations"
+)
+
+// Errors that callers can act on.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrConflict = errors.New("the settings have changed since they were read")
+)
+
+// Advisory locks. The high bytes spell "slot", to stay clear of other users of the database.
+const (
+	orderingLock int64 = 0x736c6f74<<32 + iota
+	settingsLock
+	retentionLock
+)
+
+// Store is safe for concurrent use, also by several replicas on one database.
+type Store struct {
+	pool *pgxpool.Pool
+}
+
+// Open connects and brings the schema up to date.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	// Connecting would cost a quiet cluster's next ordering much of the hook's deadline.
+	config.MinConns = max(config.MinConns, min(2, config.MaxConns))
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrate(ctx, pool); err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return &Store{pool: pool}, nil
+}
+
+// Close waits for the calls in progress.
+func (s *Store) Close() { s.pool.Close() }
+
+// Ping reports whether Postgres answers.
+func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
+
+func migrate(ctx context.Context, pool *pgxpool.Pool) error {
+	db := stdlib.OpenDB(*pool.Config().ConnConfig)
+	defer db.Close()
+	const retrySeconds, retries = 1, 300
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(retrySeconds, retries))
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, migrations.Files, goose.WithSessionLocker(locker))
+	if err != nil {
+		return err
+	}
+	stored, err := provider.GetDBVersion(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the schema's version: %w", err)
+	}
+	sources := provider.ListSources()
+	if known := sources[len(sources)-1].Version; stored > known {
+		return fmt.Errorf("the database has schema version %d, which is newer than this binary's %d: upgrade slotwise, or restore a backup from before the last upgrade", stored, known)
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("migrating the schema: %w", err)
+	}
+	return nil
+}
+
+// locked runs work in a transaction that holds an advisory lock. The batch starts with the
+// statements that take the lock, so that what work adds to it costs no further round trip.
+func (s *Store) locked(ctx context.Context, key int64, work func(pgx.Tx, *pgx.Batch) error) error {
+	// Each statement must see what the lock's last holder wrote, whatever the database's default.
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		batch := &pgx.Batch{}
+		// A frozen replica must not keep the lock from the others.
+		batch.Queue(`SET LOCAL idle_in_transaction_session_timeout = '10s'`)
+		batch.Queue(`SELECT pg_advisory_xact_lock($1)`, key)
+		return work(tx, batch)
+	})
+}
+
+// optional lets a query find nothing.
+func optional(err error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	return err
+}
+
+// found turns a query that found nothing into [ErrNotFound].
+func found(err error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return ErrNotFound
+	}
+	return err
+}
