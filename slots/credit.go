@@ -20,11 +20,17 @@ type NodeCredit struct {
 
 func (c NodeCredit) y() float64 { return float64(c.Balance+c.Weight) / weightScale }
 
+// weightOf sheds the error of floats first, so that an exact half always goes to the even side.
+func weightOf(score float64) int64 {
+	const precision = 1e6
+	return int64(math.RoundToEven(math.Round(score*weightScale*precision) / precision))
+}
+
 func (b *board) restoreCredit(stored Credit) {
 	var stayed []*candidate
 	turnedHot := false
 	for _, c := range b.candidates {
-		c.credit.Weight = int64(math.Round(c.assessment.P * weightScale))
+		c.credit.Weight = weightOf(c.assessment.P)
 		if last, ok := stored[c.Name]; ok {
 			stayed = append(stayed, c)
 			turnedHot = turnedHot || 2*c.credit.Weight < last.Weight

@@ -22,9 +22,9 @@ func TestWhatEndsAReservation(t *testing.T) {
 		activities        []slots.Activity
 		held              int
 	}{
-		"not a reading from before the work ran":     {now: 40, readingStart: 15, runningSince: second(20), held: 3},
-		"a reading from after the work began":        {now: 40, readingStart: 21, runningSince: second(20), held: 0},
-		"not a later reading while the work waits":   {now: 200, readingStart: 180, held: 3},
+		"not a reading from before the work ran":   {now: 40, readingStart: 15, runningSince: second(20), held: 3},
+		"a reading from after the work began":      {now: 40, readingStart: 21, runningSince: second(20), held: 0},
+		"not a later reading while the work waits": {now: 200, readingStart: 180, held: 3},
 		"five minutes":                               {now: 310, held: 0},
 		"slots that are given back":                  {now: 40, activities: seen("other", 1, 30), held: 1},
 		"not a count from before the grant":          {now: 40, activities: seen("other", 0, 5), held: 3},

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	metrics "k8s.io/metrics/pkg/client/clientset/versioned/typed/metrics/v1beta1"
 
@@ -17,18 +16,7 @@ import (
 )
 
 // ErrNotConfigured means that client-go's usual rules found no cluster.
-var ErrNotConfigured = errors.New("there is no kubeconfig, and this is not a pod")
-
-// LoadConfig reads the kubeconfig at path, or follows client-go's usual rules if path is empty.
-func LoadConfig(path string) (*rest.Config, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = path
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, ErrNotConfigured
-	}
-	return config, err
-}
+var ErrNotConfigured = errors.New("no kubeconfig names a cluster, and this is not a pod")
 
 // Cluster is a connection to one Kubernetes cluster. It only ever lists and watches.
 type Cluster struct {
@@ -36,9 +24,18 @@ type Cluster struct {
 	metrics     metrics.MetricsV1beta1Interface
 }
 
-// New connects to nothing until Run is called or a source is polled.
-func New(config *rest.Config) (*Cluster, error) {
-	config = rest.CopyConfig(config)
+// Connect reads the kubeconfig at path, or follows client-go's usual rules if path is empty. It
+// calls no server until Run is called or a source is polled.
+func Connect(path string) (*Cluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = path
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, ErrNotConfigured
+	}
+	if err != nil {
+		return nil, err
+	}
 	config.UserAgent = "slotwise"
 	config.QPS = -1 // The poll interval is the rate limit. client-go's own would delay polls.
 	coreClient, err := core.NewForConfig(config)

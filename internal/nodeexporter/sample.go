@@ -76,7 +76,9 @@ func (s *sample) since(earlier *sample) (allocatable scoring.Resources, reading 
 	case counted == 0:
 		return allocatable, reading, errors.New("the CPU counters have not moved")
 	}
-	cores := func(seconds float64) scoring.Cores { return scoring.Cores(float64(s.cpus) * (max(0, seconds) / counted)) }
+	cores := func(seconds float64) scoring.Cores {
+		return scoring.Cores(float64(s.cpus) * (max(0, seconds) / counted))
+	}
 	return scoring.Resources{CPU: cores(busy + idle), Memory: scoring.Bytes(s.memoryTotal)},
 		scoring.Reading{
 			Usage:  scoring.Resources{CPU: cores(busy), Memory: scoring.Bytes(s.memoryTotal - s.memoryAvailable)},

@@ -1,0 +1,83 @@
+// Slotwise makes Apache Flink put work where the free capacity is.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"slotwise/internal/config"
+)
+
+// failure is an error that is not the fault of the input. It exits with 1, and all others with 2.
+type failure struct{ error }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(run(ctx, os.Args[1:], os.Getenv, os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, arguments []string, getenv func(string) string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "slotwise",
+		Short: "Make Apache Flink put work where the free capacity is",
+		Long: "Slotwise makes Apache Flink put work where the free capacity is.\n\n" +
+			"Each flag is also an environment variable (--data-dir is SLOTWISE_DATA_DIR) and a key of the --config file.",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().String(config.FileFlag, "", "a YAML `file` whose keys are flags")
+	root.AddCommand(serveCommand(), planCommand(), &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(command *cobra.Command, _ []string) { command.Println("slotwise", version()) },
+	})
+	keys := configKeys(root)
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return config.Fill(command.Flags(), getenv, keys) }
+	root.SetArgs(arguments)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	root.PrintErrln("slotwise:", err)
+	if errors.As(err, new(failure)) {
+		return 1
+	}
+	return 2
+}
+
+func configKeys(root *cobra.Command) []string {
+	var keys []string
+	for _, command := range root.Commands() {
+		command.Flags().VisitAll(func(flag *pflag.Flag) { keys = append(keys, flag.Name) })
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// version is the tag or the commit, as the Go toolchain stamps it.
+func version() string {
+	info, _ := debug.ReadBuildInfo()
+	return cmp.Or(info.Main.Version, "(devel)")
+}
+
+func failed(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{fmt.Errorf("%s: %w", what, err)}
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+type result struct {
+	status         int
+	stdout, stderr string
+}
+
+func slotwise(t *testing.T, environment map[string]string, arguments ...string) result {
+	var stdout, stderr strings.Builder
+	status := run(t.Context(), arguments, func(name string) string { return environment[name] }, &stdout, &stderr)
+	return result{status, stdout.String(), stderr.String()}
+}
+
+func (r result) requireRefused(t *testing.T, named string) {
+	t.Helper()
+	require.Equal(t, 2, r.status, r.stderr)
+	require.Contains(t, r.stderr, named)
+	require.Empty(t, r.stdout)
+}
+
+func writeFile(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func TestVersion(t *testing.T) {
+	require.Equal(t, result{stdout: "slotwise " + version() + "\n"}, slotwise(t, nil, "version"))
+}
+
+func TestAFlagWinsOverTheEnvironmentWhichWinsOverTheFile(t *testing.T) {
+	file := writeFile(t, "\ufeffsnapshot: "+paperSnapshot+"\r\nslots: 1\r\njson: yes\r\nlisten: for-another-command\r\n")
+	environment := map[string]string{"SLOTWISE_CONFIG": file}
+	require.Len(t, planned(t, slotwise(t, environment, "plan")).Order, 1)
+	environment["SLOTWISE_SLOTS"] = "2"
+	require.Len(t, planned(t, slotwise(t, environment, "plan")).Order, 2)
+	require.Len(t, planned(t, slotwise(t, environment, "plan", "--slots", "3")).Order, 3)
+}
+
+func TestBadOptionsOfServeAreRefusedBeforeAnythingStarts(t *testing.T) {
+	dataDir := filepath.Join(t.TempDir(), "data")
+	serve := func(environment map[string]string, arguments ...string) result {
+		return slotwise(t, environment, append([]string{"serve", "--kubernetes=false", "--data-dir", dataDir}, arguments...)...)
+	}
+	for arguments, named := range map[string]string{
+		"--listen 8470":                             "--listen",
+		"--listen 0.0.0.0:8470":                     "not a loopback address",
+		"--poll-interval 5":                         "--poll-interval",
+		"--poll-interval 0s":                        "--poll-interval",
+		"--database-url postgres://u:secret@h:port": "--database-url",
+		"--flink http://u:secret@127.0.0.1:1/?a=b":  "NAME=URL",
+		"--flink a/b=http://127.0.0.1:1":            "--flink a/b",
+		"--node-exporter n1=u:secret@127.0.0.1":     "--node-exporter n1",
+		"--flink-ca-file missing.pem":               "missing.pem",
+		"--flink-cert-file c.pem":                   "--flink-key-file",
+		"--kubernetes --kubeconfig missing":         "--kubeconfig",
+		"--config missing.yaml":                     "missing.yaml",
+	} {
+		refused := serve(nil, strings.Fields(arguments)...)
+		refused.requireRefused(t, named)
+		require.NotContains(t, refused.stderr, "secret")
+	}
+	for content, named := range map[string]string{
+		"pol-interval: 5s":                      `line 1: "pol-interval"`,
+		"\nretention: long":                     "line 2: retention",
+		"listen: [a, b]":                        "listen",
+		"retention: 1h\nretention: 2h":          "retention",
+		"retention: 1h\n---\nlisten: a":         "more than one document",
+		"flink: {a: nonsense}":                  "--flink a",
+		"flink: [a=http://127.0.0.1:1, a=http]": `"a" is given twice`,
+	} {
+		serve(nil, "--config", writeFile(t, content)).requireRefused(t, named)
+	}
+	serve(map[string]string{"SLOTWISE_RETENTION": "long"}).requireRefused(t, "SLOTWISE_RETENTION")
+	serve(map[string]string{"SLOTWISE_FLINK": "a=http://127.0.0.1:1, b=nonsense"}).requireRefused(t, "--flink b")
+	require.NoDirExists(t, dataDir)
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"slotwise/internal/snapshotfile"
+	"slotwise/slots"
+)
+
+type planOutput struct {
+	Order  []string           `json:"order"`
+	Reason string             `json:"reason,omitempty"`
+	Nodes  []slots.NodeResult `json:"nodes"`
+}
+
+func planCommand() *cobra.Command {
+	var path string
+	var wanted int
+	var asJSON bool
+	options := slots.DefaultOptions()
+	command := &cobra.Command{
+		Use:   "plan --snapshot FILE --slots N",
+		Short: "Print the ordering for a snapshot file, with no server",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if wanted < 0 || wanted > slots.MaxSlots {
+				return fmt.Errorf("--slots: must be from 0 to %d, not %d", slots.MaxSlots, wanted)
+			}
+			request, err := readSnapshot(command, path)
+			if err != nil {
+				return err
+			}
+			request.Options, request.Jobs = options, []slots.Job{{ID: "plan", Slots: wanted}}
+			ordering, err := slots.Plan(request)
+			if err != nil {
+				return err
+			}
+			output := planOutput{Order: ordering.Jobs[0].Order, Reason: ordering.Declined, Nodes: ordering.Nodes}
+			if asJSON {
+				return printJSON(command, output)
+			}
+			return failed("printing", output.print(command.OutOrStdout(), wanted))
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&path, "snapshot", "", "a JSON or YAML `file` of nodes and TaskManagers")
+	flags.IntVar(&wanted, "slots", 0, "how many slots to place")
+	flags.StringVar(&options.Policy, "policy", options.Policy, "one of: "+strings.Join(slots.Policies(), ", "))
+	flags.Float64Var(&options.Delta, "delta", options.Delta, "δ, the weight of CPU against memory, from 0 to 1")
+	flags.Float64Var((*float64)(&options.SlotCPU), "slot-cpu", float64(options.SlotCPU), "the `cores` that one slot is expected to use")
+	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	cobra.CheckErr(command.MarkFlagRequired("snapshot"))
+	cobra.CheckErr(command.MarkFlagRequired("slots"))
+	return command
+}
+
+func readSnapshot(command *cobra.Command, path string) (slots.Request, error) {
+	request, warnings, err := snapshotfile.Read(path)
+	if err != nil {
+		return request, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, warning := range warnings {
+		command.PrintErrf("slotwise: warning: %s: %s\n", path, warning)
+	}
+	return request, nil
+}
+
+func printJSON(command *cobra.Command, value any) error {
+	encoder := json.NewEncoder(command.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return failed("printing", encoder.Encode(value))
+}
+
+func (p planOutput) print(out io.Writer, wanted int) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NODE\tSTATE\tC\tM\tP\tY\tSLOTS\tREASON")
+	for _, node := range p.Nodes {
+		fmt.Fprintf(table, "%s\t%s\t%.3f\t%.3f\t%.3f\t%.3f\t%d\t%s\n", node.Name, node.State, node.C, node.M, node.P, node.Y, node.Picked, node.Reason)
+	}
+	switch {
+	case p.Reason != "":
+		fmt.Fprintf(table, "\nFlink decides: %s.\n", p.Reason)
+	case len(p.Order) < wanted:
+		fmt.Fprintf(table, "\nOrder, of the %d slots that are free: %s\n", len(p.Order), strings.Join(p.Order, " "))
+	default:
+		fmt.Fprintf(table, "\nOrder: %s\n", strings.Join(p.Order, " "))
+	}
+	return table.Flush()
+}

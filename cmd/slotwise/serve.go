@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"slotwise/internal/api"
+	"slotwise/internal/housekeeping"
+	"slotwise/internal/placement"
+	"slotwise/internal/poller"
+	"slotwise/internal/privatepg"
+	"slotwise/internal/store"
+)
+
+// runner is a long-lived part. It returns nil when its context ends.
+type runner func(context.Context) error
+
+func serveCommand() *cobra.Command {
+	var options serveOptions
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the service",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := options.validate(); err != nil {
+				return err
+			}
+			log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+			// client-go takes its logger from the context.
+			return serve(logr.NewContextWithSlogLogger(command.Context(), log), options, log)
+		},
+	}
+	options.define(command.Flags())
+	return command
+}
+
+func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
+	sources, runners, err := options.sources.build(log)
+	if err != nil {
+		return err
+	}
+	// Before Postgres, so that a taken port is reported at once.
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.listen)
+	if err != nil {
+		return failed("--listen", err)
+	}
+	defer listener.Close()
+
+	if options.databaseURL == "" {
+		log.Info("starting a private Postgres", "dataDir", options.dataDir)
+		postgres, err := privatepg.Start(ctx, filepath.Join(options.dataDir, "postgres"))
+		if err != nil {
+			return failed("starting Postgres under --data-dir", err)
+		}
+		defer postgres.Stop()
+		options.databaseURL, runners = postgres.URL("postgres"), append(runners, postgres.Run)
+	}
+	database, err := store.Open(ctx, options.databaseURL)
+	if err != nil {
+		return failed("opening the database", err)
+	}
+	defer database.Close()
+
+	polls := poller.New(sources, options.pollInterval, options.pollTimeout, log)
+	service := &placement.Service{Store: database, Snapshot: polls.Snapshot, Now: time.Now}
+	keeper := housekeeping.Keeper{Placement: service, HistoryInterval: options.historyInterval, Retention: options.retention, Log: log}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, run := range append(runners, polls.Run, keeper.Run, serveHTTP(listener, api.New(service, version(), log))) {
+		group.Go(func() error { return run(ctx) })
+	}
+	log.Info("serving", "url", "http://"+listener.Addr().String(), "version", version())
+	return failed("serving", group.Wait())
+}
+
+func serveHTTP(listener net.Listener, handler http.Handler) runner {
+	return func(ctx context.Context) error {
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
+		stopped := make(chan error, 1)
+		go func() { stopped <- server.Serve(listener) }()
+		select {
+		case err := <-stopped:
+			return err
+		case <-ctx.Done():
+		}
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		return server.Close()
+	}
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/transport"
+
+	"slotwise/flinkapi"
+	"slotwise/internal/decision"
+	"slotwise/internal/flinksource"
+	"slotwise/internal/kube"
+	"slotwise/internal/nodeexporter"
+	"slotwise/internal/poller"
+)
+
+type sourceOptions struct {
+	kubernetes           bool
+	kubeconfig           string
+	flink, nodeExporters []string
+	flinkTLS             transport.TLSConfig
+	flinkTokenFile       string
+}
+
+func (o *sourceOptions) define(flags *pflag.FlagSet) {
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the kubeconfig `file`; without it client-go's usual rules apply")
+	flags.BoolVar(&o.kubernetes, "kubernetes", true, "read from Kubernetes if there is a kubeconfig or this is a pod")
+	flags.StringArrayVar(&o.nodeExporters, "node-exporter", nil, "a node and its node_exporter, as `NODE=URL`; repeatable")
+	flags.StringArrayVar(&o.flink, "flink", nil, "a Flink cluster and its REST API, as `NAME=URL`; repeatable")
+	flags.StringVar(&o.flinkTLS.CAFile, "flink-ca-file", "", "a PEM `file` of the authorities to trust for Flink")
+	flags.StringVar(&o.flinkTLS.CertFile, "flink-cert-file", "", "a PEM `file` with the client certificate for Flink")
+	flags.StringVar(&o.flinkTLS.KeyFile, "flink-key-file", "", "a PEM `file` with that certificate's key")
+	flags.StringVar(&o.flinkTokenFile, "flink-token-file", "", "a `file` with a bearer token for Flink")
+}
+
+// build lists Kubernetes first, so that its word on a node wins over node_exporter's.
+func (o *sourceOptions) build(log *slog.Logger) (sources []poller.Source, runners []runner, err error) {
+	if o.kubernetes {
+		cluster, err := kube.Connect(o.kubeconfig)
+		switch {
+		case errors.Is(err, kube.ErrNotConfigured) && o.kubeconfig == "":
+			log.Info("running without Kubernetes", "reason", err)
+		case err != nil:
+			return nil, nil, fmt.Errorf("--kubeconfig: %w", err)
+		default:
+			sources, runners = cluster.Sources(), []runner{cluster.Run}
+		}
+	}
+	exporters, err := namedSources("--node-exporter", o.nodeExporters, nodeexporter.New)
+	if err != nil {
+		return nil, nil, err
+	}
+	if sources = append(sources, exporters...); len(sources) == 0 {
+		log.Warn("there is no source of readings, so Flink places all slots; pass --kubeconfig or --node-exporter")
+	}
+	clusters, err := o.flinkSources()
+	return append(sources, clusters...), runners, err
+}
+
+func (o *sourceOptions) flinkSources() ([]poller.Source, error) {
+	if (o.flinkTLS.CertFile == "") != (o.flinkTLS.KeyFile == "") {
+		return nil, errors.New("--flink-cert-file and --flink-key-file: give both or neither")
+	}
+	tls, err := transport.TLSConfigFor(&transport.Config{TLS: o.flinkTLS})
+	if err != nil {
+		return nil, fmt.Errorf("--flink-ca-file, --flink-cert-file or --flink-key-file: %w", err)
+	}
+	options := flinkapi.Options{TLS: tls}
+	if o.flinkTokenFile != "" {
+		token, err := os.ReadFile(o.flinkTokenFile)
+		if err != nil {
+			return nil, fmt.Errorf("--flink-token-file: %w", err)
+		}
+		options.BearerToken = strings.TrimSpace(string(token))
+	}
+	return namedSources("--flink", o.flink, func(name, url string) (poller.Source, error) {
+		if !decision.IsClusterName(name) {
+			return poller.Source{}, errors.New("the name " + decision.ClusterNameRule)
+		}
+		client, err := flinkapi.New(url, options)
+		return flinksource.New(name, client), err
+	})
+}
+
+func namedSources(flag string, pairs []string, build func(name, url string) (poller.Source, error)) ([]poller.Source, error) {
+	var sources []poller.Source
+	seen := map[string]bool{}
+	for i, pair := range pairs {
+		name, url, found := strings.Cut(pair, "=")
+		// A bare URL may hold a password, so it is not repeated.
+		if name = strings.TrimSpace(name); !found || name == "" || strings.Contains(name, "://") {
+			return nil, fmt.Errorf("%s: value %d must look like NAME=URL", flag, i+1)
+		}
+		if seen[name] {
+			return nil, fmt.Errorf("%s: %q is given twice", flag, name)
+		}
+		source, err := build(name, strings.TrimSpace(url))
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", flag, name, err)
+		}
+		seen[name], sources = true, append(sources, source)
+	}
+	return sources, nil
+}

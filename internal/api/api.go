@@ -1,0 +1,115 @@
+// Package api is the HTTP surface: the hook's routes, the operators' routes, the page and the probes.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humagin"
+	"github.com/gin-gonic/gin"
+
+	"slotwise/internal/decision"
+	"slotwise/internal/placement"
+	"slotwise/internal/store"
+	"slotwise/slots"
+)
+
+type server struct {
+	api       huma.API
+	placement *placement.Service
+	store     *store.Store
+	metrics   *metrics
+	log       *slog.Logger
+}
+
+// New returns the handler of all routes.
+func New(service *placement.Service, version string, log *slog.Logger) http.Handler {
+	gin.SetMode(gin.ReleaseMode)
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	router.Use(gin.CustomRecovery(func(c *gin.Context, _ any) { refuse(c, http.StatusInternalServerError, "see the service's log") }), guard)
+	router.NoRoute(func(c *gin.Context) {
+		refuse(c, http.StatusNotFound, "there is no such route; /openapi.json lists them")
+	})
+	router.NoMethod(func(c *gin.Context) {
+		refuse(c, http.StatusMethodNotAllowed, "the Allow header lists this route's methods")
+	})
+
+	s := &server{api: humagin.New(router, description(version)), placement: service, store: service.Store, metrics: newMetrics(service), log: log}
+	s.addHookRoutes()
+	s.addFleetRoutes()
+	s.addClusterRoutes()
+	s.addSettingsRoutes()
+	s.addDecisionRoutes()
+	s.addProbes()
+	router.GET("/metrics", gin.WrapH(s.metrics.handler))
+	s.addPage(router)
+	return router
+}
+
+func description(version string) huma.Config {
+	config := huma.DefaultConfig("Slotwise", version)
+	config.Info.Description = "Slot orderings for Apache Flink, from the load of its nodes. Errors are RFC 9457 problem documents."
+	// The default hook adds a $schema key to replies, and the default docs page loads from the internet.
+	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", ""
+	config.Transformers = []huma.Transformer{nameFields}
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[json.Number](), reflect.TypeFor[float64]())
+	return config
+}
+
+// schemaName keeps apart the types of one name in different packages.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Name() == "" {
+		return huma.DefaultSchemaNamer(t, hint)
+	}
+	return t.String()
+}
+
+// reply is a response with nothing but a body.
+type reply[T any] struct{ Body T }
+
+// route registers an operation, and turns its errors into problem documents.
+func route[I, O any](s *server, operation huma.Operation, handle func(context.Context, *I) (*O, error)) {
+	huma.Register(s.api, operation, func(ctx context.Context, input *I) (*O, error) {
+		output, err := handle(ctx, input)
+		return output, s.problem(ctx, err)
+	})
+}
+
+// get registers a read.
+func get[I, O any](s *server, path, id, summary string, read func(context.Context, *I) (O, error)) {
+	route(s, huma.Operation{Method: http.MethodGet, Path: path, OperationID: id, Summary: summary},
+		func(ctx context.Context, input *I) (*reply[O], error) {
+			body, err := read(ctx, input)
+			return &reply[O]{body}, err
+		})
+}
+
+// ClusterPath is exported only because huma fills no other embedded struct.
+type ClusterPath struct {
+	Cluster string `path:"cluster"`
+}
+
+// Resolve refuses a bad name before the handler runs.
+func (p *ClusterPath) Resolve(huma.Context) []error {
+	if decision.IsClusterName(p.Cluster) {
+		return nil
+	}
+	return []error{&huma.ErrorDetail{Location: "path.cluster", Message: decision.ClusterNameRule}}
+}
+
+// checkClusterFilter lets the empty name pass, which stands for all clusters.
+func checkClusterFilter(name string) error {
+	if name == store.Fleet || decision.IsClusterName(name) {
+		return nil
+	}
+	return &slots.FieldError{Field: "cluster", Problem: decision.ClusterNameRule}
+}

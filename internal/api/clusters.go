@@ -1,0 +1,49 @@
+package api
+
+import (
+	"context"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"slotwise/internal/placement"
+)
+
+type clusterList struct {
+	Clusters []placement.ClusterStatus `json:"clusters"`
+}
+
+type previewInput struct {
+	ClusterPath
+	Slots    int     `query:"slots" required:"true" minimum:"0" maximum:"100000"`
+	Delta    float64 `query:"delta" minimum:"0" maximum:"1" doc:"In place of the cluster's δ"`
+	Policy   string  `query:"policy" doc:"In place of the cluster's policy"`
+	hasDelta bool
+}
+
+// Resolve tells δ = 0 from no δ.
+func (p *previewInput) Resolve(ctx huma.Context) []error {
+	p.hasDelta = ctx.Query("delta") != ""
+	return p.ClusterPath.Resolve(ctx)
+}
+
+func (s *server) addClusterRoutes() {
+	get(s, "/api/v1/clusters", "list-clusters", "List the Flink clusters",
+		func(ctx context.Context, _ *struct{}) (clusterList, error) {
+			clusters, err := s.placement.Clusters(ctx)
+			return clusterList{clusters}, err
+		})
+	get(s, "/api/v1/clusters/{cluster}", "get-cluster", "Get a cluster's status, TaskManagers and scores",
+		func(ctx context.Context, input *ClusterPath) (placement.ClusterStatus, error) {
+			status, err := s.placement.Cluster(ctx, input.Cluster)
+			return status, notFound(err, "cluster", input.Cluster)
+		})
+	get(s, "/api/v1/clusters/{cluster}/preview", "preview", "Plan an ordering with no side effect",
+		func(ctx context.Context, input *previewInput) (placement.Preview, error) {
+			trial := placement.Trial{Slots: input.Slots, Policy: input.Policy}
+			if input.hasDelta {
+				trial.Delta = &input.Delta
+			}
+			preview, err := s.placement.Preview(ctx, input.Cluster, trial)
+			return preview, notFound(err, "cluster", input.Cluster)
+		})
+}

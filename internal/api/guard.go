@@ -1,0 +1,29 @@
+package api
+
+import (
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+)
+
+// IsLoopback reports whether a host, with no port, can only be this machine.
+func IsLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
+}
+
+// guard keeps other sites' pages, open in an operator's browser, away from an API with no login.
+func guard(c *gin.Context) {
+	c.Header("X-Content-Type-Options", "nosniff")
+	switch {
+	case !IsLoopback((&url.URL{Host: c.Request.Host}).Hostname()):
+		refuse(c, http.StatusForbidden, "the Host header must be localhost or a loopback address")
+	case http.NewCrossOriginProtection().Check(c.Request) != nil:
+		refuse(c, http.StatusForbidden, "the Origin header names another site")
+	}
+	// All bodies are JSON, also when curl -d calls them forms.
+	c.Request.Header.Set("Content-Type", "application/json")
+}

@@ -1,0 +1,48 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"slotwise/internal/decision"
+)
+
+// largestRequest has room for the limits on TaskManagers and slots, with ids of 100 bytes.
+const largestRequest = 16 << 20
+
+type orderingInput struct {
+	ClusterPath
+	Body decision.Request
+}
+
+type outcomeInput struct {
+	ClusterPath
+	Body decision.Outcome
+}
+
+func (s *server) addHookRoutes() {
+	route(s, huma.Operation{
+		Method: http.MethodPost, Path: "/api/v1/clusters/{cluster}/orderings", OperationID: "order",
+		Summary: "Decide where a cluster's new slots go", MaxBodyBytes: largestRequest,
+	}, s.order)
+	route(s, huma.Operation{
+		Method: http.MethodPost, Path: "/api/v1/clusters/{cluster}/outcomes", OperationID: "report-outcome",
+		Summary: "Report whether the hook applied an ordering",
+	}, s.reportOutcome)
+}
+
+func (s *server) order(ctx context.Context, input *orderingInput) (*reply[decision.Answer], error) {
+	began := time.Now()
+	answer, err := s.placement.Order(ctx, input.Cluster, input.Body)
+	s.metrics.observeOrdering(answer, err, time.Since(began))
+	return &reply[decision.Answer]{answer}, err
+}
+
+func (s *server) reportOutcome(ctx context.Context, input *outcomeInput) (*struct{}, error) {
+	// Counted first, since a call that never reached the service has no decision.
+	s.metrics.observeOutcome(input.Body)
+	return nil, notFound(s.store.RecordOutcome(ctx, input.Cluster, input.Body), "requestId", input.Body.RequestID)
+}

@@ -1,0 +1,45 @@
+package fleet_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/fleet"
+)
+
+func TestTaskManagersAreMappedToNodes(t *testing.T) {
+	pod := func(namespace, name, node, ip string) *fleet.Pod {
+		return &fleet.Pod{PodName: fleet.PodName{Namespace: namespace, Name: name}, Node: node, IPs: []string{ip}, Running: true}
+	}
+	pending, onHost := pod("x", "pending", "n1", "10.1.0.9"), pod("x", "agent", "n1", "10.0.0.2")
+	pending.Running, onHost.HostNetwork = false, true
+	var builder fleet.Builder
+	builder.Add(fleet.SourceID{}, fleet.Report{
+		Machines: []fleet.Machine{
+			{Name: "n1", Addresses: []string{"10.0.0.1", "shared", "fd00::1"}},
+			{Name: "n2", Addresses: []string{"10.0.0.2", "shared", "n2.example.org"}},
+		},
+		Pods: fleet.IndexPods([]*fleet.Pod{
+			pod("x", "native", "n2", "10.1.0.1"), pod("x", "twin", "n1", "10.1.0.2"), pod("y", "twin", "n2", "10.1.0.3"),
+			pending, pod("x", "heir", "n2", "10.1.0.9"), onHost,
+		}),
+	})
+	snapshot := builder.Snapshot()
+
+	for name, test := range map[string]struct{ id, host, node string }{
+		"by the pod's name":                        {"native", "", "n2"},
+		"a name in two namespaces, by IP":          {"twin", "10.1.0.3", "n2"},
+		"a name in two namespaces, with no IP":     {"twin", "", ""},
+		"by the pod's IP":                          {"10.1.0.2:6122-abc", "10.1.0.2", "n1"},
+		"a reused IP, to the running pod":          {"tm", "10.1.0.9", "n2"},
+		"the host's network, by the node's IP":     {"tm", "10.0.0.2", "n2"},
+		"by the node's name":                       {"tm", "n1", "n1"},
+		"by a host name, however it is spelt":      {"tm", "N2.Example.org.", "n2"},
+		"by an IPv6 address, however it is spelt":  {"tm", "[fd00:0:0:0:0:0:0:1]", "n1"},
+		"an address of two nodes maps to neither":  {"tm", "shared", ""},
+		"an id that looks like a host is not used": {"10.0.0.1:6122-abc", "elsewhere", ""},
+	} {
+		t.Run(name, func(t *testing.T) { require.Equal(t, test.node, snapshot.Locate(test.id, test.host).Node) })
+	}
+}

@@ -1,0 +1,64 @@
+// Package housekeeping records the history of scores, and prunes what has outlived its retention.
+package housekeeping
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"slotwise/internal/placement"
+	"slotwise/internal/store"
+)
+
+const longestPruneInterval = time.Minute
+
+// Keeper logs a pass that fails, and tries again at the next.
+type Keeper struct {
+	Placement       *placement.Service
+	HistoryInterval time.Duration
+	Retention       store.Retention
+	Log             *slog.Logger
+}
+
+// Run works until the context ends.
+func (k Keeper) Run(ctx context.Context) error {
+	var running sync.WaitGroup
+	running.Go(func() { k.every(ctx, k.HistoryInterval, "recording scores", k.recordScores) })
+	running.Go(func() { k.every(ctx, min(k.Retention.Age, longestPruneInterval), "pruning", k.prune) })
+	running.Wait()
+	return nil
+}
+
+func (k Keeper) every(ctx context.Context, interval time.Duration, what string, pass func(context.Context) error) {
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+		limited, cancel := context.WithTimeout(ctx, time.Minute)
+		if err := pass(limited); err != nil && ctx.Err() == nil {
+			k.Log.Warn(what+" failed", "error", err)
+		}
+		cancel()
+	}
+}
+
+func (k Keeper) recordScores(ctx context.Context) error {
+	nodes, err := k.Placement.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	// Replicas round to the same moments, so that only one of them records each.
+	at := k.Placement.Now().Truncate(k.HistoryInterval)
+	scores := make([]store.NodeScore, len(nodes))
+	for i, node := range nodes {
+		scores[i] = store.NodeScore{Node: node.Name, RecordedAt: at, State: node.State, Score: node.Score, Allocatable: node.Allocatable, Usage: node.Usage}
+	}
+	return k.Placement.Store.RecordScores(ctx, scores)
+}
+
+func (k Keeper) prune(ctx context.Context) error {
+	return k.Placement.Store.Prune(ctx, k.Placement.Now(), k.Retention)
+}

@@ -1,0 +1,59 @@
+package placement
+
+import (
+	"context"
+
+	"slotwise/internal/store"
+	"slotwise/slots"
+)
+
+// Export returns the nodes, by their readings alone, and the TaskManagers of one cluster or of the
+// [store.Fleet]. An id that two clusters share becomes "cluster/id".
+func (s *Service) Export(ctx context.Context, cluster string) ([]slots.Node, []slots.TaskManager, error) {
+	current, err := s.Store.Settings(ctx, cluster)
+	if err != nil {
+		return nil, nil, err
+	}
+	look := func(name string) (*situation, error) {
+		found, _, err := s.lastSeen(ctx, name, 0)
+		return found, err
+	}
+	known := s.Snapshot().Nodes
+	var situations []*situation
+	if cluster == store.Fleet {
+		if situations, err = forEachCluster(ctx, s, look); err != nil {
+			return nil, nil, err
+		}
+	} else {
+		only, err := look(cluster)
+		if err != nil {
+			return nil, nil, err
+		}
+		situations, known = []*situation{only}, only.nodes
+	}
+
+	var nodes []slots.Node
+	for _, node := range known {
+		nodes = append(nodes, node.ForPlan(freshness(current.Settings, s.Now())))
+	}
+	return nodes, taskManagersOf(situations), nil
+}
+
+func taskManagersOf(situations []*situation) []slots.TaskManager {
+	uses := map[string]int{}
+	for _, s := range situations {
+		for id := range s.locations {
+			uses[id]++
+		}
+	}
+	var all []slots.TaskManager
+	for _, s := range situations {
+		for _, tm := range s.unprojected.TaskManagers {
+			if uses[tm.ID] > 1 {
+				tm.ID = s.cluster + "/" + tm.ID
+			}
+			all = append(all, tm)
+		}
+	}
+	return all
+}

@@ -1,0 +1,49 @@
+package placement
+
+import (
+	"context"
+	"time"
+
+	"slotwise/internal/store"
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+// NodeStatus is a node by its last valid reading, with its score among all nodes.
+type NodeStatus struct {
+	slots.Assessment
+	Allocatable scoring.Resources  `json:"allocatable"`
+	Usage       *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
+	ReadFrom    time.Time          `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
+	ReadAt      time.Time          `json:"readAt,omitzero" doc:"The end of that window"`
+	Rejected    string             `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
+}
+
+// Nodes scores all nodes under the fleet's settings. No projection applies, as that is by cluster.
+func (s *Service) Nodes(ctx context.Context) ([]NodeStatus, error) {
+	current, err := s.Store.Settings(ctx, store.Fleet)
+	if err != nil {
+		return nil, err
+	}
+	known, fresh := s.Snapshot().Nodes, freshness(current.Settings, s.Now())
+	nodes := make([]slots.Node, len(known))
+	for i, node := range known {
+		nodes[i] = node.ForPlan(fresh)
+	}
+	statuses := make([]NodeStatus, len(known))
+	for i, assessment := range slots.Assess(nodes, current.Settings.Options()) {
+		node := known[i]
+		status := NodeStatus{Assessment: assessment, Allocatable: node.Allocatable, Usage: nodes[i].Usage}
+		if assessment.State == slots.Unknown {
+			status.Reason = node.CheckReading(fresh).Error()
+		}
+		if node.Reading != nil {
+			status.ReadFrom, status.ReadAt = node.Reading.Start(), node.Reading.At
+		}
+		if node.Rejected != nil {
+			status.Rejected = node.Rejected.Error()
+		}
+		statuses[i] = status
+	}
+	return statuses, nil
+}

@@ -1,0 +1,121 @@
+// Package placement answers "where should these slots go?" from the fleet's snapshot and the store.
+package placement
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"slotwise/internal/decision"
+	"slotwise/internal/fleet"
+	"slotwise/internal/settings"
+	"slotwise/internal/store"
+	"slotwise/slots"
+)
+
+const transactionTimeout = 5 * time.Second
+
+// Service never calls Flink or Kubernetes, and never waits for a poll.
+type Service struct {
+	Store    *store.Store
+	Snapshot func() *fleet.Snapshot
+	Now      func() time.Time
+}
+
+// Order decides a request of the hook, and stores the decision. Bad input is a [*slots.FieldError].
+func (s *Service) Order(ctx context.Context, cluster string, request decision.Request) (decision.Answer, error) {
+	request.RequestID = cmp.Or(request.RequestID, uuid.NewString())
+	situation, err := locate(s.Snapshot(), cluster, request)
+	if err != nil {
+		return decision.Answer{}, err
+	}
+	// Cancelling a query costs its connection, so a hook that gave up would slow the next call too.
+	transaction, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionTimeout)
+	defer cancel()
+	return s.Store.Decide(transaction, situation.question(), request.RequestID, func(state decision.State) (decision.Change, error) {
+		if err := ctx.Err(); err != nil {
+			return decision.Change{}, err
+		}
+		situation.now = s.Now()
+		situation.slotsCountedAt = situation.now
+		return situation.decide(state)
+	})
+}
+
+func (s *situation) decide(state decision.State) (decision.Change, error) {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return decision.Change{}, err
+	}
+	inputs, held := s.inputs(state)
+	if standsAside(state.Settings, s.request.LoadBalanceMode) != "" {
+		for i := range inputs.Jobs {
+			inputs.Jobs[i].Slots = 0
+		}
+	}
+	ordering, err := slots.Plan(inputs)
+	if err != nil {
+		return decision.Change{}, err
+	}
+	reason := whyNotApplied(state.Settings, s.request.LoadBalanceMode, ordering)
+	answer := decision.Answer{DecisionID: id.String(), Policy: state.Settings.Policy, Apply: reason == "", Reason: reason, Jobs: ordering.Jobs}
+
+	change := decision.Change{Memory: s.remember(state.Memory, answer), Decision: decision.Decision{
+		Summary:  decision.Summary{Answer: answer, Cluster: s.cluster, RequestID: s.request.RequestID, DecidedAt: s.now, Mode: state.Settings.Mode},
+		Evidence: decision.Evidence{Request: s.request, Inputs: inputs, Nodes: ordering.Nodes},
+	}}
+	switch {
+	case answer.Apply:
+		change.Memory.Credit = ordering.Credit
+		change.Granted = s.reserve(ordering, state.Settings.SlotCPU)
+		change.Shrunk = shrunk(state.Reservations, held)
+	case state.Settings.Mode == settings.Shadow:
+		change.Memory.ShadowCredit = ordering.Credit
+	}
+	return change, nil
+}
+
+// standsAside says why no slot is to be planned at all, or returns "".
+func standsAside(current settings.Settings, loadBalanceMode string) string {
+	switch {
+	case current.Mode == settings.Off:
+		return "the mode is off"
+	case loadBalanceMode == "MIN_RESOURCES" && !current.OverrideMinResources:
+		return "taskmanager.load-balance.mode is MIN_RESOURCES, which packs slots to free TaskManagers; " +
+			"set overrideMinResources to place them by score all the same"
+	}
+	return ""
+}
+
+func whyNotApplied(current settings.Settings, loadBalanceMode string, ordering slots.Ordering) string {
+	reason := cmp.Or(standsAside(current, loadBalanceMode), ordering.Declined)
+	if reason == "" && current.Mode == settings.Shadow {
+		return "the mode is shadow"
+	}
+	return reason
+}
+
+// remember notes the request's TaskManagers as they will be once Flink has acted on the answer.
+func (s *situation) remember(memory decision.Memory, answer decision.Answer) decision.Memory {
+	taken := map[string]int{}
+	for i, job := range s.request.Jobs {
+		order := job.FlinkOrder
+		if answer.Apply {
+			order = answer.Jobs[i].Order
+		}
+		for _, id := range order {
+			taken[id]++
+		}
+	}
+	history := occupancies(memory)
+	memory.LoadBalanceMode, memory.TaskManagers = s.request.LoadBalanceMode, nil
+	for _, tm := range s.request.TaskManagers {
+		occupancy := history[tm.ID].With(s.now, tm.Slots-tm.FreeSlots)
+		tm.FreeSlots = max(0, tm.FreeSlots-taken[tm.ID])
+		memory.TaskManagers = append(memory.TaskManagers,
+			decision.RememberedTaskManager{TaskManager: tm, Occupancy: occupancy.With(s.now, tm.Slots-tm.FreeSlots)})
+	}
+	return memory
+}

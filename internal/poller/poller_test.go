@@ -1,0 +1,42 @@
+package poller_test
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/poller"
+)
+
+func TestAHungSourceMeetsItsDeadlineAndDelaysNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var polls atomic.Int32
+		p := poller.New([]poller.Source{
+			{ID: fleet.SourceID{Name: "hung"}, Poll: func(ctx context.Context) (fleet.Report, error) {
+				<-ctx.Done()
+				return fleet.Report{}, ctx.Err()
+			}},
+			{ID: fleet.SourceID{Name: "healthy"}, Poll: func(context.Context) (fleet.Report, error) {
+				polls.Add(1)
+				return fleet.Report{Machines: []fleet.Machine{{Name: "n1"}}}, nil
+			}},
+		}, time.Second, 10*time.Second, slog.New(slog.DiscardHandler))
+		go func() { assert.NoError(t, p.Run(t.Context())) }()
+
+		time.Sleep(9500 * time.Millisecond) // The clock is synctest's.
+		require.EqualValues(t, 10, polls.Load())
+		require.NotNil(t, p.Snapshot().Node("n1"))
+		require.False(t, p.Snapshot().Settled())
+
+		time.Sleep(time.Second)
+		require.Equal(t, "context deadline exceeded", p.Snapshot().Sources[0].Error)
+		require.True(t, p.Snapshot().Settled())
+	})
+}

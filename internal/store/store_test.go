@@ -1,0 +1,96 @@
+package store_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"slotwise/internal/decision"
+	"slotwise/internal/pgtest"
+	"slotwise/internal/settings"
+	"slotwise/internal/store"
+	"slotwise/slots"
+)
+
+var postgres pgtest.Postgres
+
+func TestMain(m *testing.M) { postgres.Main(m) }
+
+func open(t *testing.T, url string) *store.Store {
+	s, err := store.Open(t.Context(), url)
+	require.NoError(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+// count stores a decision that adds 1 to a balance and reserves a slot.
+func count(t *testing.T, s *store.Store, cluster, requestID string, at time.Time) error {
+	_, err := s.Decide(t.Context(), store.Question{Cluster: cluster}, requestID, func(state decision.State) (decision.Change, error) {
+		return decision.Change{
+			Decision: decision.Decision{Summary: decision.Summary{Answer: decision.Answer{DecisionID: uuid.NewString()}, Cluster: cluster, RequestID: requestID, DecidedAt: at}},
+			Memory:   decision.Memory{Credit: slots.Credit{"n1": {Balance: state.Memory.Credit["n1"].Balance + 1}}},
+			Granted:  []decision.Reservation{{Reservation: slots.Reservation{Node: "n1", Slots: 1}}},
+		}, nil
+	})
+	return err
+}
+
+func TestANewerSchemaIsRefused(t *testing.T) {
+	url := postgres.NewDatabase(t)
+	open(t, url)
+	pgtest.Exec(t, url, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)")
+	_, err := store.Open(t.Context(), url)
+	require.ErrorContains(t, err, "schema version 999, which is newer than this binary's")
+}
+
+func TestConcurrentRequestsOnTwoReplicasAreEachChargedOnce(t *testing.T) {
+	url := postgres.NewDatabase(t)
+	replicas := []*store.Store{open(t, url), open(t, url)}
+	var group errgroup.Group
+	for i := range 40 {
+		group.Go(func() error { return count(t, replicas[i%2], "prod", fmt.Sprint(i/2), time.Now()) })
+	}
+	require.NoError(t, group.Wait())
+	memory, err := replicas[0].Memory(t.Context(), "prod")
+	require.NoError(t, err)
+	require.EqualValues(t, 20, memory.Credit["n1"].Balance)
+}
+
+func TestRetentionBoundsEveryTable(t *testing.T) {
+	ctx, s, now := t.Context(), open(t, postgres.NewDatabase(t)), time.Now()
+	old := now.Add(-2 * time.Hour)
+	require.NoError(t, count(t, s, "gone", "old", old))
+	for _, id := range []string{"1", "2", "3"} {
+		require.NoError(t, count(t, s, "prod", id, now))
+	}
+	require.NoError(t, s.RecordScores(ctx, []store.NodeScore{{Node: "n1", RecordedAt: old}, {Node: "n1", RecordedAt: now.Add(-time.Minute)}}))
+	for range 105 {
+		_, err := s.PatchSettings(ctx, store.Fleet, settings.Overrides{"delta": []byte("0.5")}, func(int64) bool { return true })
+		require.NoError(t, err)
+	}
+
+	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: time.Hour, MaxDecisions: 2}))
+	decisions, _, err := s.Decisions(ctx, store.Fleet, store.Page{Limit: 10})
+	require.NoError(t, err)
+	require.Len(t, decisions, 2)
+	require.Equal(t, "3", decisions[0].RequestID)
+	clusters, err := s.ClusterNames(ctx)
+	require.NoError(t, err)
+	require.Equal(t, []string{"prod"}, clusters)
+	scores, err := s.ScoreHistory(ctx, "n1", now, 10)
+	require.NoError(t, err)
+	require.Len(t, scores, 1)
+	state, err := s.State(ctx, store.Question{Nodes: []string{"n1"}})
+	require.NoError(t, err)
+	require.Len(t, state.Reservations, 3)
+
+	require.NoError(t, s.Prune(ctx, now.AddDate(1, 0, 0), store.Retention{Age: time.Hour, MaxDecisions: 2}))
+	versions, err := s.SettingsHistory(ctx, store.Page{Limit: 1000})
+	require.NoError(t, err)
+	require.Len(t, versions, 100)
+	require.EqualValues(t, 105, versions[0].Version)
+}
