@@ -1,0 +1,173 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/go-resty/resty/v2"
+
+	"slotwise/flinkapi"
+)
+
+// The cluster that the lab runs has this name, and one TaskManager of this many slots on each node.
+const (
+	Cluster      = "lab"
+	SlotsPerNode = 4
+)
+
+const jobsJar = "test/jobs/target/slotwise-jobs.jar"
+
+// Config is Flink's configuration.
+type Config map[string]string
+
+// Flink is a standalone session cluster on the unmodified flink-dist jar.
+type Flink struct {
+	URL        string
+	Client     *flinkapi.Client
+	JobManager *Process
+
+	lab          *Lab
+	rest         *resty.Client
+	classPath    string
+	base         Config
+	jarID        string
+	taskManagers int
+}
+
+// TaskManagerID is the id of the node's TaskManager, and the name of its pod.
+func (n *Node) TaskManagerID() string { return "tm-" + n.Name }
+
+// NewFlink starts a TaskManager on each of the nodes, or on all. They wait for StartJobManager.
+func (l *Lab) NewFlink(version string, nodes ...*Node) (*Flink, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	home := filepath.Join(cache, "slotwise", "flink-"+version)
+	if _, err := os.Stat(home); err != nil {
+		return nil, fmt.Errorf("run test/install flink-%s: %w", version, err)
+	}
+	restAddress := FreeAddress()
+	f := &Flink{URL: "http://" + restAddress, lab: l, classPath: home + "/*:" + l.Path(jobsJar), base: baseConfig(portOf(restAddress))}
+	f.rest = newRESTClient(f.URL)
+	if f.Client, err = flinkapi.New(f.URL, flinkapi.Options{}); err != nil {
+		return nil, err
+	}
+	if len(nodes) == 0 {
+		nodes = l.Nodes
+	}
+	for _, node := range nodes {
+		command, err := f.command("org.apache.flink.runtime.taskexecutor.TaskManagerRunner", Config{
+			"taskmanager.host": node.Address, "taskmanager.bind-host": node.Address, "taskmanager.resource-id": node.TaskManagerID(),
+		}, "-Xms768m", "-Xmx768m")
+		if err != nil {
+			return nil, err
+		}
+		if _, err := node.start(node.TaskManagerID(), 0, command...); err != nil {
+			return nil, err
+		}
+		f.taskManagers++
+	}
+	return f, nil
+}
+
+// StartJobManager replaces any running JobManager, and waits for the TaskManagers to join it. The
+// hook is loaded if the config has slotwise.url.
+func (f *Flink) StartJobManager(ctx context.Context, config Config) error {
+	if f.JobManager != nil {
+		f.JobManager.Kill()
+	}
+	// The quick compiler alone starts it sooner, and leaves more of the machine to the nodes.
+	options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1"}
+	if config["slotwise.url"] != "" {
+		options = append(options, "-javaagent:"+f.lab.Path("hook/target/slotwise-hook.jar"))
+	}
+	command, err := f.command("org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint", config, options...)
+	if err != nil {
+		return err
+	}
+	if f.JobManager, err = f.lab.Start("jobmanager", command[0], command[1:]...); err != nil {
+		return err
+	}
+	return f.lab.Unthrottled(func() error {
+		if err := f.JobManager.await(ctx, func() error { return f.allSlotsFree(ctx) }); err != nil {
+			return err
+		}
+		var upload struct{ Filename string }
+		err := check(f.rest.R().SetContext(ctx).SetFile("jarfile", f.lab.Path(jobsJar)).SetResult(&upload).Post("/jars/upload"))
+		f.jarID = filepath.Base(upload.Filename)
+		return err
+	})
+}
+
+func (f *Flink) allSlotsFree(ctx context.Context) error {
+	taskManagers, err := f.Client.TaskManagers(ctx)
+	free := 0
+	for _, tm := range taskManagers {
+		free += tm.FreeSlots
+	}
+	if all := f.taskManagers * SlotsPerNode; err == nil && free != all {
+		return fmt.Errorf("%d of %d slots are free", free, all)
+	}
+	return err
+}
+
+// command does the work of Flink's start scripts, which its makers' package lacks.
+func (f *Flink) command(mainClass string, extra Config, options ...string) ([]string, error) {
+	dir, err := os.MkdirTemp(f.lab.Dir, "conf-")
+	if err != nil {
+		return nil, err
+	}
+	config := maps.Clone(f.base)
+	maps.Copy(config, extra)
+	content, err := json.Marshal(config)
+	if err != nil {
+		return nil, err
+	}
+	command := append([]string{"java", "-cp", f.classPath, "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + dir,
+		"-Djava.net.preferIPv4Stack=true", "-Dlog4j.configurationFile=" + f.lab.Path("test/lab/log4j.properties")}, options...)
+	for _, name := range []string{"lang", "net", "io", "nio", "text", "time", "util", "util.concurrent", "util.concurrent.atomic"} {
+		command = append(command, "--add-opens=java.base/java."+name+"=ALL-UNNAMED")
+	}
+	command = append(command, "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED", mainClass, "--configDir", dir)
+	return command, os.WriteFile(filepath.Join(dir, "config.yaml"), content, 0o600)
+}
+
+func baseConfig(restPort string) Config {
+	return Config{
+		"slotwise.cluster":       Cluster,
+		"jobmanager.rpc.address": "127.0.0.1",
+		"jobmanager.bind-host":   "127.0.0.1",
+		"jobmanager.rpc.port":    portOf(FreeAddress()),
+		"rest.address":           "127.0.0.1",
+		"rest.bind-address":      "127.0.0.1",
+		"rest.port":              restPort,
+
+		"taskmanager.numberOfTaskSlots":              fmt.Sprint(SlotsPerNode),
+		"taskmanager.cpu.cores":                      "4",
+		"taskmanager.memory.task.heap.size":          "512m",
+		"taskmanager.memory.task.off-heap.size":      "0b",
+		"taskmanager.memory.framework.heap.size":     "128m",
+		"taskmanager.memory.framework.off-heap.size": "128m",
+		"taskmanager.memory.network.min":             "256m",
+		"taskmanager.memory.network.max":             "256m",
+		"taskmanager.memory.managed.size":            "256m",
+		"taskmanager.memory.jvm-metaspace.size":      "256m",
+		"taskmanager.memory.jvm-overhead.min":        "192m",
+		"taskmanager.memory.jvm-overhead.max":        "192m",
+
+		// The TaskManagers find a new JobManager within seconds, and so stay warm.
+		"heartbeat.interval":                                "1s",
+		"heartbeat.timeout":                                 "8s",
+		"cluster.registration.error-delay":                  "300ms",
+		"cluster.registration.max-timeout":                  "1s",
+		"taskmanager.registration.timeout":                  "1d",
+		"classloader.resolve-order":                         "parent-first",
+		"web.refresh-interval":                              "100ms",
+		"execution.batch.adaptive.auto-parallelism.enabled": "false",
+	}
+}

@@ -1,0 +1,113 @@
+package lab
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/go-resty/resty/v2"
+	"k8s.io/client-go/tools/clientcmd"
+	kubeconfig "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Kubernetes is a real etcd, kube-apiserver and Metrics-Server, with the lab's nodes registered.
+type Kubernetes struct {
+	MetricsServer *Process
+
+	lab                    *Lab
+	admin                  *resty.Client
+	serviceKubeconfig      string
+	metricsServerArguments []string
+}
+
+// StartKubernetes returns once Metrics-Server has a reading of each node.
+func (l *Lab) StartKubernetes(ctx context.Context) (*Kubernetes, error) {
+	k := &Kubernetes{lab: l}
+	adminKubeconfig, err := k.startAPIServer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.grantServiceItsRole(ctx); err != nil {
+		return nil, err
+	}
+	for _, node := range l.Nodes {
+		if err := k.Register(ctx, node); err != nil {
+			return nil, err
+		}
+	}
+	if err := k.registerMetricsServer(ctx, adminKubeconfig); err != nil {
+		return nil, err
+	}
+	if err := k.StartMetricsServer(); err != nil {
+		return nil, err
+	}
+	return k, k.MetricsServer.await(ctx, func() error {
+		var list struct{ Items []any }
+		if err := k.Call(ctx, http.MethodGet, NodeMetricsPath, nil, &list); err != nil || len(list.Items) == len(l.Nodes) {
+			return err
+		}
+		return fmt.Errorf("%d of %d nodes have a reading", len(list.Items), len(l.Nodes))
+	})
+}
+
+// Flags make the service read this cluster, with no more rights than deploy/rbac.yaml grants.
+func (k *Kubernetes) Flags() []string { return []string{"--kubeconfig", k.serviceKubeconfig} }
+
+// Call sends JSON to the apiserver as its administrator, and decodes the reply. Either may be nil.
+func (k *Kubernetes) Call(ctx context.Context, method, path string, body, reply any) error {
+	contentType := "application/json"
+	if method == http.MethodPatch {
+		contentType = "application/merge-patch+json"
+	}
+	return check(k.admin.R().SetContext(ctx).SetHeader("Content-Type", contentType).SetBody(body).SetResult(reply).Execute(method, path))
+}
+
+func (k *Kubernetes) startAPIServer(ctx context.Context) (adminKubeconfig string, err error) {
+	l := k.lab
+	etcd, peer, address := "http://"+FreeAddress(), "http://"+FreeAddress(), FreeAddress()
+	if _, err := l.Start("etcd", "etcd", "--data-dir", filepath.Join(l.Dir, "etcd"), "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer); err != nil {
+		return "", err
+	}
+
+	serving, servingErr := l.newIdentity("kube-apiserver")
+	proxy, proxyErr := l.newIdentity("front-proxy")
+	adminToken, serviceToken, tokenFile := rand.Text(), rand.Text(), filepath.Join(l.Dir, "tokens.csv")
+	tokens := fmt.Sprintf("%s,admin,admin,system:masters\n%s,system:serviceaccount:slotwise:slotwise,slotwise\n", adminToken, serviceToken)
+	adminKubeconfig, k.serviceKubeconfig = filepath.Join(l.Dir, "admin.kubeconfig"), filepath.Join(l.Dir, "slotwise.kubeconfig")
+	if err := errors.Join(servingErr, proxyErr, os.WriteFile(tokenFile, []byte(tokens), 0o600),
+		writeKubeconfig(adminKubeconfig, address, serving, adminToken), writeKubeconfig(k.serviceKubeconfig, address, serving, serviceToken)); err != nil {
+		return "", err
+	}
+
+	server, err := l.Start("kube-apiserver", "kube-apiserver", "--etcd-servers="+etcd,
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+portOf(address), "--endpoint-reconciler-type=none",
+		"--tls-cert-file="+serving.certFile, "--tls-private-key-file="+serving.keyFile,
+		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC", "--client-ca-file="+serving.certFile,
+		"--service-account-issuer=lab", "--service-account-key-file="+serving.keyFile, "--service-account-signing-key-file="+serving.keyFile,
+		"--service-cluster-ip-range=10.0.0.0/24", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+		"--feature-gates=WatchList=false", // etcd 3.4 can't serve it.
+		"--requestheader-client-ca-file="+proxy.certFile, "--requestheader-allowed-names=front-proxy", "--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"--proxy-client-cert-file="+proxy.certFile, "--proxy-client-key-file="+proxy.keyFile)
+	if err != nil {
+		return "", err
+	}
+	k.admin = newRESTClient("https://" + address).SetRootCertificateFromString(string(serving.pem)).SetAuthToken(adminToken)
+	return adminKubeconfig, server.await(ctx, func() error {
+		return errors.Join(k.Call(ctx, http.MethodGet, "/readyz", nil, nil), k.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+Namespace, nil, nil))
+	})
+}
+
+func writeKubeconfig(path, address string, server identity, token string) error {
+	return clientcmd.WriteToFile(kubeconfig.Config{
+		Clusters:       map[string]*kubeconfig.Cluster{"lab": {Server: "https://" + address, CertificateAuthorityData: server.pem}},
+		AuthInfos:      map[string]*kubeconfig.AuthInfo{"lab": {Token: token}},
+		Contexts:       map[string]*kubeconfig.Context{"lab": {Cluster: "lab", AuthInfo: "lab"}},
+		CurrentContext: "lab",
+	}, path)
+}

@@ -1,0 +1,126 @@
+// Package lab starts a small real cluster on loopback, for the demo, the tests and the benchmark.
+// Only its reporter of usage stands in for real parts: the kubelet and node_exporter. It needs Linux.
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+)
+
+// The Flink releases that the lab runs. The Makefile installs them.
+const (
+	OldestFlink = "1.20.5"
+	NewestFlink = "2.3.0"
+)
+
+// Lab owns processes and servers. They end with Close, and the processes also if this one dies.
+type Lab struct {
+	// Dir holds the logs and the data, until Close.
+	Dir   string
+	Nodes []*Node
+
+	project  string
+	mutex    sync.Mutex
+	cleanUps []func()
+}
+
+// New starts the nodes, with nothing on them.
+func New(nodes ...NodeSpec) (*Lab, error) {
+	project, err := findProject()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "slotwise-lab-")
+	if err != nil {
+		return nil, err
+	}
+	l := &Lab{Dir: dir, project: project}
+	l.onClose(func() { _ = os.RemoveAll(dir) })
+	for _, spec := range nodes {
+		if _, err := l.AddNode(spec); err != nil {
+			l.Close()
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// Close stops all that the lab started, newest first.
+func (l *Lab) Close() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for _, cleanUp := range slices.Backward(l.cleanUps) {
+		cleanUp()
+	}
+	l.cleanUps = nil
+}
+
+// Path is the path of a file of the project.
+func (l *Lab) Path(relative string) string { return filepath.Join(l.project, relative) }
+
+func (l *Lab) onClose(cleanUp func()) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.cleanUps = append(l.cleanUps, cleanUp)
+}
+
+func findProject() (string, error) {
+	dir, err := os.Getwd()
+	for ; err == nil && dir != "/"; dir = filepath.Dir(dir) {
+		if _, missing := os.Stat(filepath.Join(dir, "build", "slotwise")); missing == nil {
+			return dir, nil
+		}
+	}
+	return "", errors.Join(errors.New("there is no build/slotwise above the working directory: run make build"), err)
+}
+
+// FreeAddress returns a loopback address that nothing listens on just now.
+func FreeAddress() string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		panic(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+func portOf(address string) string {
+	_, port, _ := net.SplitHostPort(address)
+	return port
+}
+
+// Await retries until check returns nil. If the time runs out, it returns check's last error.
+func Await(ctx context.Context, limit time.Duration, check func() error) error {
+	for deadline := time.Now().Add(limit); ; {
+		err := check()
+		if err == nil || errors.As(err, new(hopeless)) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("after %s: %w", limit, err)
+		}
+		if err := Sleep(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// hopeless ends an Await at once.
+type hopeless struct{ error }
+
+// Sleep ends early if the context does.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,118 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// Process is a child that cannot outlive the lab.
+type Process struct {
+	name, logPath string
+	handle        *os.Process
+	exited        chan struct{}
+}
+
+// Start runs a program, with its output in a log file.
+func (l *Lab) Start(name, program string, arguments ...string) (*Process, error) {
+	log, err := os.CreateTemp(l.Dir, name+"-*.log")
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	command := exec.Command(program, arguments...)
+	command.Dir, command.Stdout, command.Stderr = l.Dir, log, log
+	// The user's own settings must not lead a child to a real database, cluster or proxy.
+	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
+		return strings.HasSuffix(name, "_PROXY") || slices.ContainsFunc([]string{"SLOTWISE_", "KUBE", "FLINK_", "ETCD_", "PG"},
+			func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+	// In a group of its own, a child does not hear Ctrl-C before the lab has stopped its users.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	if err := command.Start(); err != nil {
+		return nil, fmt.Errorf("starting %s: %w", name, err)
+	}
+	p := &Process{name: name, logPath: log.Name(), handle: command.Process, exited: make(chan struct{})}
+	go func() {
+		_ = command.Wait() // The log says more than the exit status.
+		close(p.exited)
+	}()
+	l.onClose(p.Kill)
+	return p, nil
+}
+
+// Kill is kill -9, and waits.
+func (p *Process) Kill() {
+	p.Signal(syscall.SIGKILL)
+	<-p.exited
+}
+
+// Stop asks the process to end, and kills it if it does not.
+func (p *Process) Stop() {
+	p.Signal(syscall.SIGTERM)
+	p.Signal(syscall.SIGCONT)
+	select {
+	case <-p.exited:
+	case <-time.After(15 * time.Second):
+		p.Kill()
+	}
+}
+
+// Signal does nothing to a process that has ended.
+func (p *Process) Signal(signal syscall.Signal) { _ = p.handle.Signal(signal) }
+
+// Log is all that the process has printed.
+func (p *Process) Log() string {
+	log, _ := os.ReadFile(p.logPath)
+	return string(log)
+}
+
+// await waits for the process to be ready, and shows the end of its log if it never is.
+func (p *Process) await(ctx context.Context, ready func() error) error {
+	err := Await(ctx, 3*time.Minute, func() error {
+		if p.hasExited() {
+			return hopeless{os.ErrProcessDone}
+		}
+		return ready()
+	})
+	if err != nil && ctx.Err() == nil {
+		log := p.Log()
+		return fmt.Errorf("%s is not ready: %w. The end of its log:\n%s", p.name, err, log[max(0, len(log)-4000):])
+	}
+	return err
+}
+
+func (p *Process) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// cpuSeconds reads the process's CPU clock, since /proc counts only in steps of 10 ms.
+func (p *Process) cpuSeconds() (float64, error) {
+	const schedulerClock = 2
+	var now unix.Timespec
+	err := unix.ClockGettime(int32(^p.handle.Pid<<3|schedulerClock), &now)
+	return float64(now.Nano()) / 1e9, err
+}
+
+func (p *Process) residentBytes() int64 {
+	process, err := procfs.NewProc(p.handle.Pid)
+	if err != nil {
+		return 0
+	}
+	stat, _ := process.Stat()
+	return int64(stat.ResidentMemory())
+}

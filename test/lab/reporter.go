@@ -1,0 +1,115 @@
+package lab
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"strconv"
+	"time"
+)
+
+// These stand for the operating system. Metrics-Server drops a node that has used nothing.
+const (
+	SystemMemory   = 64 << 20
+	bootCPUSeconds = 1
+)
+
+// KubeletPage is what a node's kubelet is about to say.
+type KubeletPage struct {
+	At   time.Time
+	Node Usage
+	// Pods are the TaskManagers, by name.
+	Pods map[string]Usage
+	// Down makes the kubelet fail the scrape, and Hung makes it never answer.
+	Down, Hung bool
+}
+
+// Usage is a counter of CPU time and a gauge of memory.
+type Usage struct {
+	CPUSeconds float64
+	Memory     int64
+	Began      time.Time
+}
+
+// Distort lets a test change each page of the kubelet. Nil ends that.
+func (n *Node) Distort(change func(*KubeletPage)) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	n.distort = change
+}
+
+func (n *Node) usage() KubeletPage {
+	page := KubeletPage{At: time.Now(), Node: Usage{CPUSeconds: bootCPUSeconds + n.busy, Memory: SystemMemory}, Pods: map[string]Usage{}}
+	for _, m := range n.members {
+		resident := m.residentBytes()
+		page.Node.Memory += resident
+		if m.share == 0 {
+			page.Pods[m.name] = Usage{CPUSeconds: m.cpuSeconds, Memory: resident, Began: m.began}
+		}
+	}
+	return page
+}
+
+func (n *Node) newServer(handler http.HandlerFunc) (*httptest.Server, error) {
+	listener, err := net.Listen("tcp", n.Address+":0")
+	if err != nil {
+		return nil, err
+	}
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}}
+	n.lab.onClose(server.Close)
+	return server, nil
+}
+
+// serveExporter shows the part of the machine that is not the node's as time stolen by a hypervisor.
+func (n *Node) serveExporter() error {
+	server, err := n.newServer(func(w http.ResponseWriter, _ *http.Request) {
+		n.mutex.Lock()
+		defer n.mutex.Unlock()
+		cpus := runtime.NumCPU()
+		for cpu := range cpus {
+			for mode, seconds := range map[string]float64{"user": n.busy, "idle": n.idle, "steal": n.stolen} {
+				fmt.Fprintf(w, "node_cpu_seconds_total{cpu=\"%d\",mode=%q} %g\n", cpu, mode, seconds/float64(cpus))
+			}
+		}
+		fmt.Fprintf(w, "node_memory_MemTotal_bytes %d\nnode_memory_MemAvailable_bytes %d\n", n.Memory, max(0, n.Memory-n.usage().Node.Memory))
+	})
+	if err == nil {
+		server.Start()
+		n.ExporterURL = server.URL
+	}
+	return err
+}
+
+func (n *Node) serveKubelet() (port int, err error) {
+	server, err := n.newServer(func(w http.ResponseWriter, request *http.Request) {
+		n.mutex.Lock()
+		page := n.usage()
+		if n.distort != nil {
+			n.distort(&page)
+		}
+		n.mutex.Unlock()
+		switch {
+		case page.Down:
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		case page.Hung:
+			<-request.Context().Done()
+			return
+		}
+		at := page.At.UnixMilli()
+		fmt.Fprintf(w, "node_cpu_usage_seconds_total %g %d\nnode_memory_working_set_bytes %d %d\n", page.Node.CPUSeconds, at, page.Node.Memory, at)
+		for name, pod := range page.Pods {
+			labels := fmt.Sprintf("{container=%q,namespace=%q,pod=%q}", containerName, Namespace, name)
+			fmt.Fprintf(w, "container_cpu_usage_seconds_total%s %g %d\n", labels, pod.CPUSeconds, at)
+			fmt.Fprintf(w, "container_memory_working_set_bytes%s %d %d\n", labels, pod.Memory, at)
+			fmt.Fprintf(w, "container_start_time_seconds%s %d %d\n", labels, pod.Began.Unix(), at)
+		}
+	})
+	if err != nil {
+		return 0, err
+	}
+	server.StartTLS()
+	return strconv.Atoi(portOf(server.Listener.Addr().String()))
+}

@@ -1,0 +1,114 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/go-resty/resty/v2"
+
+	"slotwise/internal/decision"
+	"slotwise/internal/placement"
+)
+
+// Service is the slotwise binary, on its private Postgres.
+type Service struct {
+	*Process
+	URL string
+
+	lab       *Lab
+	rest      *resty.Client
+	arguments []string
+}
+
+// ExporterFlags make the service read the nodes through node_exporter, and never from Kubernetes.
+func (l *Lab) ExporterFlags() []string {
+	flags := []string{"--kubernetes=false"}
+	for _, node := range l.Nodes {
+		flags = append(flags, "--node-exporter", node.Name+"="+node.ExporterURL)
+	}
+	return flags
+}
+
+// Flags make the service poll this cluster.
+func (f *Flink) Flags() []string { return []string{"--flink", Cluster + "=" + f.URL} }
+
+// StartService runs slotwise serve, and waits until it is ready.
+func (l *Lab) StartService(ctx context.Context, flags ...[]string) (*Service, error) {
+	address := FreeAddress()
+	s := &Service{URL: "http://" + address, lab: l, rest: newRESTClient("http://" + address)}
+	s.arguments = append([]string{"serve", "--listen", address, "--data-dir", filepath.Join(l.Dir, "data-"+portOf(address)), "--poll-interval", "1s"}, slices.Concat(flags...)...)
+	return s, s.Start(ctx)
+}
+
+// Start starts the service again after it has ended, on the same address and data.
+func (s *Service) Start(ctx context.Context) (err error) {
+	if s.Process, err = s.lab.Start("slotwise", s.lab.Path("build/slotwise"), s.arguments...); err != nil {
+		return err
+	}
+	s.lab.onClose(s.Stop) // Unlike a kill, this waits for Postgres.
+	return s.await(ctx, func() error { return s.Call(ctx, http.MethodGet, "/readyz", nil, nil) })
+}
+
+// HookConfig switches the hook on. Its deadline is long, as all of the lab shares a few cores.
+func (s *Service) HookConfig() Config {
+	return Config{"slotwise.url": s.URL, "slotwise.deadline": "3 s"}
+}
+
+// Call sends JSON to the API and decodes the reply. Either may be nil.
+func (s *Service) Call(ctx context.Context, method, path string, body, reply any) error {
+	return check(s.rest.R().SetContext(ctx).SetBody(body).SetResult(reply).Execute(method, path))
+}
+
+// Set changes settings for all clusters.
+func (s *Service) Set(ctx context.Context, settings map[string]any) error {
+	return s.Call(ctx, http.MethodPatch, "/api/v1/settings", settings, nil)
+}
+
+// Decisions are the latest, newest first.
+func (s *Service) Decisions(ctx context.Context) ([]decision.Summary, error) {
+	var list struct{ Decisions []decision.Summary }
+	err := s.Call(ctx, http.MethodGet, "/api/v1/decisions?limit=1000", nil, &list)
+	return list.Decisions, err
+}
+
+// Nodes are by name.
+func (s *Service) Nodes(ctx context.Context) (map[string]placement.NodeStatus, error) {
+	var list struct{ Nodes []placement.NodeStatus }
+	err := s.Call(ctx, http.MethodGet, "/api/v1/nodes", nil, &list)
+	nodes := map[string]placement.NodeStatus{}
+	for _, node := range list.Nodes {
+		nodes[node.Name] = node
+	}
+	return nodes, err
+}
+
+// AwaitNodes waits until each of the lab's nodes passes the check.
+func (s *Service) AwaitNodes(ctx context.Context, passes func(placement.NodeStatus) bool) error {
+	return Await(ctx, 3*time.Minute, func() error {
+		nodes, err := s.Nodes(ctx)
+		for _, node := range s.lab.Nodes {
+			if status := nodes[node.Name]; err == nil && (status.Usage == nil || !passes(status)) {
+				return fmt.Errorf("node %s is %+v, with usage %+v", node.Name, status, status.Usage)
+			}
+		}
+		return err
+	})
+}
+
+// AwaitRest waits for readings, taken after this call, in which only the neighbours are at work.
+// A JVM goes on compiling for a while after a job.
+func (s *Service) AwaitRest(ctx context.Context) error {
+	const restingCores = 0.03
+	since, neighbours := time.Now(), map[string]float64{}
+	for _, node := range s.lab.Nodes {
+		neighbours[node.Name] = node.neighbourCores()
+	}
+	return s.AwaitNodes(ctx, func(node placement.NodeStatus) bool {
+		return node.ReadFrom.After(since) && math.Abs(float64(node.Usage.CPU)-neighbours[node.Name]) < restingCores
+	})
+}

@@ -1,0 +1,128 @@
+// Package system tests the built service and the built hook, with real Flink and real Postgres.
+package system
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/decision"
+	"slotwise/test/lab"
+)
+
+func flinkVersions() []string {
+	return strings.Fields(cmp.Or(os.Getenv("FLINK_VERSIONS"), lab.OldestFlink+" "+lab.NewestFlink))
+}
+
+// startUnequalNodes gives fsace the weights 1:3:2 at δ = 0, whatever else the machine is doing.
+func startUnequalNodes(t *testing.T, version string) (*lab.Flink, *lab.Service) {
+	const tebibyte = 1 << 40
+	l := lab.ForTest(t,
+		lab.NodeSpec{Name: "a", Cores: 2, Memory: tebibyte},
+		lab.NodeSpec{Name: "b", Cores: 2, Memory: 3 * tebibyte},
+		lab.NodeSpec{Name: "c", Cores: 2, Memory: 2 * tebibyte})
+	flink, err := l.NewFlink(version)
+	require.NoError(t, err)
+	service, err := l.StartService(t.Context(), l.ExporterFlags(), flink.Flags())
+	require.NoError(t, err)
+	require.NoError(t, service.Set(t.Context(), map[string]any{"delta": 0, "slotCpu": 0.001}))
+	return flink, service
+}
+
+// Flink packs six slots as 4 + 2, so it never arrives at this by itself.
+func byScore() lab.Placement { return lab.Placement{"tm-a": 1, "tm-b": 3, "tm-c": 2} }
+
+func requirePacked(t *testing.T, placement lab.Placement) {
+	t.Helper()
+	require.Equal(t, []int{2, 4}, slices.Sorted(maps.Values(placement)), "%v", placement)
+}
+
+// reported waits for the hook's reports on a job, and returns its decisions.
+func reported(t *testing.T, service *lab.Service, matches func(decision.Summary) bool) []decision.Summary {
+	t.Helper()
+	var found []decision.Summary
+	require.NoError(t, lab.Await(t.Context(), time.Minute, func() error {
+		all, err := service.Decisions(t.Context())
+		found = slices.DeleteFunc(all, func(d decision.Summary) bool { return !matches(d) })
+		if err == nil && (len(found) == 0 || slices.ContainsFunc(found, func(d decision.Summary) bool { return d.Outcome == nil })) {
+			return fmt.Errorf("outcomes are missing: %+v", found)
+		}
+		return err
+	}))
+	return found
+}
+
+func requireRunByScore(t *testing.T, flink *lab.Flink, service *lab.Service, mode string) {
+	t.Helper()
+	job, err := flink.Submit(t.Context(), lab.WordCount(mode, 60_000, 6))
+	require.NoError(t, err)
+	result, err := job.Wait(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, byScore(), result.Placement)
+
+	decisions := reported(t, service, func(d decision.Summary) bool { return d.Jobs[0].ID == job.ID })
+	var order []string
+	for _, d := range slices.Backward(decisions) {
+		require.True(t, d.Outcome.Applied, d.Outcome.Reason)
+		order = append(order, d.Jobs[0].Order...)
+	}
+	require.Equal(t, byScore(), lab.PlacementOf(order[:6]))
+
+	var whole decision.Decision
+	require.NoError(t, service.Call(t.Context(), "GET", "/api/v1/decisions/"+decisions[0].DecisionID, nil, &whole))
+	require.Equal(t, "WordCount", whole.Request.Jobs[0].Name)
+	require.NoError(t, flink.AwaitFreeSlots(t.Context()))
+}
+
+func TestHookPlacesSlotsOnRealFlink(t *testing.T) {
+	for _, version := range flinkVersions() {
+		t.Run(version, func(t *testing.T) {
+			flink, service := startUnequalNodes(t, version)
+			config := service.HookConfig()
+			require.NoError(t, flink.StartJobManager(t.Context(), config))
+
+			t.Run("default scheduler", func(t *testing.T) { requireRunByScore(t, flink, service, "STREAMING") })
+			t.Run("batch scheduler", func(t *testing.T) { requireRunByScore(t, flink, service, "BATCH") })
+			t.Run("shadow mode", func(t *testing.T) {
+				require.NoError(t, service.Set(t.Context(), map[string]any{"mode": "shadow"}))
+				placement, err := flink.Place(t.Context(), 6)
+				require.NoError(t, err)
+				requirePacked(t, placement)
+				shadow := reported(t, service, func(d decision.Summary) bool { return d.Mode == "shadow" })[0]
+				require.False(t, shadow.Outcome.Applied)
+				require.Equal(t, byScore(), lab.PlacementOf(shadow.Jobs[0].Order))
+				require.NoError(t, service.Set(t.Context(), map[string]any{"mode": "apply"}))
+			})
+			t.Run("adaptive scheduler", func(t *testing.T) {
+				config["jobmanager.scheduler"], config["slotwise.cluster"] = "adaptive", "adaptive"
+				require.NoError(t, flink.StartJobManager(t.Context(), config))
+				requireRunByScore(t, flink, service, "STREAMING")
+			})
+		})
+	}
+}
+
+func TestFlinksConfigKeepsTheHookOut(t *testing.T) {
+	flink, service := startUnequalNodes(t, lab.NewestFlink)
+	for name, test := range map[string]struct{ key, value, log string }{
+		"switched off":                 {"slotwise.enabled", "false", "Slotwise is off, as slotwise.enabled is false"},
+		"field case 10: MIN_RESOURCES": {"taskmanager.load-balance.mode", "MIN_RESOURCES", "taskmanager.load-balance.mode is MIN_RESOURCES"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := service.HookConfig()
+			config[test.key] = test.value
+			require.NoError(t, flink.StartJobManager(t.Context(), config))
+			placement, err := flink.Place(t.Context(), 6)
+			require.NoError(t, err)
+			requirePacked(t, placement)
+			require.Equal(t, 1, strings.Count(flink.JobManager.Log(), test.log))
+		})
+	}
+}
