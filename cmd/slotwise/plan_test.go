@@ -85,7 +85,7 @@ func TestPlanRefusesBadInput(t *testing.T) {
 		{"cpu: 4, ", "", "nodes[0].allocatable.cpu: is missing"},
 		{"cpu: 4", "cpu: -4", "nodes[0].allocatable"},
 		{"0.5", "half", "nodes[0].usage.cpu"},
-		{"usage", "useage", "useage"},
+		{"usage", "used", "used"},
 		{"slots: 4", "slots: 2", "taskManagers[0].freeSlots"},
 		{"slots: 4", "slots: -4", "taskManagers[0].slots"},
 		{"slots: 4", "slots: 4.5", "taskManagers[0].slots"},

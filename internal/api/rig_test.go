@@ -130,14 +130,10 @@ func (r *rig) set(level, patch string) {
 	decode[any](r, r.call(http.MethodPatch, "/api/v1"+level+"/settings", patch))
 }
 
-func (r *rig) request(wanted int, inUse ...int) decision.Request {
+func (r *rig) request(wanted int) decision.Request {
 	request := decision.Request{Jobs: []decision.Job{{ID: "job", Slots: wanted}}}
-	for i, name := range r.nodes {
-		tm := decision.TaskManager{ID: name, Host: name, Slots: 4, FreeSlots: 4}
-		if i < len(inUse) {
-			tm.FreeSlots -= inUse[i]
-		}
-		request.TaskManagers = append(request.TaskManagers, tm)
+	for _, name := range r.nodes {
+		request.TaskManagers = append(request.TaskManagers, decision.TaskManager{ID: name, Host: name, Slots: 4, FreeSlots: 4})
 	}
 	return request
 }
