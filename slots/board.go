@@ -3,6 +3,8 @@ package slots
 import (
 	"cmp"
 	"slices"
+
+	"slotwise/scoring"
 )
 
 // board is a plan in progress: a private, sorted copy of the request that a policy picks from.
@@ -10,8 +12,11 @@ type board struct {
 	options Options
 	// candidates are the nodes that host a TaskManager, by name.
 	candidates []*candidate
-	// picks holds one TaskManager id for each slot picked so far.
-	picks []string
+	// model is the open node that nodes with no reading are planned after. It is nil if none is open.
+	model *candidate
+	// demands holds the CPU of each slot to place, and picks its TaskManager's id once it has one.
+	demands []scoring.Cores
+	picks   []string
 }
 
 type candidate struct {
@@ -20,21 +25,28 @@ type candidate struct {
 	// workers are by id.
 	workers   []*worker
 	freeSlots int
-	picked    int
+	// slotsInUse were in use before the plan.
+	slotsInUse int
+	picked     int
+	// pickedCPU is what the picked slots are expected to use.
+	pickedCPU scoring.Cores
 	credit    NodeCredit
+	// benchmark is BenchmarkSeconds, made fit for comparing nodes.
+	benchmark float64
 }
 
 // worker is a TaskManager whose FreeSlots count down as it is picked.
 type worker struct {
 	TaskManager
-	host *candidate
+	host      *candidate
+	pickedCPU scoring.Cores
 }
 
 // UnmappedNode names the unknown node behind a host or a TaskManager id that maps to no node.
 func UnmappedNode(hostOrID string) string { return "unmapped:" + hostOrID }
 
 func newBoard(request Request) *board {
-	b := &board{options: request.Options}
+	b := &board{}
 	known := make(map[string]*Node, len(request.Nodes))
 	for i := range request.Nodes {
 		known[request.Nodes[i].Name] = &request.Nodes[i]
@@ -54,6 +66,7 @@ func newBoard(request Request) *board {
 			byName[name] = host
 			b.candidates = append(b.candidates, host)
 		}
+		host.slotsInUse += tm.Slots - tm.FreeSlots
 		if tm.Blocked {
 			tm.FreeSlots = 0
 		}
@@ -62,16 +75,40 @@ func newBoard(request Request) *board {
 	}
 
 	slices.SortFunc(b.candidates, func(x, y *candidate) int { return cmp.Compare(x.Name, y.Name) })
-	nodes := make([]Node, len(b.candidates))
-	for i, c := range b.candidates {
+	for _, c := range b.candidates {
 		slices.SortFunc(c.workers, func(x, y *worker) int { return cmp.Compare(x.ID, y.ID) })
-		nodes[i] = c.Node
-	}
-	for i, assessment := range Assess(nodes, b.options) {
-		b.candidates[i].assessment = assessment
 	}
 	return b
 }
+
+// assess sets the tiers and the scores for the jobs that have these options.
+func (b *board) assess(options Options) {
+	b.options, b.model = options, nil
+	nodes := make([]Node, len(b.candidates))
+	for i, c := range b.candidates {
+		nodes[i] = c.Node
+	}
+	assessments := Assess(nodes, options)
+	for i, assessment := range assessments {
+		b.candidates[i].assessment = assessment
+	}
+	if i := leastFreeOpen(assessments); i >= 0 {
+		b.model = b.candidates[i]
+	}
+}
+
+// measured returns the node whose reading stands for a candidate, and the usage to plan with. For
+// a node with no reading that is the model, with half of its free CPU and memory taken.
+func (b *board) measured(c *candidate) (*candidate, scoring.Resources) {
+	if c.Usage != nil {
+		return c, *c.Usage
+	}
+	usage, assumedFree := *b.model.Usage, c.assessment.Free
+	return b.model, scoring.Resources{CPU: usage.CPU + assumedFree.CPU, Memory: usage.Memory + assumedFree.Memory}
+}
+
+// next is the CPU of the next slots to place.
+func (b *board) next(count int) []scoring.Cores { return b.demands[len(b.picks):][:count] }
 
 // tier returns the candidates of one tier that have a free slot, and how many slots that is.
 func (b *board) tier(number int) (members []*candidate, freeSlots int) {
@@ -85,6 +122,9 @@ func (b *board) tier(number int) (members []*candidate, freeSlots int) {
 }
 
 func (b *board) pick(w *worker) {
+	demand := b.demands[len(b.picks)]
+	w.pickedCPU += demand
+	w.host.pickedCPU += demand
 	w.FreeSlots--
 	w.host.freeSlots--
 	w.host.picked++

@@ -32,6 +32,8 @@ func drawRequest(t *rapid.T, policy string) slots.Request {
 		n := node(fmt.Sprint("n", i), float64(rapid.IntRange(0, 44).Draw(t, "used"))/10)
 		n.Allocatable.CPU = scoring.Cores(rapid.IntRange(0, 8).Draw(t, "cores"))
 		n.Reserved = scoring.Cores(rapid.IntRange(0, 1).Draw(t, "reserved"))
+		n.BenchmarkSeconds = rapid.SampledFrom([]float64{0, 30, 32, 45, 60}).Draw(t, "benchmark")
+		n.LoadAverage = rapid.Ptr(rapid.Float64Range(0, 9), true).Draw(t, "loadAverage")
 		switch rapid.IntRange(0, 5).Draw(t, "kind") {
 		case 4:
 			n.Usage = nil
@@ -48,12 +50,19 @@ func drawRequest(t *rapid.T, policy string) slots.Request {
 			Slots:     total,
 			FreeSlots: total - rapid.IntRange(0, total).Draw(t, "inUse"),
 			Blocked:   rapid.IntRange(0, 9).Draw(t, "blocked") == 9,
+			CPUUsage:  drawCores(t, "usage"), CPURequest: drawCores(t, "request"), CPULimit: drawCores(t, "limit"), Reserved: drawCores(t, "reserved"),
 		})
 	}
 	for i := range rapid.IntRange(1, 3).Draw(t, "jobs") {
-		request.Jobs = append(request.Jobs, slots.Job{ID: fmt.Sprint("job", i), Slots: rapid.IntRange(0, 10).Draw(t, "wanted")})
+		options := request.Options
+		options.SlotCPU = 0.25 + drawCores(t, "slotCpu")
+		request.Jobs = append(request.Jobs, slots.Job{ID: fmt.Sprint("job", i), Slots: rapid.IntRange(0, 10).Draw(t, "wanted"), Options: &options})
 	}
 	return request
+}
+
+func drawCores(t *rapid.T, label string) scoring.Cores {
+	return rapid.SampledFrom([]scoring.Cores{0, 0, 0.25, 1, 2}).Draw(t, label)
 }
 
 func mustPlan(t *rapid.T, request slots.Request) slots.Ordering {
@@ -162,6 +171,9 @@ func explainsEachNode(t *rapid.T, request slots.Request) {
 func TestFSACEGivesTheSameOrderOneSlotAtATime(t *testing.T) {
 	check(t, func(t *rapid.T) {
 		request := drawRequest(t, slots.FSACE)
+		for i := range request.Jobs {
+			request.Jobs[i].Options = nil
+		}
 		want := picks(mustPlan(t, request))
 		request.Jobs = []slots.Job{{ID: "job", Slots: 1}}
 		for _, id := range want {
@@ -170,5 +182,17 @@ func TestFSACEGivesTheSameOrderOneSlotAtATime(t *testing.T) {
 			request.Credit = ordering.Credit
 			request.TaskManagers[slices.IndexFunc(request.TaskManagers, func(tm slots.TaskManager) bool { return tm.ID == id })].FreeSlots--
 		}
+	})
+}
+
+func TestJobsWithPoliciesOfTheirOwnShareTheFreeSlots(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		request := drawRequest(t, slots.FSACE)
+		for _, job := range request.Jobs {
+			job.Options.Policy, job.Options.Delta = rapid.SampledFrom(slots.Policies()).Draw(t, "policy"), rapid.Float64Range(0, 1).Draw(t, "delta")
+		}
+		picksWhatIsWantedAndFree(t, request)
+		explainsEachNode(t, request)
+		ignoresInputOrder(t, request)
 	})
 }

@@ -30,7 +30,7 @@ func (b *board) restoreCredit(stored Credit) {
 	var stayed []*candidate
 	turnedHot := false
 	for _, c := range b.candidates {
-		c.credit.Weight = weightOf(c.assessment.P)
+		c.credit = NodeCredit{Weight: weightOf(c.assessment.P)}
 		if last, ok := stored[c.Name]; ok {
 			stayed = append(stayed, c)
 			turnedHot = turnedHot || 2*c.credit.Weight < last.Weight

@@ -10,7 +10,7 @@ import (
 type Ordering struct {
 	// Jobs are in the order of the request.
 	Jobs []JobOrder
-	// Nodes are those that host a TaskManager, by name.
+	// Nodes are those that host a TaskManager, by name, under the options of the last job.
 	Nodes []NodeResult
 	// Credit goes into the cluster's next request.
 	Credit Credit
@@ -38,7 +38,8 @@ func Plan(request Request) (Ordering, error) {
 	if err := request.Validate(); err != nil {
 		return Ordering{}, err
 	}
-	b := newBoard(request)
+	b, batches := newBoard(request), batchesOf(request)
+	b.assess(batches[0].options)
 	b.restoreCredit(request.Credit)
 	ordering := Ordering{Nodes: make([]NodeResult, len(b.candidates)), Credit: request.Credit}
 	for i, c := range b.candidates {
@@ -46,8 +47,15 @@ func Plan(request Request) (Ordering, error) {
 	}
 
 	if slices.ContainsFunc(b.candidates, func(c *candidate) bool { return c.assessment.State != Unknown }) {
-		b.fill(wantedSlots(request.Jobs))
-		ordering.Credit = b.credit()
+		for i, batch := range batches {
+			if i > 0 {
+				b.assess(batch.options)
+				b.restoreCredit(ordering.Credit)
+			}
+			b.demands = append(b.demands, batch.demands...)
+			b.fill()
+			ordering.Credit = b.credit()
+		}
 	} else {
 		ordering.Declined = "no node has a valid reading"
 	}
@@ -64,26 +72,18 @@ func Plan(request Request) (Ordering, error) {
 	return ordering, nil
 }
 
-func (b *board) fill(wanted int) {
+func (b *board) fill() {
 	for number := range tierCount {
 		tier, free := b.tier(number)
-		count := min(wanted-len(b.picks), free)
+		count := min(len(b.demands)-len(b.picks), free)
 		switch {
 		case count == 0:
-		case number == Unavailable.tier():
+		case number == Unavailable.tier(), number == Unknown.tier() && b.model == nil:
 			spreadEvenly(b, tier, count)
 		default:
 			policies()[b.options.Policy](b, tier, count)
 		}
 	}
-}
-
-func wantedSlots(jobs []Job) int {
-	wanted := 0
-	for _, job := range jobs {
-		wanted += job.Slots
-	}
-	return wanted
 }
 
 // deal hands out the picks to the jobs, lowest id first.

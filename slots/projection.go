@@ -45,27 +45,48 @@ type Projection struct {
 	Reservations []Reservation
 }
 
-// Apply returns the request with the CPU of freed slots taken off its nodes, and with other
-// clusters' reservations added. The cluster's own are already in its credit. held is the number
-// of slots that each reservation still holds; one that holds none has ended.
+// Apply returns the request with the load of freed slots taken off, and with the reservations
+// added: the cluster's own to their TaskManagers, and the others' to their nodes. held is the
+// number of slots that each reservation still holds; one that holds none has ended.
 func (p Projection) Apply(request Request) (projected Request, held []int) {
-	request.Nodes = slices.Clone(request.Nodes)
+	request.Nodes, request.TaskManagers = slices.Clone(request.Nodes), slices.Clone(request.TaskManagers)
 	nodes := make(map[string]*Node, len(request.Nodes))
 	for i := range request.Nodes {
 		nodes[request.Nodes[i].Name] = &request.Nodes[i]
 	}
+	own := make(map[string]*TaskManager, len(request.TaskManagers))
+	for i := range request.TaskManagers {
+		own[request.TaskManagers[i].ID] = &request.TaskManagers[i]
+	}
 	for _, activity := range p.Activities {
 		if node := nodes[activity.Node]; node != nil && node.Usage != nil {
 			node.Usage = &scoring.Resources{CPU: max(0, node.Usage.CPU-activity.freedCPU()), Memory: node.Usage.Memory}
+			node.addToRunQueue(min(0, activity.SlotsInUse-activity.SlotsDuringReading))
+		}
+		if tm := own[activity.TaskManager]; tm != nil && activity.Cluster == p.Cluster {
+			tm.CPUUsage = max(0, activity.CPU-activity.freedCPU())
 		}
 	}
 	held = p.held(nodes)
 	for i, r := range p.Reservations {
-		if node := nodes[r.Node]; node != nil && r.Cluster != p.Cluster {
-			node.Reserved += scoring.Cores(held[i]) * r.SlotCPU
+		node, cpu := nodes[r.Node], scoring.Cores(held[i])*r.SlotCPU
+		if node == nil {
+			continue
+		}
+		node.addToRunQueue(held[i])
+		if r.Cluster != p.Cluster {
+			node.Reserved += cpu
+		} else if tm := own[r.TaskManager]; tm != nil {
+			tm.Reserved += cpu
 		}
 	}
 	return request, held
+}
+
+func (n *Node) addToRunQueue(slots int) {
+	if n.LoadAverage != nil {
+		n.LoadAverage = new(max(0, *n.LoadAverage+float64(slots)))
+	}
 }
 
 // freedCPU is the load of slots that were given back since the reading. Left in, it would drive

@@ -3,6 +3,7 @@
 package slots
 
 import (
+	"cmp"
 	"time"
 
 	"slotwise/scoring"
@@ -29,6 +30,10 @@ type Node struct {
 	ReadingStart time.Time `json:"readingStart,omitzero"`
 	// Reserved is the CPU of other clusters' reservations.
 	Reserved scoring.Cores `json:"reservedCpu,omitempty"`
+	// LoadAverage is the length of the run queue over the last minute, or nil if it is not known.
+	LoadAverage *float64 `json:"loadAverage,omitempty"`
+	// BenchmarkSeconds is the CPU time that one core takes for a fixed piece of work, or 0.
+	BenchmarkSeconds float64 `json:"benchmarkSeconds,omitempty"`
 	// Unavailable says why the node is a last resort, such as "cordoned". It is empty otherwise.
 	Unavailable string `json:"unavailable,omitempty"`
 }
@@ -41,13 +46,24 @@ type TaskManager struct {
 	FreeSlots int    `json:"freeSlots"`
 	// Blocked is set when Flink's blocklist keeps new slots off the TaskManager.
 	Blocked bool `json:"blocked,omitempty"`
+	// CPUUsage is part of its node's usage. It, CPURequest and CPULimit are 0 where there is none.
+	CPUUsage   scoring.Cores `json:"cpuUsage,omitempty"`
+	CPURequest scoring.Cores `json:"cpuRequest,omitempty"`
+	CPULimit   scoring.Cores `json:"cpuLimit,omitempty"`
+	// Reserved is the CPU of the cluster's own reservations.
+	Reserved scoring.Cores `json:"reservedCpu,omitempty"`
 }
 
 // Job asks for a number of slots.
 type Job struct {
 	ID    string `json:"id"`
 	Slots int    `json:"slots"`
+	// Options stand in for the request's, unless nil.
+	Options *Options `json:"options,omitempty"`
 }
+
+// OptionsOf returns the options that hold for one of the request's jobs.
+func (r Request) OptionsOf(job Job) Options { return *cmp.Or(job.Options, &r.Options) }
 
 // Options tune a plan. Start from [DefaultOptions].
 type Options struct {

@@ -82,7 +82,7 @@ func gate(allocatable, usage scoring.Resources, options Options) (State, string)
 	switch threshold := options.GateThreshold - roundingError; {
 	case memory >= threshold:
 		return Gated, fmt.Sprintf("memory at %.0f%%", 100*memory)
-	case cpu >= threshold && allocatable.CPU-usage.CPU < options.SlotCPU-roundingError:
+	case !PricesCPU(options.Policy) && cpu >= threshold && allocatable.CPU-usage.CPU < options.SlotCPU-roundingError:
 		return Gated, fmt.Sprintf("CPU at %.0f%%, with no room for a slot", 100*cpu)
 	}
 	return Open, "below the gate"
@@ -98,15 +98,23 @@ func utilisation(used, allocatable float64) float64 {
 // assumedFree is half of what the open node with the least free CPU has. So a node with no
 // reading is never taken for idle, and never left empty while the others overflow.
 func assumedFree(assessments []Assessment) scoring.Resources {
-	var least scoring.Resources
-	found := false
-	for _, a := range assessments {
+	i := leastFreeOpen(assessments)
+	if i < 0 {
+		return scoring.Resources{}
+	}
+	return scoring.Resources{CPU: assessments[i].Free.CPU / 2, Memory: assessments[i].Free.Memory / 2}
+}
+
+// leastFreeOpen is the index of the open node with the least free CPU, or -1.
+func leastFreeOpen(assessments []Assessment) int {
+	least := -1
+	for i, a := range assessments {
 		if a.State != Open {
 			continue
 		}
-		if !found || cmp.Or(cmp.Compare(a.Free.CPU, least.CPU), cmp.Compare(a.Free.Memory, least.Memory)) < 0 {
-			least, found = a.Free, true
+		if least < 0 || cmp.Or(cmp.Compare(a.Free.CPU, assessments[least].Free.CPU), cmp.Compare(a.Free.Memory, assessments[least].Free.Memory)) < 0 {
+			least = i
 		}
 	}
-	return scoring.Resources{CPU: least.CPU / 2, Memory: least.Memory / 2}
+	return least
 }

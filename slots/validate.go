@@ -1,6 +1,7 @@
 package slots
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 const (
 	MaxTaskManagers = 10_000
 	MaxSlots        = 100_000
+	MaxSlotCPU      = 1024
 )
 
 // FieldError is bad input, with the path of the field as JSON spells it.
@@ -27,14 +29,13 @@ func invalid(field, format string, args ...any) error {
 
 // Validate returns a [*FieldError] for the first option that is out of range.
 func (o Options) Validate() error {
-	const mostSlotCPU = 1024
 	switch {
 	case !slices.Contains(Policies(), o.Policy):
 		return invalid("policy", "%q is not one of: %s", o.Policy, strings.Join(Policies(), ", "))
 	case !between(o.Delta, 0, 1):
 		return invalid("delta", "must be a number from 0 to 1, not %v", o.Delta)
-	case o.SlotCPU == 0 || !between(float64(o.SlotCPU), 0, mostSlotCPU):
-		return invalid("slotCpu", "must be above 0 and at most %d cores, not %v", mostSlotCPU, o.SlotCPU)
+	case o.SlotCPU == 0 || !between(float64(o.SlotCPU), 0, MaxSlotCPU):
+		return invalid("slotCpu", "must be above 0 and at most %d cores, not %v", MaxSlotCPU, o.SlotCPU)
 	case o.GateThreshold == 0 || !between(o.GateThreshold, 0, 1):
 		return invalid("gateThreshold", "must be above 0 and at most 1, not %v", o.GateThreshold)
 	}
@@ -65,6 +66,14 @@ func validateTaskManagers(taskManagers []TaskManager) error {
 			return invalid(path("taskManagers", i, "slots"), "must be from 0 to %d, not %d", MaxSlots, tm.Slots)
 		case tm.FreeSlots < 0 || tm.FreeSlots > tm.Slots:
 			return invalid(path("taskManagers", i, "freeSlots"), "must be from 0 to its %d slots, not %d", tm.Slots, tm.FreeSlots)
+		case !isAmount(float64(tm.CPUUsage)):
+			return notAnAmount("taskManagers", i, "cpuUsage")
+		case !isAmount(float64(tm.CPURequest)):
+			return notAnAmount("taskManagers", i, "cpuRequest")
+		case !isAmount(float64(tm.CPULimit)):
+			return notAnAmount("taskManagers", i, "cpuLimit")
+		case !isAmount(float64(tm.Reserved)):
+			return notAnAmount("taskManagers", i, "reservedCpu")
 		}
 	}
 	return validateKeys(taskManagers, "taskManagers", "id", func(tm TaskManager) string { return tm.ID })
@@ -79,6 +88,10 @@ func validateJobs(jobs []Job) error {
 		if job.Slots > MaxSlots-wanted {
 			return invalid(path("jobs", i, "slots"), "takes the request over the limit of %d slots", MaxSlots)
 		}
+		var bad *FieldError
+		if job.Options != nil && errors.As(job.Options.Validate(), &bad) {
+			return invalid(path("jobs", i, "options."+bad.Field), "%s", bad.Problem)
+		}
 		wanted += job.Slots
 	}
 	return validateKeys(jobs, "jobs", "id", func(job Job) string { return job.ID })
@@ -88,11 +101,15 @@ func validateNodes(nodes []Node) error {
 	for i, node := range nodes {
 		switch {
 		case !isAmount(float64(node.Allocatable.CPU)) || node.Allocatable.Memory < 0:
-			return invalid(path("nodes", i, "allocatable"), "must be finite and not negative")
+			return notAnAmount("nodes", i, "allocatable")
 		case node.Usage != nil && (!isAmount(float64(node.Usage.CPU)) || node.Usage.Memory < 0):
-			return invalid(path("nodes", i, "usage"), "must be finite and not negative")
+			return notAnAmount("nodes", i, "usage")
 		case !isAmount(float64(node.Reserved)):
-			return invalid(path("nodes", i, "reservedCpu"), "must be finite and not negative")
+			return notAnAmount("nodes", i, "reservedCpu")
+		case node.LoadAverage != nil && !isAmount(*node.LoadAverage):
+			return notAnAmount("nodes", i, "loadAverage")
+		case !isAmount(node.BenchmarkSeconds):
+			return notAnAmount("nodes", i, "benchmarkSeconds")
 		}
 	}
 	return validateKeys(nodes, "nodes", "name", func(node Node) string { return node.Name })
@@ -111,6 +128,10 @@ func validateKeys[T any](items []T, list, field string, keyOf func(T) string) er
 		first[key] = i
 	}
 	return nil
+}
+
+func notAnAmount(list string, index int, field string) error {
+	return invalid(path(list, index, field), "must be finite and not negative")
 }
 
 func path(list string, index int, field string) string {

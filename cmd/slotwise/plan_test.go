@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -46,9 +45,6 @@ func TestPlanMatchesTheVectors(t *testing.T) {
 	require.NoError(t, json.Unmarshal(content, &vectors))
 	require.NotEmpty(t, vectors)
 	for _, v := range vectors {
-		if !slices.Contains(slots.Policies(), v.Policy) {
-			continue
-		}
 		t.Run(v.Snapshot, func(t *testing.T) {
 			output := planned(t, slotwise(t, nil, "plan", "--json", "--snapshot", "testdata/vectors/"+v.Snapshot,
 				"--slots", fmt.Sprint(v.Slots), "--policy", v.Policy, "--delta", fmt.Sprint(v.Delta)))

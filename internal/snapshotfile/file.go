@@ -50,12 +50,19 @@ func From(nodes []slots.Node, taskManagers []slots.TaskManager) File {
 		if node.Usage != nil {
 			entry.Usage = formatResources(*node.Usage)
 		}
+		if node.LoadAverage != nil {
+			entry.LoadAverage = formatNumber(*node.LoadAverage)
+		}
+		if node.BenchmarkSeconds > 0 {
+			entry.BenchmarkSeconds = formatNumber(node.BenchmarkSeconds)
+		}
 		file.Nodes = append(file.Nodes, entry)
 	}
 	for _, tm := range taskManagers {
 		file.TaskManagers = append(file.TaskManagers, TaskManager{
 			ID: tm.ID, Node: tm.Node, Blocked: tm.Blocked,
 			Slots: json.Number(strconv.Itoa(tm.Slots)), FreeSlots: json.Number(strconv.Itoa(tm.FreeSlots)),
+			CPUUsage: formatOptional(tm.CPUUsage), CPURequest: formatOptional(tm.CPURequest), CPULimit: formatOptional(tm.CPULimit),
 		})
 	}
 	return file
@@ -63,4 +70,15 @@ func From(nodes []slots.Node, taskManagers []slots.TaskManager) File {
 
 func formatResources(resources scoring.Resources) Resources {
 	return Resources{"cpu": quantity.FormatCores(resources.CPU), "memory": quantity.FormatBytes(resources.Memory)}
+}
+
+func formatNumber(number float64) json.Number {
+	return json.Number(strconv.FormatFloat(number, 'f', -1, 64))
+}
+
+func formatOptional(cores scoring.Cores) string {
+	if cores == 0 {
+		return ""
+	}
+	return quantity.FormatCores(cores)
 }

@@ -16,13 +16,18 @@ import (
 	"slotwise/slots"
 )
 
-// Read returns a request with the file's nodes and TaskManagers, and the default options. The
-// warnings say which nodes are unknown although the file may not mean them to be.
+// Read returns the [File.Request] of a file.
 func Read(path string) (request slots.Request, warnings []string, err error) {
 	var file File
 	if err := yamlfile.Read(path, &file); err != nil {
 		return request, nil, err
 	}
+	return file.Request()
+}
+
+// Request has the file's nodes and TaskManagers, and the default options. The warnings say which
+// nodes are unknown although the file may not mean them to be.
+func (file File) Request() (request slots.Request, warnings []string, err error) {
 	if file.TaskManagers == nil {
 		return request, nil, &slots.FieldError{Field: "taskManagers", Problem: "is missing"}
 	}
@@ -51,12 +56,14 @@ type reader struct {
 
 func (r *reader) node(path string, entry Node) slots.Node {
 	node := slots.Node{
-		Name:        strings.TrimSpace(entry.Name),
-		Allocatable: r.resources(path+".allocatable", entry.Allocatable),
-		Unavailable: entry.Unavailable,
+		Name:             strings.TrimSpace(entry.Name),
+		Allocatable:      r.resources(path+".allocatable", entry.Allocatable),
+		Unavailable:      entry.Unavailable,
+		BenchmarkSeconds: r.optionalNumber(path+".benchmarkSeconds", entry.BenchmarkSeconds),
 	}
-	r.optionalNumber(path+".loadAverage", entry.LoadAverage)
-	r.optionalNumber(path+".benchmarkSeconds", entry.BenchmarkSeconds)
+	if entry.LoadAverage != "" {
+		node.LoadAverage = new(r.optionalNumber(path+".loadAverage", entry.LoadAverage))
+	}
 	if entry.Usage == nil {
 		return node
 	}
@@ -73,12 +80,12 @@ func (r *reader) node(path string, entry Node) slots.Node {
 }
 
 func (r *reader) taskManager(path string, entry TaskManager) slots.TaskManager {
-	r.optionalCores(path+".cpuUsage", entry.CPUUsage)
-	r.optionalCores(path+".cpuRequest", entry.CPURequest)
-	r.optionalCores(path+".cpuLimit", entry.CPULimit)
 	return slots.TaskManager{
 		ID: strings.TrimSpace(entry.ID), Node: strings.TrimSpace(entry.Node), Blocked: entry.Blocked,
 		Slots: r.count(path+".slots", entry.Slots), FreeSlots: r.count(path+".freeSlots", entry.FreeSlots),
+		CPUUsage:   r.optionalCores(path+".cpuUsage", entry.CPUUsage),
+		CPURequest: r.optionalCores(path+".cpuRequest", entry.CPURequest),
+		CPULimit:   r.optionalCores(path+".cpuLimit", entry.CPULimit),
 	}
 }
 

@@ -1,0 +1,56 @@
+package slots
+
+import "slotwise/scoring"
+
+// leastLoad gives each slot to the node with the lowest [scoring.Load.L], or on a tie the lowest name.
+func leastLoad(b *board, tier []*candidate, count int) {
+	fastest, slowest := b.compareBenchmarks()
+	nodes := make([]loaded, len(tier))
+	for i, c := range tier {
+		nodes[i] = b.loadOf(c)
+		if slowest > fastest {
+			nodes[i].load.Static = (c.benchmark - fastest) / (slowest - fastest)
+		}
+		nodes[i].l = settled(nodes[i].load.L())
+	}
+	order := newRanking(nodes, func(x, y loaded) bool { return x.l < y.l || (x.l == y.l && x.Name < y.Name) })
+	for _, demand := range b.next(count) {
+		node := order.best()
+		b.pick(node.leastOccupied())
+		if node.freeSlots == 0 {
+			order.dropBest()
+			continue
+		}
+		node.load.CPU += float64(demand) / node.cores
+		node.load.RunQueue += 1 / node.cores
+		node.l = settled(node.load.L())
+		order.replaceBest(node)
+	}
+}
+
+type loaded struct {
+	*candidate
+	load     scoring.Load
+	cores, l float64
+}
+
+func (b *board) loadOf(c *candidate) loaded {
+	measured, usage := b.measured(c)
+	cpu, cores := usage.CPU+measured.Reserved+c.pickedCPU, max(float64(measured.Allocatable.CPU), leastCapacity)
+	for _, w := range c.workers {
+		cpu += w.Reserved
+	}
+	return loaded{candidate: c, cores: cores, load: scoring.Load{
+		CPU:      float64(cpu) / cores,
+		Memory:   utilisation(float64(usage.Memory), float64(measured.Allocatable.Memory)),
+		RunQueue: max(c.runQueue(), measured.runQueue()) / cores,
+	}}
+}
+
+// runQueue counts slots in use where there is no load average, as under Metrics-Server alone.
+func (c *candidate) runQueue() float64 {
+	if c.LoadAverage != nil {
+		return *c.LoadAverage + float64(c.picked)
+	}
+	return float64(c.slotsInUse + c.picked)
+}
