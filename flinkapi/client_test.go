@@ -63,6 +63,10 @@ func TestRealRepliesAreRead(t *testing.T) {
 			require.Equal(t, flinkapi.TaskCounts{Total: 8, Running: 8}, jobs[0].Tasks)
 			require.False(t, jobs[0].Ended())
 
+			held, err := client.SlotsByJob(t.Context(), "tm-a")
+			require.NoError(t, err)
+			require.Equal(t, map[string]int{jobs[0].ID: 2}, held)
+
 			subtasks, err := client.Subtasks(t.Context(), jobs[0].ID, vertex)
 			require.NoError(t, err)
 			require.Len(t, subtasks, 4)

@@ -3,6 +3,7 @@ package flinkapi
 import (
 	"context"
 	"net"
+	"net/url"
 	"strings"
 )
 
@@ -27,4 +28,17 @@ func (t TaskManager) Host() string {
 // TaskManagers lists the registered TaskManagers.
 func (c *Client) TaskManagers(ctx context.Context) ([]TaskManager, error) {
 	return getList[TaskManager](ctx, c, "/taskmanagers", "taskmanagers")
+}
+
+// SlotsByJob counts a TaskManager's slots in use, by job id.
+func (c *Client) SlotsByJob(ctx context.Context, taskManagerID string) (map[string]int, error) {
+	allocated, err := getList[struct{ JobID string }](ctx, c, "/taskmanagers/"+url.PathEscape(taskManagerID), "allocatedSlots")
+	if err != nil {
+		return nil, err
+	}
+	counts := map[string]int{}
+	for _, slot := range allocated {
+		counts[slot.JobID]++
+	}
+	return counts, nil
 }

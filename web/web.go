@@ -12,6 +12,7 @@ import (
 	"slotwise/internal/placement"
 	"slotwise/internal/settings"
 	"slotwise/scoring"
+	"slotwise/slots"
 )
 
 // Files are the template and the style sheet.
@@ -31,6 +32,7 @@ type Page struct {
 // Templates holds index.html.
 func Templates() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
+		"pricesCPU": slots.PricesCPU,
 		"score":     func(value float64) string { return fmt.Sprintf("%.3f", value) },
 		"cores":     func(cores scoring.Cores) string { return fmt.Sprintf("%.2f", cores) },
 		"gibibytes": func(bytes scoring.Bytes) string { return fmt.Sprintf("%.1f", float64(bytes)/(1<<30)) },

@@ -72,7 +72,7 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 
 	polls := poller.New(sources, options.pollInterval, options.pollTimeout, log)
 	service := &placement.Service{Store: database, Snapshot: polls.Snapshot, Now: time.Now}
-	keeper := housekeeping.Keeper{Placement: service, HistoryInterval: options.historyInterval, Retention: options.retention, Log: log}
+	keeper := housekeeping.Keeper{Placement: service, PollInterval: options.pollInterval, HistoryInterval: options.historyInterval, Retention: options.retention, Log: log}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, run := range append(runners, polls.Run, keeper.Run, serveHTTP(listener, api.New(service, version(), log))) {
 		group.Go(func() error { return run(ctx) })

@@ -42,6 +42,7 @@ func New(service *placement.Service, version string, log *slog.Logger) http.Hand
 	s := &server{api: humagin.New(router, description(version)), placement: service, store: service.Store, metrics: newMetrics(service), log: log}
 	s.addHookRoutes()
 	s.addFleetRoutes()
+	s.addBenchmarkRoutes()
 	s.addClusterRoutes()
 	s.addSettingsRoutes()
 	s.addDecisionRoutes()

@@ -6,6 +6,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"slotwise/internal/placement"
+	"slotwise/internal/store"
 )
 
 type clusterList struct {
@@ -17,6 +18,7 @@ type previewInput struct {
 	Slots    int     `query:"slots" required:"true" minimum:"0" maximum:"100000"`
 	Delta    float64 `query:"delta" minimum:"0" maximum:"1" doc:"In place of the cluster's δ"`
 	Policy   string  `query:"policy" doc:"In place of the cluster's policy"`
+	Job      string  `query:"job" doc:"A job's name, for its settings and its learned slot CPU"`
 	hasDelta bool
 }
 
@@ -26,7 +28,25 @@ func (p *previewInput) Resolve(ctx huma.Context) []error {
 	return p.ClusterPath.Resolve(ctx)
 }
 
+type jobRunsInput struct {
+	ClusterPath
+	PageQuery
+}
+
+type jobRunList struct {
+	Runs       []store.JobRun `json:"runs"`
+	NextCursor int64          `json:"nextCursor,omitempty" doc:"Absent on the last page"`
+}
+
 func (s *server) addClusterRoutes() {
+	get(s, "/api/v1/clusters/{cluster}/runs", "list-job-runs", "List the runs of jobs whose slots were measured, newest first",
+		func(ctx context.Context, input *jobRunsInput) (jobRunList, error) {
+			runs, cursor, err := s.store.JobRuns(ctx, input.Cluster, store.Page(input.PageQuery))
+			if len(runs) < input.Limit {
+				cursor = 0
+			}
+			return jobRunList{Runs: runs, NextCursor: cursor}, err
+		})
 	get(s, "/api/v1/clusters", "list-clusters", "List the Flink clusters",
 		func(ctx context.Context, _ *struct{}) (clusterList, error) {
 			clusters, err := s.placement.Clusters(ctx)
@@ -39,7 +59,7 @@ func (s *server) addClusterRoutes() {
 		})
 	get(s, "/api/v1/clusters/{cluster}/preview", "preview", "Plan an ordering with no side effect",
 		func(ctx context.Context, input *previewInput) (placement.Preview, error) {
-			trial := placement.Trial{Slots: input.Slots, Policy: input.Policy}
+			trial := placement.Trial{Slots: input.Slots, JobName: input.Job, Policy: input.Policy}
 			if input.hasDelta {
 				trial.Delta = &input.Delta
 			}

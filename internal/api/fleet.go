@@ -20,7 +20,7 @@ type sourceList struct {
 }
 
 type historyInput struct {
-	Node   string    `path:"node" pattern:"^[ -~]*$"`
+	NodePath
 	Before time.Time `query:"before" doc:"The recordedAt of the last entry of the page before"`
 	Limit  int       `query:"limit" default:"100" minimum:"1" maximum:"10000"`
 }

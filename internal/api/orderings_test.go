@@ -107,7 +107,7 @@ func TestTheSnapshotKeepsClustersApart(t *testing.T) {
 	r.pollFlink("b", nil, 0)
 	one := get[snapshotfile.File](r, "/api/v1/snapshot?cluster=a")
 	require.Equal(t, snapshotfile.Resources{"cpu": "3", "memory": "6Gi"}, one.Nodes[1].Usage)
-	require.Equal(t, snapshotfile.TaskManager{ID: "s1", Node: "s1", Slots: "4", FreeSlots: "3"}, one.TaskManagers[0])
+	require.Equal(t, snapshotfile.TaskManager{ID: "s1", Node: "s1", Slots: "4", FreeSlots: "3", CPUUsage: "1"}, one.TaskManagers[0])
 	require.Len(t, one.Nodes, 2)
 
 	var ids []string

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"reflect"
 	"slices"
@@ -49,7 +50,9 @@ func (s *server) addSettingsRoutes() {
 	route(s, s.patchOperation(fleetPath, "patch-settings", "Change settings for all clusters", false),
 		func(ctx context.Context, input *SettingsPatch) (*settingsReply, error) {
 			// A client's NaN arrives as null, and must not pass for a reset to the default.
-			if _, err := settings.Defaults().With(input.Body); err != nil {
+			values := maps.Clone(input.Body)
+			delete(values, "jobs")
+			if _, err := settings.Defaults().With(values); err != nil {
 				return nil, err
 			}
 			return s.patch(ctx, store.Fleet, *input)

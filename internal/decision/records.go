@@ -6,6 +6,7 @@ import (
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/settings"
+	"slotwise/scoring"
 	"slotwise/slots"
 )
 
@@ -68,6 +69,10 @@ type State struct {
 	Memory   Memory
 	// Reservations are those of all clusters on the nodes in question, oldest first.
 	Reservations []Reservation
+	// Benchmarks are seconds, by node name.
+	Benchmarks map[string]float64
+	// LearnedSlotCPU is by job name.
+	LearnedSlotCPU map[string]scoring.Cores
 }
 
 // Change is what a decision writes.

@@ -86,6 +86,11 @@ func (b *Builder) Snapshot() *Snapshot {
 				node.offer(reading, s.status.SucceededAt)
 			}
 		}
+		for name, load := range s.report.LoadAverages {
+			if node := snapshot.nodes[name]; node != nil {
+				node.loadAverage, node.loadAverageAt = load, s.status.SucceededAt
+			}
+		}
 	}
 	slices.SortFunc(snapshot.Nodes, func(x, y *Node) int { return cmp.Compare(x.Name, y.Name) })
 	b.lastNodes = snapshot.nodes

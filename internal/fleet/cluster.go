@@ -25,6 +25,8 @@ type TaskManager struct {
 	ID, Host  string
 	Slots     int
 	Occupancy Occupancy
+	// SlotsByJob is by job id. It is nil if it is not known.
+	SlotsByJob map[string]int
 }
 
 // Job is a polled job.
@@ -49,6 +51,7 @@ func (c Cluster) after(report *FlinkReport, polledAt time.Time) Cluster {
 		}
 		next.TaskManagers = append(next.TaskManagers, TaskManager{
 			ID: tm.ID, Host: tm.Host(), Slots: tm.Slots, Occupancy: history[tm.ID].With(changedAt, inUse),
+			SlotsByJob: report.SlotsByJob[tm.ID],
 		})
 	}
 	slices.SortFunc(next.TaskManagers, func(a, b TaskManager) int { return cmp.Compare(a.ID, b.ID) })

@@ -34,6 +34,16 @@ func (o Occupancy) With(at time.Time, inUse int) Occupancy {
 	return append(slices.Clip(o), OccupancyChange{At: at, InUse: inUse})
 }
 
+// WithLater returns the occupancy with those changes of another that came after a moment.
+func (o Occupancy) WithLater(other Occupancy, moment time.Time) Occupancy {
+	for _, change := range other {
+		if change.At.After(moment) {
+			o = o.With(change.At, change.InUse)
+		}
+	}
+	return o
+}
+
 // Latest is the last count.
 func (o Occupancy) Latest() int {
 	if len(o) == 0 {

@@ -1,5 +1,7 @@
 package fleet
 
+import "slotwise/scoring"
+
 // PodName identifies a pod. Names repeat across namespaces.
 type PodName struct {
 	Namespace, Name string
@@ -12,6 +14,8 @@ type Pod struct {
 	IPs         []string
 	Running     bool
 	HostNetwork bool
+	// CPURequest and CPULimit are 0 where there is none.
+	CPURequest, CPULimit scoring.Cores
 }
 
 // Pods finds pods by name and by IP.

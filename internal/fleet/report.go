@@ -12,7 +12,9 @@ type Report struct {
 	Machines []Machine
 	// Readings are by node name, and not yet checked.
 	Readings map[string]scoring.Reading
-	Pods     *Pods
+	// LoadAverages are by node name.
+	LoadAverages map[string]float64
+	Pods         *Pods
 	// PodReadings are not yet checked either.
 	PodReadings map[PodName]scoring.Reading
 	Flink       *FlinkReport
@@ -33,6 +35,8 @@ type Machine struct {
 type FlinkReport struct {
 	TaskManagers []flinkapi.TaskManager
 	Jobs         []flinkapi.Job
+	// SlotsByJob is by TaskManager id, then by job id. It may lack a TaskManager.
+	SlotsByJob map[string]map[string]int
 }
 
 // Kind is what a source polls.

@@ -41,6 +41,8 @@ type Node struct {
 	TaskManagers []*TaskManager
 	// backgroundCPU is the usage at the last reading during which no polled slot was in use.
 	backgroundCPU scoring.Cores
+	loadAverage   float64
+	loadAverageAt time.Time
 }
 
 // Node returns nil for a name that no source knows.
@@ -76,41 +78,8 @@ func (n *Node) ForPlan(f Freshness) slots.Node {
 	if n.CheckReading(f) == nil {
 		node.Usage, node.ReadingStart = &n.Reading.Usage, n.Reading.Start()
 	}
+	if f.Now.Sub(n.loadAverageAt) <= f.MaxAge {
+		node.LoadAverage = &n.loadAverage
+	}
 	return node
-}
-
-// MeasuredCPU is the usage of a TaskManager's pod, if it is a pod and has a valid reading.
-func (s *Snapshot) MeasuredCPU(at Location, f Freshness) (scoring.Cores, bool) {
-	node := s.nodes[at.Node]
-	if at.Pod == nil || node == nil {
-		return 0, false
-	}
-	reading := s.podReadings[at.Pod.PodName]
-	if reading.Check(s.podReadingsAt, node.Capacity) != nil || reading.CheckAge(f.Now, f.MaxAge) != nil {
-		return 0, false
-	}
-	return reading.Usage.CPU, true
-}
-
-// EstimatedCPU stands in for the usage of slots that no source measures, as under node_exporter.
-// It is their share of the node's rise since Flink last had no work there, so that a neighbour's
-// load is not put down to Flink, and at most slotCPU each.
-func (n *Node) EstimatedCPU(slotCount int, slotCPU scoring.Cores) scoring.Cores {
-	if n.Reading == nil {
-		return 0
-	}
-	all := n.slotsDuring(*n.Reading)
-	if all == 0 {
-		return 0
-	}
-	rise := max(0, n.Reading.Usage.CPU-n.backgroundCPU)
-	return min(rise/scoring.Cores(all), slotCPU) * scoring.Cores(slotCount)
-}
-
-func (n *Node) slotsDuring(reading scoring.Reading) int {
-	total := 0
-	for _, tm := range n.TaskManagers {
-		total += tm.Occupancy.During(reading)
-	}
-	return total
 }

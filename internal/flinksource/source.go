@@ -11,6 +11,7 @@ import (
 
 // New returns the source for one cluster.
 func New(cluster string, client *flinkapi.Client) poller.Source {
+	var tenants tenants
 	return poller.Source{
 		ID: fleet.SourceID{Kind: fleet.Flink, Name: cluster},
 		Poll: func(ctx context.Context) (fleet.Report, error) {
@@ -19,7 +20,12 @@ func New(cluster string, client *flinkapi.Client) poller.Source {
 				return fleet.Report{}, err
 			}
 			jobs, err := client.Jobs(ctx)
-			return fleet.Report{Flink: &fleet.FlinkReport{TaskManagers: taskManagers, Jobs: jobs}}, err
+			if err != nil {
+				return fleet.Report{}, err
+			}
+			report := &fleet.FlinkReport{TaskManagers: taskManagers, Jobs: jobs}
+			report.SlotsByJob = tenants.refresh(ctx, client, report)
+			return fleet.Report{Flink: report}, nil
 		},
 	}
 }

@@ -1,4 +1,4 @@
-// Package housekeeping records the history of scores, and prunes what has outlived its retention.
+// Package housekeeping records the history of scores and jobs, and prunes what has outlived its retention.
 package housekeeping
 
 import (
@@ -15,16 +15,17 @@ const longestPruneInterval = time.Minute
 
 // Keeper logs a pass that fails, and tries again at the next.
 type Keeper struct {
-	Placement       *placement.Service
-	HistoryInterval time.Duration
-	Retention       store.Retention
-	Log             *slog.Logger
+	Placement                     *placement.Service
+	PollInterval, HistoryInterval time.Duration
+	Retention                     store.Retention
+	Log                           *slog.Logger
 }
 
 // Run works until the context ends.
 func (k Keeper) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { k.every(ctx, k.HistoryInterval, "recording scores", k.recordScores) })
+	running.Go(func() { k.every(ctx, k.PollInterval, "learning from jobs", k.Placement.Learn) })
 	running.Go(func() { k.every(ctx, min(k.Retention.Age, longestPruneInterval), "pruning", k.prune) })
 	running.Wait()
 	return nil
@@ -54,7 +55,7 @@ func (k Keeper) recordScores(ctx context.Context) error {
 	at := k.Placement.Now().Truncate(k.HistoryInterval)
 	scores := make([]store.NodeScore, len(nodes))
 	for i, node := range nodes {
-		scores[i] = store.NodeScore{Node: node.Name, RecordedAt: at, State: node.State, Score: node.Score, Allocatable: node.Allocatable, Usage: node.Usage}
+		scores[i] = store.NodeScore{Node: node.Name, RecordedAt: at, State: node.State, Score: node.Score, Allocatable: node.Allocatable, Usage: node.Usage, TaskManagerCPU: node.TaskManagerCPU}
 	}
 	return k.Placement.Store.RecordScores(ctx, scores)
 }

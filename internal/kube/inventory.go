@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/quantity"
+	"slotwise/scoring"
 )
 
 func newNodeMirror(client cache.Getter) (*mirror, error) {
@@ -58,6 +60,7 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		Running:     pod.Status.Phase == core.PodRunning,
 		HostNetwork: pod.Spec.HostNetwork,
 	}
+	kept.CPURequest, kept.CPULimit = cpuOf(pod)
 	if pod.Status.PodIP != "" {
 		kept.IPs = []string{pod.Status.PodIP}
 	}
@@ -67,4 +70,20 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		}
 	}
 	return kept
+}
+
+// cpuOf takes the container that is named as in Flink's own manifests, or else the first. A
+// sidecar's CPU is of no use to a slot.
+func cpuOf(pod *core.Pod) (request, limit scoring.Cores) {
+	var resources core.ResourceRequirements
+	for i, container := range pod.Spec.Containers {
+		if i == 0 || container.Name == "flink-main-container" || container.Name == "taskmanager" {
+			resources = container.Resources
+		}
+	}
+	request, limit = quantity.Cores(*resources.Requests.Cpu()), quantity.Cores(*resources.Limits.Cpu())
+	if whole := pod.Spec.Resources; whole != nil {
+		request, limit = cmp.Or(request, quantity.Cores(*whole.Requests.Cpu())), cmp.Or(limit, quantity.Cores(*whole.Limits.Cpu()))
+	}
+	return request, limit
 }

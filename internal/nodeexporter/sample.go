@@ -21,6 +21,8 @@ type sample struct {
 	cpus                         int
 	busy, idle, stolen           float64
 	memoryTotal, memoryAvailable float64
+	// loadAverage is nil if the page has no usable one.
+	loadAverage *float64
 }
 
 func parseSample(page io.Reader, at time.Time) (*sample, error) {
@@ -57,6 +59,11 @@ func parseSample(page io.Reader, at time.Time) (*sample, error) {
 	}
 	for _, metric := range families["node_uname_info"].GetMetric() {
 		s.hostname = label(metric, "nodename")
+	}
+	for _, metric := range families["node_load1"].GetMetric() {
+		if load := value(metric); load >= 0 && load < math.MaxInt32 {
+			s.loadAverage = &load
+		}
 	}
 	return s, nil
 }

@@ -76,7 +76,7 @@ func (e *exporter) poll(ctx context.Context) (fleet.Report, error) {
 		resolved = nil // Only a proxy can resolve this name, so the other addresses must do.
 	}
 	e.last = later
-	return fleet.Report{
+	report := fleet.Report{
 		Machines: []fleet.Machine{{
 			Name:        e.node,
 			Addresses:   append(resolved, e.url.Hostname(), later.hostname),
@@ -84,7 +84,11 @@ func (e *exporter) poll(ctx context.Context) (fleet.Report, error) {
 			Allocatable: allocatable,
 		}},
 		Readings: map[string]scoring.Reading{e.node: reading},
-	}, nil
+	}
+	if later.loadAverage != nil {
+		report.LoadAverages = map[string]float64{e.node: *later.loadAverage}
+	}
+	return report, nil
 }
 
 func (e *exporter) scrape(ctx context.Context) (*sample, error) {

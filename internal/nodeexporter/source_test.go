@@ -81,6 +81,7 @@ func TestTheRealNodeExporterIsRead(t *testing.T) {
 		require.NoError(c, reading.Check(time.Now(), machine.Capacity))
 		require.Positive(c, machine.Allocatable.CPU)
 		require.Positive(c, reading.Usage.Memory)
+		require.Contains(c, report.LoadAverages, "here")
 		require.Less(c, reading.Usage.Memory, machine.Allocatable.Memory)
 	}, time.Minute, 100*time.Millisecond)
 }

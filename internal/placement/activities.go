@@ -42,7 +42,8 @@ func (s *situation) activities(state decision.State) []slots.Activity {
 			return polled.ID == tm.ID && (polled.Cluster == namesake || (namesake == nil && polled.Host == tm.Host))
 		})
 		if twin != nil {
-			own[twin], occupancy = true, twin.Occupancy
+			// Until a poll shows a grant, its load would pass for a neighbour's.
+			own[twin], occupancy = true, twin.Occupancy.WithLater(occupancy, twin.Cluster.PolledAt)
 		}
 		add(slots.Activity{Cluster: s.cluster, TaskManager: tm.ID, SlotsInUse: tm.Slots - tm.FreeSlots, SeenAt: s.slotsCountedAt}, at, occupancy, twin != nil)
 	}

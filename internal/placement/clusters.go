@@ -32,11 +32,11 @@ type TaskManagerStatus struct {
 
 // Cluster returns [store.ErrNotFound] for a cluster that is not polled and whose hook has not called.
 func (s *Service) Cluster(ctx context.Context, name string) (ClusterStatus, error) {
-	situation, state, err := s.lastSeen(ctx, name, 0)
+	situation, state, err := s.lastSeen(ctx, name, decision.Job{})
 	if err != nil {
 		return ClusterStatus{}, err
 	}
-	preview, err := situation.preview(state)
+	preview, err := situation.preview(state, Trial{})
 	if err != nil {
 		return ClusterStatus{}, err
 	}

@@ -3,7 +3,9 @@ package placement
 import (
 	"context"
 
+	"slotwise/internal/decision"
 	"slotwise/internal/store"
+	"slotwise/scoring"
 	"slotwise/slots"
 )
 
@@ -15,7 +17,10 @@ func (s *Service) Export(ctx context.Context, cluster string) ([]slots.Node, []s
 		return nil, nil, err
 	}
 	look := func(name string) (*situation, error) {
-		found, _, err := s.lastSeen(ctx, name, 0)
+		found, state, err := s.lastSeen(ctx, name, decision.Job{})
+		if err == nil {
+			found.addUsage(state)
+		}
 		return found, err
 	}
 	known := s.Snapshot().Nodes
@@ -32,11 +37,21 @@ func (s *Service) Export(ctx context.Context, cluster string) ([]slots.Node, []s
 		situations, known = []*situation{only}, only.nodes
 	}
 
-	var nodes []slots.Node
-	for _, node := range known {
-		nodes = append(nodes, node.ForPlan(freshness(current.Settings, s.Now())))
+	benchmarks, err := s.Store.Benchmarks(ctx, namesOf(known))
+	return nodesForPlan(known, freshness(current.Settings, s.Now()), benchmarks), taskManagersOf(situations), err
+}
+
+// addUsage gives the TaskManagers their part of the readings, with no projection.
+func (s *situation) addUsage(state decision.State) {
+	usage := map[string]scoring.Cores{}
+	for _, activity := range s.activities(state) {
+		if activity.Cluster == s.cluster {
+			usage[activity.TaskManager] = activity.CPU
+		}
 	}
-	return nodes, taskManagersOf(situations), nil
+	for i, tm := range s.unprojected.TaskManagers {
+		s.unprojected.TaskManagers[i].CPUUsage = usage[tm.ID]
+	}
 }
 
 func taskManagersOf(situations []*situation) []slots.TaskManager {

@@ -12,11 +12,14 @@ import (
 // NodeStatus is a node by its last valid reading, with its score among all nodes.
 type NodeStatus struct {
 	slots.Assessment
-	Allocatable scoring.Resources  `json:"allocatable"`
-	Usage       *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
-	ReadFrom    time.Time          `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
-	ReadAt      time.Time          `json:"readAt,omitzero" doc:"The end of that window"`
-	Rejected    string             `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
+	Allocatable      scoring.Resources  `json:"allocatable"`
+	Usage            *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
+	TaskManagerCPU   scoring.Cores      `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
+	LoadAverage      *float64           `json:"loadAverage,omitempty" doc:"Only node_exporter gives it"`
+	BenchmarkSeconds float64            `json:"benchmarkSeconds,omitempty" doc:"From slotwise calibrate"`
+	ReadFrom         time.Time          `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
+	ReadAt           time.Time          `json:"readAt,omitzero" doc:"The end of that window"`
+	Rejected         string             `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
 }
 
 // Nodes scores all nodes under the fleet's settings. No projection applies, as that is by cluster.
@@ -25,15 +28,22 @@ func (s *Service) Nodes(ctx context.Context) ([]NodeStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	known, fresh := s.Snapshot().Nodes, freshness(current.Settings, s.Now())
-	nodes := make([]slots.Node, len(known))
-	for i, node := range known {
-		nodes[i] = node.ForPlan(fresh)
+	snapshot, fresh := s.Snapshot(), freshness(current.Settings, s.Now())
+	known := snapshot.Nodes
+	benchmarks, err := s.Store.Benchmarks(ctx, namesOf(known))
+	if err != nil {
+		return nil, err
 	}
+	nodes := nodesForPlan(known, fresh, benchmarks)
 	statuses := make([]NodeStatus, len(known))
 	for i, assessment := range slots.Assess(nodes, current.Settings.Options()) {
 		node := known[i]
-		status := NodeStatus{Assessment: assessment, Allocatable: node.Allocatable, Usage: nodes[i].Usage}
+		status := NodeStatus{Assessment: assessment, Allocatable: node.Allocatable, Usage: nodes[i].Usage,
+			LoadAverage: nodes[i].LoadAverage, BenchmarkSeconds: nodes[i].BenchmarkSeconds}
+		for _, tm := range node.TaskManagers {
+			cpu, _ := snapshot.TaskManagerCPU(tm, fresh)
+			status.TaskManagerCPU += cpu
+		}
 		if assessment.State == slots.Unknown {
 			status.Reason = node.CheckReading(fresh).Error()
 		}

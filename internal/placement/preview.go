@@ -9,55 +9,60 @@ import (
 	"slotwise/internal/decision"
 	"slotwise/internal/fleet"
 	"slotwise/internal/store"
+	"slotwise/scoring"
 	"slotwise/slots"
 )
 
 // Trial is a request that nobody made. Delta and Policy stand in for the settings where given.
 type Trial struct {
-	Slots  int
-	Delta  *float64
-	Policy string
+	Slots int
+	// JobName brings in that name's settings and learned slot CPU.
+	JobName string
+	Delta   *float64
+	Policy  string
 }
 
 // Preview is what the hook would be told.
 type Preview struct {
-	Policy string             `json:"policy"`
-	Delta  float64            `json:"delta"`
-	Apply  bool               `json:"apply"`
-	Reason string             `json:"reason,omitempty" doc:"Why apply is false"`
-	Order  []string           `json:"order"`
-	Jobs   []slots.JobOrder   `json:"jobs" doc:"The order again, in the form that the hook gets"`
-	Nodes  []slots.NodeResult `json:"nodes"`
+	Policy  string             `json:"policy"`
+	Delta   float64            `json:"delta"`
+	SlotCPU scoring.Cores      `json:"slotCpu"`
+	Apply   bool               `json:"apply"`
+	Reason  string             `json:"reason,omitempty" doc:"Why apply is false"`
+	Order   []string           `json:"order"`
+	Jobs    []slots.JobOrder   `json:"jobs" doc:"The order again, in the form that the hook gets"`
+	Nodes   []slots.NodeResult `json:"nodes"`
 }
 
 // Preview plans with no side effect. It returns [store.ErrNotFound] for an unknown cluster.
 func (s *Service) Preview(ctx context.Context, cluster string, trial Trial) (Preview, error) {
-	situation, state, err := s.lastSeen(ctx, cluster, trial.Slots)
+	situation, state, err := s.lastSeen(ctx, cluster, decision.Job{Name: trial.JobName, Slots: trial.Slots})
 	if err != nil {
 		return Preview{}, err
 	}
-	state.Settings.Policy = cmp.Or(trial.Policy, state.Settings.Policy)
-	if trial.Delta != nil {
-		state.Settings.Delta = *trial.Delta
-	}
-	return situation.preview(state)
+	return situation.preview(state, trial)
 }
 
-func (s *situation) preview(state decision.State) (Preview, error) {
+func (s *situation) preview(state decision.State, trial Trial) (Preview, error) {
 	inputs, _ := s.inputs(state)
+	inputs.Options, inputs.Jobs[0].Options = inputs.OptionsOf(inputs.Jobs[0]), nil
+	inputs.Options.Policy = cmp.Or(trial.Policy, inputs.Options.Policy)
+	if trial.Delta != nil {
+		inputs.Options.Delta = *trial.Delta
+	}
 	ordering, err := slots.Plan(inputs)
 	if err != nil {
 		return Preview{}, err
 	}
 	reason := whyNotApplied(state.Settings, s.request.LoadBalanceMode, ordering)
 	return Preview{
-		Policy: inputs.Options.Policy, Delta: inputs.Options.Delta, Apply: reason == "", Reason: reason,
+		Policy: inputs.Options.Policy, Delta: inputs.Options.Delta, SlotCPU: inputs.Options.SlotCPU, Apply: reason == "", Reason: reason,
 		Order: ordering.Jobs[0].Order, Jobs: ordering.Jobs, Nodes: ordering.Nodes,
 	}, nil
 }
 
 // lastSeen makes up a request from the cluster's last poll, or else from its hook's last call.
-func (s *Service) lastSeen(ctx context.Context, cluster string, wanted int) (*situation, decision.State, error) {
+func (s *Service) lastSeen(ctx context.Context, cluster string, job decision.Job) (*situation, decision.State, error) {
 	snapshot, now := s.Snapshot(), s.Now()
 	memory, err := s.Store.Memory(ctx, cluster)
 	if errors.Is(err, store.ErrNotFound) && slices.Contains(configuredClusters(snapshot), cluster) {
@@ -67,7 +72,8 @@ func (s *Service) lastSeen(ctx context.Context, cluster string, wanted int) (*si
 		return nil, decision.State{}, err
 	}
 
-	request := decision.Request{LoadBalanceMode: memory.LoadBalanceMode, Jobs: []decision.Job{{ID: "preview", Slots: wanted}}}
+	job.ID = "preview"
+	request := decision.Request{LoadBalanceMode: memory.LoadBalanceMode, Jobs: []decision.Job{job}}
 	countedAt := now
 	if polled := snapshot.Clusters[cluster]; polled != nil {
 		countedAt = polled.PolledAt

@@ -5,7 +5,6 @@ import (
 
 	"slotwise/internal/decision"
 	"slotwise/internal/fleet"
-	"slotwise/scoring"
 	"slotwise/slots"
 )
 
@@ -13,10 +12,10 @@ import (
 const assumedStartUp = 15 * time.Second
 
 // reserve makes one reservation for each job and TaskManager of an ordering.
-func (s *situation) reserve(ordering slots.Ordering, slotCPU scoring.Cores) []decision.Reservation {
+func (s *situation) reserve(inputs slots.Request, ordering slots.Ordering) []decision.Reservation {
 	var granted []decision.Reservation
-	for _, job := range ordering.Jobs {
-		index := map[string]int{}
+	for i, job := range ordering.Jobs {
+		index, slotCPU := map[string]int{}, inputs.OptionsOf(inputs.Jobs[i]).SlotCPU
 		for _, id := range job.Order {
 			node := s.locations[id].Node
 			if node == "" {

@@ -4,6 +4,7 @@ package placement
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -34,17 +35,26 @@ func (s *Service) Order(ctx context.Context, cluster string, request decision.Re
 	// Cancelling a query costs its connection, so a hook that gave up would slow the next call too.
 	transaction, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionTimeout)
 	defer cancel()
-	return s.Store.Decide(transaction, situation.question(), request.RequestID, func(state decision.State) (decision.Change, error) {
+	var search search
+	decide := func(state decision.State) (decision.Change, error) {
 		if err := ctx.Err(); err != nil {
 			return decision.Change{}, err
 		}
 		situation.now = s.Now()
 		situation.slotsCountedAt = situation.now
-		return situation.decide(state)
-	})
+		return situation.decide(state, search.plan)
+	}
+	answer, err := s.Store.Decide(transaction, situation.question(), request.RequestID, decide)
+	if !errors.Is(err, errSearchFirst) {
+		return answer, err
+	}
+	if search.ordering, err = slots.Plan(*search.inputs); err != nil {
+		return answer, err
+	}
+	return s.Store.Decide(transaction, situation.question(), request.RequestID, decide)
 }
 
-func (s *situation) decide(state decision.State) (decision.Change, error) {
+func (s *situation) decide(state decision.State, plan func(slots.Request) (slots.Ordering, error)) (decision.Change, error) {
 	id, err := uuid.NewV7()
 	if err != nil {
 		return decision.Change{}, err
@@ -55,12 +65,12 @@ func (s *situation) decide(state decision.State) (decision.Change, error) {
 			inputs.Jobs[i].Slots = 0
 		}
 	}
-	ordering, err := slots.Plan(inputs)
+	ordering, err := plan(inputs)
 	if err != nil {
 		return decision.Change{}, err
 	}
 	reason := whyNotApplied(state.Settings, s.request.LoadBalanceMode, ordering)
-	answer := decision.Answer{DecisionID: id.String(), Policy: state.Settings.Policy, Apply: reason == "", Reason: reason, Jobs: ordering.Jobs}
+	answer := decision.Answer{DecisionID: id.String(), Policy: policyOf(inputs), Apply: reason == "", Reason: reason, Jobs: ordering.Jobs}
 
 	change := decision.Change{Memory: s.remember(state.Memory, answer), Decision: decision.Decision{
 		Summary:  decision.Summary{Answer: answer, Cluster: s.cluster, RequestID: s.request.RequestID, DecidedAt: s.now, Mode: state.Settings.Mode},
@@ -69,7 +79,7 @@ func (s *situation) decide(state decision.State) (decision.Change, error) {
 	switch {
 	case answer.Apply:
 		change.Memory.Credit = ordering.Credit
-		change.Granted = s.reserve(ordering, state.Settings.SlotCPU)
+		change.Granted = s.reserve(inputs, ordering)
 		change.Shrunk = shrunk(state.Reservations, held)
 	case state.Settings.Mode == settings.Shadow:
 		change.Memory.ShadowCredit = ordering.Credit

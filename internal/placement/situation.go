@@ -37,10 +37,14 @@ func locate(snapshot *fleet.Snapshot, cluster string, request decision.Request) 
 		if node := snapshot.Node(at.Node); !listed[node] {
 			listed[node], s.nodes = true, append(s.nodes, node)
 		}
-		s.unprojected.TaskManagers = append(s.unprojected.TaskManagers, slots.TaskManager{
+		planned := slots.TaskManager{
 			ID: tm.ID, Node: cmp.Or(at.Node, slots.UnmappedNode(cmp.Or(tm.Host, tm.ID))),
 			Slots: tm.Slots, FreeSlots: tm.FreeSlots, Blocked: tm.Blocked,
-		})
+		}
+		if at.Pod != nil {
+			planned.CPURequest, planned.CPULimit = at.Pod.CPURequest, at.Pod.CPULimit
+		}
+		s.unprojected.TaskManagers = append(s.unprojected.TaskManagers, planned)
 	}
 	for _, job := range request.Jobs {
 		s.unprojected.Jobs = append(s.unprojected.Jobs, slots.Job{ID: job.ID, Slots: job.Slots})
@@ -49,9 +53,9 @@ func locate(snapshot *fleet.Snapshot, cluster string, request decision.Request) 
 }
 
 func (s *situation) question() store.Question {
-	question := store.Question{Cluster: s.cluster}
-	for _, node := range s.nodes {
-		question.Nodes = append(question.Nodes, node.Name)
+	question := store.Question{Cluster: s.cluster, Nodes: namesOf(s.nodes)}
+	for _, job := range s.request.Jobs {
+		question.JobNames = append(question.JobNames, job.Name)
 	}
 	return question
 }
@@ -64,14 +68,46 @@ func (s *situation) inputs(state decision.State) (inputs slots.Request, held []i
 	if state.Settings.Mode == settings.Shadow {
 		inputs.Credit = state.Memory.ShadowCredit
 	}
-	for _, node := range s.nodes {
-		inputs.Nodes = append(inputs.Nodes, node.ForPlan(freshness(state.Settings, s.now)))
+	for i, job := range s.request.Jobs {
+		if options := state.Settings.OptionsFor(job.Name, state.LearnedSlotCPU[job.Name]); options != inputs.Options {
+			inputs.Jobs[i].Options = &options
+		}
 	}
+	inputs.Nodes = nodesForPlan(s.nodes, freshness(state.Settings, s.now), state.Benchmarks)
 	projection := slots.Projection{Now: s.now, Cluster: s.cluster, Activities: s.activities(state)}
 	for _, reservation := range state.Reservations {
 		projection.Reservations = append(projection.Reservations, s.followUp(reservation))
 	}
 	return projection.Apply(inputs)
+}
+
+func namesOf(nodes []*fleet.Node) []string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	return names
+}
+
+func nodesForPlan(known []*fleet.Node, fresh fleet.Freshness, benchmarks map[string]float64) []slots.Node {
+	nodes := make([]slots.Node, len(known))
+	for i, node := range known {
+		nodes[i] = node.ForPlan(fresh)
+		nodes[i].BenchmarkSeconds = benchmarks[node.Name]
+	}
+	return nodes
+}
+
+// policyOf names the policy of the request's jobs, or the cluster's if they differ.
+func policyOf(inputs slots.Request) string {
+	var names []string
+	for _, job := range inputs.Jobs {
+		names = append(names, inputs.OptionsOf(job).Policy)
+	}
+	if names = slices.Compact(names); len(names) == 1 {
+		return names[0]
+	}
+	return inputs.Options.Policy
 }
 
 func freshness(current settings.Settings, now time.Time) fleet.Freshness {

@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -28,10 +29,12 @@ type Settings struct {
 	Delta                float64       `json:"delta" minimum:"0" maximum:"1" doc:"δ, the weight of CPU against memory in a score"`
 	Policy               string        `json:"policy" doc:"The rule that turns scores into an ordering"`
 	Mode                 Mode          `json:"mode" enum:"apply,shadow,off" doc:"shadow plans and records, but Flink places. off does not plan."`
-	SlotCPU              scoring.Cores `json:"slotCpu" exclusiveMinimum:"0" maximum:"1024" doc:"The cores that one new slot is expected to use"`
+	SlotCPU              scoring.Cores `json:"slotCpu" exclusiveMinimum:"0" maximum:"1024" doc:"The cores that one new slot is expected to use, unless learned"`
+	LearnSlotCPU         bool          `json:"learnSlotCpu" doc:"Use what a slot of a job of the same name has used before"`
 	GateThreshold        float64       `json:"gateThreshold" exclusiveMinimum:"0" maximum:"1" doc:"The share of its CPU or memory at which a node goes last"`
 	MaxReadingAgeSeconds float64       `json:"maxReadingAgeSeconds" minimum:"1" maximum:"3600" doc:"A node whose reading is older is unknown"`
 	OverrideMinResources bool          `json:"overrideMinResources" doc:"Apply orderings even where Flink is set to pack slots (MIN_RESOURCES)"`
+	Jobs                 ByJobName     `json:"jobs,omitempty" doc:"Settings for the jobs of one name, which win over the others"`
 }
 
 // Defaults hold where nothing overrides them.
@@ -42,6 +45,7 @@ func Defaults() Settings {
 		Policy:               options.Policy,
 		Mode:                 Apply,
 		SlotCPU:              options.SlotCPU,
+		LearnSlotCPU:         true,
 		GateThreshold:        options.GateThreshold,
 		MaxReadingAgeSeconds: 180,
 	}
@@ -62,33 +66,50 @@ type Overrides map[string]json.RawMessage
 
 // With returns the settings under the overrides. An error is a [*slots.FieldError].
 func (s Settings) With(overrides Overrides) (Settings, error) {
-	fields := s.fields()
-	for _, key := range slices.Sorted(maps.Keys(overrides)) {
-		field, known := fields[key]
-		if !known {
-			return Settings{}, unknownKey(key)
-		}
-		if isNull(overrides[key]) || json.Unmarshal(overrides[key], field.value) != nil {
-			return Settings{}, &slots.FieldError{Field: key, Problem: "must be " + field.kind}
-		}
+	if err := decode(overrides, s.fields(), ""); err != nil {
+		return Settings{}, err
+	}
+	var err error
+	if s.Jobs, err = s.Jobs.with(overrides[jobsKey]); err != nil {
+		return Settings{}, err
 	}
 	return s, s.validate()
 }
 
 // Patched returns the overrides after a JSON merge patch, which With has yet to check.
 func (o Overrides) Patched(patch Overrides) (Overrides, error) {
-	patched := Overrides{}
+	patched, known := Overrides{}, new(Settings).fields()
 	maps.Copy(patched, o)
 	for key, value := range patch {
-		if _, known := new(Settings).fields()[key]; !known {
-			return nil, unknownKey(key)
+		if _, isKnown := known[key]; !isKnown {
+			return nil, unknownKey("", key, known)
 		}
-		patched[key] = value
-		if isNull(value) {
+		var err error
+		switch {
+		case isNull(value):
 			delete(patched, key)
+		case key == jobsKey:
+			if patched[key], err = patchedJobs(o[key], value); err != nil {
+				return nil, err
+			}
+		default:
+			patched[key] = value
 		}
 	}
 	return patched, nil
+}
+
+func decode(overrides Overrides, fields map[string]field, prefix string) error {
+	for _, key := range slices.Sorted(maps.Keys(overrides)) {
+		field, known := fields[key]
+		if !known {
+			return unknownKey(prefix, key, fields)
+		}
+		if isNull(overrides[key]) || json.Unmarshal(overrides[key], field.value) != nil {
+			return &slots.FieldError{Field: prefix + key, Problem: "must be " + field.kind}
+		}
+	}
+	return nil
 }
 
 type field struct {
@@ -103,6 +124,8 @@ func (s *Settings) fields() map[string]field {
 		"policy":               {&s.Policy, "a string"},
 		"mode":                 {&s.Mode, "a string"},
 		"slotCpu":              {&s.SlotCPU, "a number"},
+		"learnSlotCpu":         {&s.LearnSlotCPU, "true or false"},
+		jobsKey:                {new(map[string]Overrides), jobsKind},
 		"gateThreshold":        {&s.GateThreshold, "a number"},
 		"maxReadingAgeSeconds": {&s.MaxReadingAgeSeconds, "a number"},
 		"overrideMinResources": {&s.OverrideMinResources, "true or false"},
@@ -116,12 +139,12 @@ func (s Settings) validate() error {
 	if s.MaxReadingAgeSeconds < 1 || s.MaxReadingAgeSeconds > 3600 {
 		return &slots.FieldError{Field: "maxReadingAgeSeconds", Problem: "must be from 1 to 3600"}
 	}
-	return s.Options().Validate()
+	return cmp.Or(s.Options().Validate(), s.validateJobs())
 }
 
-func unknownKey(key string) error {
-	keys := slices.Sorted(maps.Keys(new(Settings).fields()))
-	return &slots.FieldError{Field: key, Problem: "is not one of the settings: " + strings.Join(keys, ", ")}
+func unknownKey(prefix, key string, known map[string]field) error {
+	keys := slices.Sorted(maps.Keys(known))
+	return &slots.FieldError{Field: prefix + key, Problem: "is not one of the settings: " + strings.Join(keys, ", ")}
 }
 
 func isNull(value json.RawMessage) bool { return string(value) == "null" }

@@ -12,8 +12,9 @@ import (
 // Question names what a decision needs to read.
 type Question struct {
 	Cluster string
-	// Nodes are those whose reservations matter.
-	Nodes []string
+	// Nodes are those whose reservations and benchmarks matter.
+	Nodes    []string
+	JobNames []string
 }
 
 // Decide is one short transaction under the fleet-wide lock: read the state, call decide, and
@@ -72,6 +73,7 @@ func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Q
 			})
 			return err
 		})
+	state.Benchmarks, state.LearnedSlotCPU = queueBenchmarks(batch, question.Nodes), queueLearned(batch, question.Cluster, question.JobNames)
 	err := db.SendBatch(ctx, batch).Close()
 	state.Settings = current.Settings
 	return state, err

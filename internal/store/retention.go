@@ -19,6 +19,8 @@ type Retention struct {
 const (
 	// Settings change rarely and their history is precious, so the last of them outlive Age.
 	settingsVersionsKept = 100
+	// A monthly job keeps what was learned of it.
+	jobRunsKept = 40 * 24 * time.Hour
 	// A backlog goes in steps, so that an interrupted pass keeps its progress.
 	rowsInOneStep = 10_000
 )
@@ -34,6 +36,9 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"decisions", `decided_at < $2`, []any{cutoff}},
 		{"decisions", `sequence <= (SELECT max(sequence) FROM decisions) - $2`, []any{retention.MaxDecisions}},
 		{"node_scores", `recorded_at < $2`, []any{cutoff}},
+		{"job_runs", `read_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
+		{"job_runs", `sequence <= (SELECT max(sequence) FROM job_runs) - $2`, []any{retention.MaxDecisions}},
+		{"node_benchmarks", `measured_at < $2 AND NOT EXISTS (SELECT FROM node_scores WHERE node = node_benchmarks.node)`, []any{cutoff}},
 		{"clusters", `requested_at < $2`, []any{cutoff}},
 		{"settings_versions", `changed_at < $2 AND version <= (
 			SELECT version FROM settings_versions AS same WHERE same.cluster = settings_versions.cluster

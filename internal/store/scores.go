@@ -16,8 +16,9 @@ type NodeScore struct {
 	RecordedAt time.Time   `json:"recordedAt"`
 	State      slots.State `json:"state" enum:"open,unknown,gated,unavailable"`
 	scoring.Score
-	Allocatable scoring.Resources  `json:"allocatable"`
-	Usage       *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
+	Allocatable    scoring.Resources  `json:"allocatable"`
+	Usage          *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
+	TaskManagerCPU scoring.Cores      `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
 }
 
 // RecordScores skips a node and moment that another replica has recorded.
@@ -31,9 +32,9 @@ func (s *Store) RecordScores(ctx context.Context, scores []NodeScore) error {
 		}
 		batch.Queue(`
 			INSERT INTO node_scores (node, recorded_at, state, cpu_share, memory_share, score,
-			                         allocatable_cpu, allocatable_memory, used_cpu, used_memory)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
-			n.Node, n.RecordedAt, n.State, n.C, n.M, n.P, n.Allocatable.CPU, n.Allocatable.Memory, cpu, memory)
+			                         allocatable_cpu, allocatable_memory, used_cpu, used_memory, task_manager_cpu)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING`,
+			n.Node, n.RecordedAt, n.State, n.C, n.M, n.P, n.Allocatable.CPU, n.Allocatable.Memory, cpu, memory, n.TaskManagerCPU)
 	}
 	return s.pool.SendBatch(ctx, batch).Close()
 }
@@ -41,13 +42,13 @@ func (s *Store) RecordScores(ctx context.Context, scores []NodeScore) error {
 // ScoreHistory lists a node's scores from before a moment, newest first.
 func (s *Store) ScoreHistory(ctx context.Context, node string, before time.Time, limit int) ([]NodeScore, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT recorded_at, state, cpu_share, memory_share, score, allocatable_cpu, allocatable_memory, used_cpu, used_memory
+		SELECT recorded_at, state, cpu_share, memory_share, score, allocatable_cpu, allocatable_memory, used_cpu, used_memory, task_manager_cpu
 		FROM node_scores WHERE node = $1 AND recorded_at < $2 ORDER BY recorded_at DESC LIMIT $3`, node, before, limit)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (NodeScore, error) {
 		n := NodeScore{Node: node}
 		var cpu *scoring.Cores
 		var memory *scoring.Bytes
-		err := row.Scan(&n.RecordedAt, &n.State, &n.C, &n.M, &n.P, &n.Allocatable.CPU, &n.Allocatable.Memory, &cpu, &memory)
+		err := row.Scan(&n.RecordedAt, &n.State, &n.C, &n.M, &n.P, &n.Allocatable.CPU, &n.Allocatable.Memory, &cpu, &memory, &n.TaskManagerCPU)
 		if cpu != nil && memory != nil {
 			n.Usage = &scoring.Resources{CPU: *cpu, Memory: *memory}
 		}

@@ -94,3 +94,21 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 	require.Len(t, versions, 100)
 	require.EqualValues(t, 105, versions[0].Version)
 }
+
+func TestRetentionKeepsWhatIsLearnedOfMonthlyJobsAndOfLiveNodes(t *testing.T) {
+	ctx, s, now := t.Context(), open(t, postgres.NewDatabase(t)), time.Now()
+	longAgo := now.AddDate(0, -2, 0)
+	require.NoError(t, s.RecordJobSamples(ctx, "prod", []store.JobRun{{ID: "old", ReadAt: longAgo}, {ID: "monthly", ReadAt: now.AddDate(0, -1, 0)}}))
+	require.NoError(t, s.RecordBenchmark(ctx, "gone", 1, longAgo))
+	require.NoError(t, s.RecordBenchmark(ctx, "live", 2, longAgo))
+	require.NoError(t, s.RecordScores(ctx, []store.NodeScore{{Node: "live", RecordedAt: now}}))
+
+	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: time.Hour, MaxDecisions: 10}))
+	runs, _, err := s.JobRuns(ctx, "prod", store.Page{Limit: 10})
+	require.NoError(t, err)
+	require.Len(t, runs, 1)
+	require.Equal(t, "monthly", runs[0].ID)
+	benchmarks, err := s.Benchmarks(ctx, []string{"gone", "live"})
+	require.NoError(t, err)
+	require.Equal(t, map[string]float64{"live": 2}, benchmarks)
+}

@@ -1,0 +1,118 @@
+package settings
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+const (
+	jobsKey      = "jobs"
+	jobsKind     = "an object of job names, each with an object of settings"
+	mostJobNames = 1000
+	// leastLearned keeps the slots of an idle job from counting as nothing.
+	leastLearned = 0.01
+)
+
+// ByJobName holds settings by the exact name of a job.
+type ByJobName map[string]Job
+
+// Job is what is set for the jobs of one name. The rest is as for their cluster.
+type Job struct {
+	Delta   *float64       `json:"delta,omitempty" minimum:"0" maximum:"1"`
+	Policy  *string        `json:"policy,omitempty"`
+	SlotCPU *scoring.Cores `json:"slotCpu,omitempty" exclusiveMinimum:"0" maximum:"1024" doc:"It wins over what was learned"`
+}
+
+// OptionsFor returns the options for a job, given the slot CPU that was learned for it, or 0.
+func (s Settings) OptionsFor(jobName string, learned scoring.Cores) slots.Options {
+	options, job := s.Options(), s.Jobs[jobName]
+	if s.LearnSlotCPU && learned > 0 {
+		options.SlotCPU = min(max(learned, leastLearned), slots.MaxSlotCPU)
+	}
+	options.Delta = *cmp.Or(job.Delta, &options.Delta)
+	options.Policy = *cmp.Or(job.Policy, &options.Policy)
+	options.SlotCPU = *cmp.Or(job.SlotCPU, &options.SlotCPU)
+	return options
+}
+
+func (j *Job) fields() map[string]field {
+	return map[string]field{"delta": {&j.Delta, "a number"}, "policy": {&j.Policy, "a string"}, "slotCpu": {&j.SlotCPU, "a number"}}
+}
+
+func (inherited ByJobName) with(raw json.RawMessage) (ByJobName, error) {
+	overrides, err := parseJobs(raw)
+	if err != nil || len(overrides) == 0 {
+		return inherited, err
+	}
+	jobs := ByJobName{}
+	maps.Copy(jobs, inherited)
+	for _, name := range slices.Sorted(maps.Keys(overrides)) {
+		var job Job
+		if err := decode(overrides[name], job.fields(), jobPrefix(name)); err != nil {
+			return nil, err
+		}
+		above := inherited[name]
+		jobs[name] = Job{Delta: cmp.Or(job.Delta, above.Delta), Policy: cmp.Or(job.Policy, above.Policy), SlotCPU: cmp.Or(job.SlotCPU, above.SlotCPU)}
+	}
+	return jobs, nil
+}
+
+// patchedJobs merges name by name and key by key. A name with no key left is dropped.
+func patchedJobs(stored, patch json.RawMessage) (json.RawMessage, error) {
+	jobs, storedErr := parseJobs(stored)
+	changes, err := parseJobs(patch)
+	if err = cmp.Or(err, storedErr); err != nil {
+		return nil, err
+	}
+	known := new(Job).fields()
+	for name, change := range changes {
+		if name == "" || strings.ContainsRune(name, 0) {
+			return nil, &slots.FieldError{Field: jobsKey, Problem: "a job's name must not be empty or hold a NUL"}
+		}
+		merged := Overrides{}
+		maps.Copy(merged, jobs[name])
+		for key, value := range change {
+			if _, isKnown := known[key]; !isKnown {
+				return nil, unknownKey(jobPrefix(name), key, known)
+			}
+			if merged[key] = value; isNull(value) {
+				delete(merged, key)
+			}
+		}
+		if jobs[name] = merged; change == nil || len(merged) == 0 {
+			delete(jobs, name)
+		}
+	}
+	if len(jobs) > mostJobNames {
+		return nil, &slots.FieldError{Field: jobsKey, Problem: fmt.Sprintf("%d names are over the limit of %d", len(jobs), mostJobNames)}
+	}
+	return json.Marshal(jobs)
+}
+
+func parseJobs(raw json.RawMessage) (map[string]Overrides, error) {
+	jobs := map[string]Overrides{}
+	if raw != nil && json.Unmarshal(raw, &jobs) != nil {
+		return nil, &slots.FieldError{Field: jobsKey, Problem: "must be " + jobsKind}
+	}
+	return jobs, nil
+}
+
+func (s Settings) validateJobs() error {
+	for _, name := range slices.Sorted(maps.Keys(s.Jobs)) {
+		var bad *slots.FieldError
+		if errors.As(s.OptionsFor(name, 0).Validate(), &bad) {
+			return &slots.FieldError{Field: jobPrefix(name) + bad.Field, Problem: bad.Problem}
+		}
+	}
+	return nil
+}
+
+func jobPrefix(name string) string { return fmt.Sprintf("%s[%q].", jobsKey, name) }

@@ -1,0 +1,84 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"slotwise/scoring"
+)
+
+const (
+	// A long run follows its latest samples, since a streaming job's load changes.
+	samplesRemembered = 40
+	runsRemembered    = 3
+)
+
+// JobRun is what was measured of one run of a job.
+type JobRun struct {
+	ID      string        `json:"id"`
+	Name    string        `json:"name"`
+	BeganAt time.Time     `json:"beganAt"`
+	ReadAt  time.Time     `json:"readAt" doc:"The end of the last reading that showed it at work"`
+	Slots   int           `json:"slots" doc:"The most that it was seen to hold"`
+	SlotCPU scoring.Cores `json:"slotCpu" doc:"The cores that one slot used, on average"`
+}
+
+// RecordJobSamples folds one reading of each job into its run. A reading that is already in, by
+// this replica or another, is skipped.
+func (s *Store) RecordJobSamples(ctx context.Context, cluster string, samples []JobRun) error {
+	batch := &pgx.Batch{}
+	for _, run := range samples {
+		// An upsert would use up a sequence number each time, and retention counts by them.
+		batch.Queue(`
+			WITH updated AS (
+				UPDATE job_runs SET read_at = $5, slots = greatest(slots, $6), samples = least(samples + 1, $8),
+				                    slot_cpu = slot_cpu + ($7 - slot_cpu) / least(samples + 1, $8)
+				WHERE cluster = $1 AND id = $2 AND read_at < $5)
+			INSERT INTO job_runs (cluster, id, name, began_at, read_at, slots, slot_cpu, samples)
+			SELECT $1, $2, $3, $4, $5, $6, $7, 1 WHERE NOT EXISTS (SELECT FROM job_runs WHERE cluster = $1 AND id = $2)
+			ON CONFLICT DO NOTHING`,
+			cluster, run.ID, []byte(run.Name), run.BeganAt, run.ReadAt, run.Slots, run.SlotCPU, samplesRemembered)
+	}
+	return s.pool.SendBatch(ctx, batch).Close()
+}
+
+// JobRuns lists a cluster's runs, and where the page ends.
+func (s *Store) JobRuns(ctx context.Context, cluster string, page Page) (runs []JobRun, cursor int64, err error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT id, name, began_at, read_at, slots, slot_cpu, sequence FROM job_runs
+		WHERE cluster = $1 AND sequence < $2 ORDER BY sequence DESC LIMIT $3`, cluster, page.before(), page.Limit)
+	runs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (JobRun, error) {
+		var run JobRun
+		var name []byte
+		err := row.Scan(&run.ID, &name, &run.BeganAt, &run.ReadAt, &run.Slots, &run.SlotCPU, &cursor)
+		run.Name = string(name)
+		return run, err
+	})
+	return runs, cursor, err
+}
+
+// queueLearned finds the mean slot CPU of each name's latest runs.
+func queueLearned(batch *pgx.Batch, cluster string, jobNames []string) map[string]scoring.Cores {
+	learned, names := map[string]scoring.Cores{}, [][]byte{}
+	for _, name := range jobNames {
+		if name != "" {
+			names = append(names, []byte(name))
+		}
+	}
+	batch.Queue(`
+		SELECT wanted, avg(slot_cpu) FROM unnest($2::bytea[]) AS wanted, LATERAL (
+			SELECT slot_cpu FROM job_runs WHERE cluster = $1 AND sha256(name) = sha256(wanted) ORDER BY sequence DESC LIMIT $3) AS latest
+		GROUP BY wanted`, cluster, names, runsRemembered).
+		Query(func(rows pgx.Rows) error {
+			var name []byte
+			var slotCPU scoring.Cores
+			_, err := pgx.ForEachRow(rows, []any{&name, &slotCPU}, func() error {
+				learned[string(name)] = slotCPU
+				return nil
+			})
+			return err
+		})
+	return learned
+}
