@@ -39,7 +39,7 @@ func run(ctx context.Context, arguments []string, getenv func(string) string, st
 		SilenceErrors: true,
 	}
 	root.PersistentFlags().String(config.FileFlag, "", "a YAML `file` whose keys are flags")
-	root.AddCommand(serveCommand(), planCommand(), &cobra.Command{
+	root.AddCommand(serveCommand(), planCommand(), simulateCommand(), calibrateCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) { command.Println("slotwise", version()) },
 	})

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"slotwise/internal/snapshotfile"
 	"slotwise/slots"
@@ -29,8 +30,8 @@ func planCommand() *cobra.Command {
 		Short: "Print the ordering for a snapshot file, with no server",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if wanted < 0 || wanted > slots.MaxSlots {
-				return fmt.Errorf("--slots: must be from 0 to %d, not %d", slots.MaxSlots, wanted)
+			if err := within("--slots", wanted, 0, slots.MaxSlots); err != nil {
+				return err
 			}
 			request, err := readSnapshot(command, path)
 			if err != nil {
@@ -52,12 +53,16 @@ func planCommand() *cobra.Command {
 	flags.StringVar(&path, "snapshot", "", "a JSON or YAML `file` of nodes and TaskManagers")
 	flags.IntVar(&wanted, "slots", 0, "how many slots to place")
 	flags.StringVar(&options.Policy, "policy", options.Policy, "one of: "+strings.Join(slots.Policies(), ", "))
-	flags.Float64Var(&options.Delta, "delta", options.Delta, "δ, the weight of CPU against memory, from 0 to 1")
-	flags.Float64Var((*float64)(&options.SlotCPU), "slot-cpu", float64(options.SlotCPU), "the `cores` that one slot is expected to use")
+	definePlanOptions(flags, &options)
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	cobra.CheckErr(command.MarkFlagRequired("snapshot"))
 	cobra.CheckErr(command.MarkFlagRequired("slots"))
 	return command
+}
+
+func definePlanOptions(flags *pflag.FlagSet, options *slots.Options) {
+	flags.Float64Var(&options.Delta, "delta", options.Delta, "δ, the weight of CPU against memory, from 0 to 1")
+	flags.Float64Var((*float64)(&options.SlotCPU), "slot-cpu", float64(options.SlotCPU), "the `cores` that one slot is expected to use")
 }
 
 func readSnapshot(command *cobra.Command, path string) (slots.Request, error) {

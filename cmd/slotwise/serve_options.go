@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/pflag"
 
 	"slotwise/internal/api"
@@ -46,23 +45,12 @@ func (o *serveOptions) validate() error {
 	if !api.IsLoopback(host) {
 		return fmt.Errorf("--listen: %q is not a loopback address, and the API has no login; put a proxy in front of it to serve other hosts", o.listen)
 	}
-	if _, err := pgxpool.ParseConfig(o.databaseURL); o.databaseURL != "" && err != nil {
-		// The URL may hold a password, so it is not repeated.
-		return errors.New("--database-url: must look like postgres://user:password@host:5432/database")
-	}
 	if o.databaseURL == "" && o.dataDir == "" {
 		return errors.New("--data-dir: is needed without --database-url")
 	}
-	return cmp.Or(
+	return cmp.Or(checkDatabaseURL(o.databaseURL),
 		positive("--poll-interval", o.pollInterval), positive("--poll-timeout", o.pollTimeout), positive("--history-interval", o.historyInterval),
 		positive("--retention", o.retention.Age), positive("--max-decisions", o.retention.MaxDecisions))
-}
-
-func positive[T ~int | ~int64](flag string, value T) error {
-	if value <= 0 {
-		return fmt.Errorf("%s: must be above 0, not %v", flag, value)
-	}
-	return nil
 }
 
 func defaultDataDir() string {

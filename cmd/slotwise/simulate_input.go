@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"slotwise/internal/client"
+	"slotwise/internal/simulate"
+	"slotwise/internal/store"
+	"slotwise/internal/trace"
+	"slotwise/slots"
+)
+
+// simulationInput says where a model's cluster and load come from: two files, or a service's history.
+type simulationInput struct {
+	snapshotPath, tracePath, cluster, server string
+	since                                    time.Duration
+	matchByOrder, recordedJobs               bool
+}
+
+func (in *simulationInput) define(flags *pflag.FlagSet) {
+	flags.StringVar(&in.snapshotPath, "snapshot", "", "a JSON or YAML `file` of nodes and TaskManagers")
+	flags.StringVar(&in.tracePath, "trace", "", "a CSV `file` of seconds, node, cpu_percent and perhaps memory_percent")
+	flags.BoolVar(&in.matchByOrder, "match-by-order", false, "pair the trace's nodes with the snapshot's in the order of their names")
+	flags.StringVar(&in.cluster, "history", "", "replay what the service has recorded of this `cluster`")
+	defineServer(flags, &in.server)
+	flags.DurationVar(&in.since, "since", 24*time.Hour, "how far back --history goes")
+	flags.BoolVar(&in.recordedJobs, "recorded-jobs", false, "replay the jobs of --history in place of the stream")
+}
+
+func (in simulationInput) fill(command *cobra.Command, model *simulate.Model) error {
+	switch hasFile := in.snapshotPath != "" || in.tracePath != ""; {
+	case in.cluster != "" && hasFile:
+		return errors.New("--history: takes the place of --snapshot and --trace")
+	case in.cluster != "":
+		service, err := client.New(in.server)
+		if err != nil {
+			return fmt.Errorf("--server: %w", err)
+		}
+		if err := positive("--since", in.since); err != nil {
+			return err
+		}
+		return failed("--history", in.fromHistory(command.Context(), service, model))
+	case in.snapshotPath == "" || in.tracePath == "":
+		return errors.New("--snapshot and --trace are both needed, or else --history")
+	case in.recordedJobs:
+		return errors.New("--recorded-jobs: needs --history")
+	}
+	return in.fromFiles(command, model)
+}
+
+func (in simulationInput) fromFiles(command *cobra.Command, model *simulate.Model) error {
+	cluster, err := readSnapshot(command, in.snapshotPath)
+	if err != nil {
+		return err
+	}
+	setCluster(model, cluster)
+	load, err := trace.Read(in.tracePath)
+	if err != nil {
+		return fmt.Errorf("%s: %w", in.tracePath, err)
+	}
+	traced, matched := slices.Sorted(maps.Keys(load.Nodes)), map[string][]trace.Sample{}
+	var untraced []string
+	for i, node := range model.Cluster.Nodes {
+		name := node.Name
+		if in.matchByOrder {
+			name = traced[i%len(traced)]
+		}
+		if samples, found := load.Nodes[name]; found {
+			matched[node.Name] = samples
+		} else {
+			untraced = append(untraced, name)
+		}
+	}
+	switch {
+	case len(untraced) == 0:
+	case len(matched) == 0:
+		return fmt.Errorf("%s: its nodes, such as %q, are none of the snapshot's, such as %q; --match-by-order pairs them all the same", in.tracePath, traced[0], untraced[0])
+	default:
+		command.PrintErrf("slotwise: warning: %s: has no rows for %d of the nodes, such as %q, so they keep the snapshot's usage\n", in.tracePath, len(untraced), untraced[0])
+	}
+	load.Nodes = matched
+	model.Trace = load
+	return nil
+}
+
+func (in simulationInput) fromHistory(ctx context.Context, service *client.Client, model *simulate.Model) error {
+	file, err := service.Snapshot(ctx, in.cluster)
+	if err != nil {
+		return err
+	}
+	cluster, _, err := file.Request()
+	if err != nil {
+		return err
+	}
+	// The history leaves out Flink's own load, so its slots are free too.
+	for i, tm := range cluster.TaskManagers {
+		cluster.TaskManagers[i].FreeSlots = tm.Slots
+	}
+	setCluster(model, cluster)
+	since, history := time.Now().Add(-in.since), map[string][]store.NodeScore{}
+	for _, node := range model.Cluster.Nodes {
+		if history[node.Name], err = service.ScoreHistory(ctx, node.Name, since); err != nil {
+			return err
+		}
+	}
+	if model.Trace, err = simulate.TraceOf(history); err != nil || !in.recordedJobs {
+		return err
+	}
+	runs, err := service.JobRuns(ctx, in.cluster, since)
+	if model.Jobs = simulate.JobsOf(runs, *model); err == nil && model.Jobs == nil {
+		return errors.New("no job that began in that time has been recorded; the service needs --flink for the cluster")
+	}
+	return err
+}
+
+// setCluster leaves out the TaskManagers whose nodes are not known, as nothing says how fast they are.
+func setCluster(model *simulate.Model, cluster slots.Request) {
+	listed := map[string]bool{}
+	for _, node := range cluster.Nodes {
+		listed[node.Name] = true
+	}
+	model.Cluster.Nodes = slices.SortedFunc(slices.Values(cluster.Nodes), func(a, b slots.Node) int { return cmp.Compare(a.Name, b.Name) })
+	model.Cluster.TaskManagers = slices.DeleteFunc(cluster.TaskManagers, func(tm slots.TaskManager) bool { return !listed[tm.Node] })
+}

@@ -1,0 +1,44 @@
+package simulate
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"slotwise/internal/store"
+	"slotwise/internal/trace"
+)
+
+// TraceOf turns recorded scores, by node, into the load that was not Flink's.
+func TraceOf(history map[string][]store.NodeScore) (trace.Trace, error) {
+	nodes := map[string][]trace.Sample{}
+	for name, scores := range history {
+		for _, score := range scores {
+			if score.Usage != nil && score.Allocatable.CPU > 0 && score.Allocatable.Memory > 0 {
+				nodes[name] = append(nodes[name], trace.Sample{
+					Seconds: float64(score.RecordedAt.UnixMilli()) / 1000,
+					CPU:     min(1, float64(max(0, score.Usage.CPU-score.TaskManagerCPU)/score.Allocatable.CPU)),
+					Memory:  min(1, float64(score.Usage.Memory)/float64(score.Allocatable.Memory)),
+				})
+			}
+		}
+	}
+	if len(nodes) == 0 {
+		return trace.Trace{}, errors.New("no reading of the cluster's nodes has been recorded in that time")
+	}
+	return trace.New(nodes), nil
+}
+
+// JobsOf turns the runs that began during the model's trace into jobs. Each has the CPU time that
+// it was measured to use, and would take all the CPU that a slot is expected to.
+func JobsOf(runs []store.JobRun, model Model) []Job {
+	var jobs []Job
+	for _, run := range runs {
+		if at := float64(run.BeganAt.UnixMilli())/1000 - model.Trace.Start; at >= 0 {
+			busy := float64(run.SlotCPU / model.Cluster.Options.SlotCPU)
+			jobs = append(jobs, Job{At: at, Seconds: run.ReadAt.Sub(run.BeganAt).Seconds() * busy, Slots: run.Slots})
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(a.At, b.At) })
+	return jobs
+}

@@ -1,0 +1,126 @@
+// Package simulate replays jobs and background load through the real policies, on a model of a
+// cluster in which a job runs at the pace of its slowest slot.
+package simulate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"slotwise/internal/trace"
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+// The baselines stand for Flink's load-balance modes NONE and SLOTS.
+const (
+	Packed = "packed"
+	Even   = "even"
+)
+
+// Model is all that a simulation depends on.
+type Model struct {
+	// Cluster has the nodes, the TaskManagers and the options. A TaskManager must be on one of the
+	// nodes. A node's usage is its background load where the trace has none.
+	Cluster slots.Request
+	Trace   trace.Trace
+	// Jobs are in the order of their arrival.
+	Jobs       []Job
+	SlotMemory scoring.Bytes
+	// ReadingDelay is the time in seconds from the end of a reading's window to its arrival.
+	ReadingDelay float64
+	Seed         uint64
+}
+
+// Job arrives At a second of the trace, and takes Seconds if each slot gets all the CPU it wants.
+type Job struct {
+	At, Seconds float64
+	Slots       int
+}
+
+// Result is the time from a job's arrival to its end, under one placement.
+type Result struct {
+	Name        string  `json:"name"`
+	Delta       float64 `json:"delta"`
+	MeanSeconds float64 `json:"meanSeconds"`
+	P95Seconds  float64 `json:"p95Seconds"`
+}
+
+// Comparison has the baselines and every policy at the model's δ, and fsace at each tenth of δ.
+type Comparison struct {
+	Policies         []Result `json:"policies"`
+	Sweep            []Result `json:"sweep"`
+	RecommendedDelta float64  `json:"recommendedDelta"`
+}
+
+// Compare gives the same answer for the same model.
+func Compare(ctx context.Context, model Model) (Comparison, error) {
+	var results []Result
+	for _, name := range append([]string{Packed, Even}, slots.Policies()...) {
+		results = append(results, Result{Name: name, Delta: model.Cluster.Options.Delta})
+	}
+	policies := len(results)
+	for tenths := range 11 {
+		results = append(results, Result{Name: slots.FSACE, Delta: float64(tenths) / 10})
+	}
+	var runs errgroup.Group
+	runs.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range results {
+		runs.Go(func() error {
+			seconds, err := Run(ctx, model, results[i].Name, results[i].Delta)
+			if err == nil {
+				results[i].summarise(seconds)
+			}
+			return err
+		})
+	}
+	if err := runs.Wait(); err != nil {
+		return Comparison{}, err
+	}
+	comparison := Comparison{Policies: results[:policies], Sweep: results[policies:]}
+	comparison.recommend()
+	return comparison, nil
+}
+
+// Run returns each job's time from its arrival to its end, under a policy or a baseline.
+func Run(ctx context.Context, model Model, placement string, delta float64) ([]float64, error) {
+	free := FreeSlots(model.Cluster)
+	for _, job := range model.Jobs {
+		if job.Slots > free {
+			return nil, fmt.Errorf("a job needs %d slots, and the cluster has %d free", job.Slots, free)
+		}
+	}
+	model.Cluster.Options.Policy, model.Cluster.Options.Delta = placement, delta
+	return newWorld(model).run(ctx)
+}
+
+// FreeSlots counts the slots that jobs can have.
+func FreeSlots(cluster slots.Request) (free int) {
+	for _, tm := range cluster.TaskManagers {
+		if !tm.Blocked {
+			free += tm.FreeSlots
+		}
+	}
+	return free
+}
+
+func (r *Result) summarise(seconds []float64) {
+	for _, one := range seconds {
+		r.MeanSeconds += one / float64(len(seconds))
+	}
+	slices.Sort(seconds)
+	r.P95Seconds = seconds[(len(seconds)*95+99)/100-1]
+}
+
+// recommend keeps the present δ unless another is over 1% better. Less than that is the luck of one stream.
+func (c *Comparison) recommend() {
+	present := c.Policies[slices.IndexFunc(c.Policies, func(r Result) bool { return r.Name == slots.FSACE })]
+	best := slices.MinFunc(c.Sweep, func(a, b Result) int { return cmp.Compare(a.MeanSeconds, b.MeanSeconds) })
+	if c.RecommendedDelta = present.Delta; best.MeanSeconds < 0.99*present.MeanSeconds {
+		c.RecommendedDelta = best.Delta
+	}
+}
