@@ -7,7 +7,7 @@ GO := env go
 MAVEN := env mvn --batch-mode --quiet -Dstyle.color=never
 HOOK := hook/target/slotwise-hook.jar
 
-.PHONY: build demo test e2e lint format clean
+.PHONY: build demo bench test e2e lint format clean
 
 build: $(HOOK)
 	@test/install go
@@ -23,6 +23,13 @@ demo: build
 	@test/install postgres $(call flink,Newest) $(if $(filter 1,$(KUBE)),kubernetes)
 	@$(GO) -C test build -o ../build/demo ./demo
 	@exec build/demo $(if $(filter 1,$(KUBE)),-kubernetes)
+
+export SCENARIO ?= mixed
+export SCALE ?= 1
+bench: build
+	@test/install postgres $(call flink,Newest)
+	@$(GO) -C test build -o ../build/benchmark ./bench
+	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE"
 
 # One package of the lab at a time, since each needs the machine's cores to itself.
 test: build
