@@ -36,7 +36,7 @@ test: build
 	@test/install postgres $(call flink,Oldest) $(call flink,Newest) chromium node-exporter
 	$(MAVEN) test
 	$(GO) test $(GOTESTFLAGS) ./...
-	$(GO) -C test test $(GOTESTFLAGS) -count=1 -p=1 -timeout=20m ./lab ./system
+	$(GO) -C test test $(GOTESTFLAGS) -count=1 -p=1 -timeout=20m ./lab ./bench ./system
 
 e2e: build
 	@test/install postgres $(call flink,Newest) kubernetes

@@ -51,7 +51,7 @@ func Read(path string) (Trace, error) {
 	rows := csv.NewReader(strings.NewReader(strings.Repeat("\n", strings.Count(above, "\n")) + text[len(above):]))
 	rows.Comma, rows.FieldsPerRecord = rune(text[found[1]-1]), -1
 	rows.TrimLeadingSpace = rows.Comma != '\t'
-	t := table{nodes: map[string][]Sample{}, lines: map[moment]int{}}
+	t := table{separator: rows.Comma, nodes: map[string][]Sample{}, lines: map[moment]int{}}
 	for {
 		cells, err := rows.Read()
 		switch {
@@ -70,9 +70,10 @@ func Read(path string) (Trace, error) {
 }
 
 type table struct {
-	header []string
-	nodes  map[string][]Sample
-	lines  map[moment]int
+	separator rune
+	header    []string
+	nodes     map[string][]Sample
+	lines     map[moment]int
 }
 
 type moment struct {
@@ -102,14 +103,17 @@ func (t *table) add(line int, cells []string) error {
 		return ""
 	}
 	node := cell(nodeColumn)
-	if node == "" || !utf8.ValidString(node) {
-		return fmt.Errorf("%s: %q is not a name in UTF-8", nodeColumn, node)
+	if node == "" {
+		return fmt.Errorf("%s: is missing from the row %.40q", nodeColumn, cells)
 	}
-	seconds, secondsErr := number(secondsColumn, cell(secondsColumn), latest)
-	cpu, cpuErr := share(cpuColumn, cell(cpuColumn))
+	if !utf8.ValidString(node) {
+		return fmt.Errorf("%s: %q is not UTF-8", nodeColumn, node)
+	}
+	seconds, secondsErr := t.number(secondsColumn, cell(secondsColumn), latest)
+	cpu, cpuErr := t.share(cpuColumn, cell(cpuColumn))
 	memory, memoryErr := math.NaN(), error(nil)
 	if text := cell(memoryColumn); text != "" {
-		memory, memoryErr = share(memoryColumn, text)
+		memory, memoryErr = t.share(memoryColumn, text)
 	}
 	if err := cmp.Or(secondsErr, cpuErr, memoryErr); err != nil {
 		return err
@@ -138,18 +142,21 @@ func (t *table) setHeader(cells []string) error {
 	return nil
 }
 
-func share(column, text string) (float64, error) {
-	percent, err := number(column, strings.TrimSpace(strings.TrimSuffix(text, "%")), 100)
+func (t *table) share(column, text string) (float64, error) {
+	percent, err := t.number(column, strings.TrimSpace(strings.TrimSuffix(text, "%")), 100)
 	return percent / 100, err
 }
 
-// number takes a decimal comma, but not where it could be one that groups thousands.
-func number(column, text string, most float64) (float64, error) {
-	plain := text
-	if whole, fraction, hasComma := strings.Cut(text, ","); hasComma && (len(fraction) != 3 || most < 1000) {
-		plain = whole + "." + fraction
+// grouped is a number whose mark could be a decimal one, or one between thousands.
+var grouped = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+
+// number takes a decimal comma too.
+func (t *table) number(column, text string, most float64) (float64, error) {
+	// Only a file that is split by commas is sure to mean a point as a decimal point.
+	if most >= 1000 && grouped.MatchString(text) && (t.separator != ',' || strings.Contains(text, ",")) {
+		return 0, fmt.Errorf("%s: %q could be thousands or a fraction; write it with no separator, or with four decimals", column, text)
 	}
-	if value, err := strconv.ParseFloat(plain, 64); err == nil && value >= 0 && value <= most {
+	if value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); err == nil && value >= 0 && value <= most {
 		return value, nil
 	}
 	return 0, fmt.Errorf("%s: %q is not a number from 0 to %.0f", column, text, most)

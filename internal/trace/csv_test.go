@@ -72,3 +72,11 @@ func TestABadRowIsNamedByItsLine(t *testing.T) {
 		require.ErrorContains(t, err, "cpu_percent")
 	}
 }
+
+func TestAPointThatCouldGroupThousandsIsNotGuessed(t *testing.T) {
+	_, err := read(t, "seconds;node;cpu_percent\n0;a;1\n1.200;a;1\n")
+	require.ErrorContains(t, err, `line 3: seconds: "1.200" could be thousands`)
+	load, err := read(t, "seconds,node,cpu_percent\n0,a,1\n1.200,a,1\n")
+	require.NoError(t, err)
+	require.InDelta(t, 1.2, load.Nodes["a"][1].Seconds, 0)
+}

@@ -59,5 +59,5 @@ func benchmark(ctx context.Context, name string, chosen scenario, dir string) er
 			return err
 		}
 	}
-	return report(os.Stdout, chosen, s.results, filepath.Join(dir, name+".svg"))
+	return report(ctx, os.Stdout, chosen, s.results, filepath.Join(dir, name+".svg"))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -10,13 +11,13 @@ import (
 	"slotwise/internal/chart"
 )
 
-func report(out io.Writer, s scenario, r results, chartPath string) error {
+func report(ctx context.Context, out io.Writer, s scenario, r results, chartPath string) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nPLACEMENT")
 	for _, w := range s.workloads {
 		fmt.Fprintf(table, "\t%s (s)", w.name)
 	}
-	fmt.Fprintln(table, "\tSPEED-UP\tCPU SPREAD")
+	fmt.Fprintln(table, "\tSPEED-UP\tCPU SPREAD\tOVER SLOTS\tMODELLED")
 	for _, placement := range s.placements() {
 		fmt.Fprint(table, placement)
 		var spreads []float64
@@ -27,10 +28,19 @@ func report(out io.Writer, s scenario, r results, chartPath string) error {
 				spreads = append(spreads, slices.Max(one.CPUUse)-slices.Min(one.CPUUse))
 			}
 		}
-		fmt.Fprintf(table, "\t%.2f\t%.0f\n", speedUp(s, r, placement), 100*mean(spreads))
+		modelled, err := modelledSpeedUp(ctx, s, placement)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(table, "\t%.2f\t%.0f\t%.2f", speedUp(s, r, placement, rivals...), 100*mean(spreads), speedUp(s, r, placement, "flink-slots"))
+		if modelled > 0 {
+			fmt.Fprintf(table, "\t%.2f", modelled)
+		}
+		fmt.Fprintln(table)
 	}
 	fmt.Fprintf(table, "\nTimes are means ± standard deviations of %d runs. The speed-up is over the best Flink mode of each\n"+
 		"workload, as a geometric mean. CPU spread is the busiest node's use less the idlest's, in percentage points.\n"+
+		"The last two columns are the speed-up over an even spread, as measured and as the simulator models it.\n"+
 		"The chart is %s.\n", rounds, chartPath)
 	if err := table.Flush(); err != nil {
 		return err
@@ -38,11 +48,11 @@ func report(out io.Writer, s scenario, r results, chartPath string) error {
 	return chartOf(s, r).Save(chartPath)
 }
 
-func speedUp(s scenario, r results, placement string) float64 {
+func speedUp(s scenario, r results, placement string, over ...string) float64 {
 	var logs []float64
 	for _, w := range s.workloads {
 		best := math.Inf(1)
-		for _, rival := range rivals {
+		for _, rival := range over {
 			best = min(best, mean(r.seconds(w.name, rival)))
 		}
 		logs = append(logs, math.Log(best/mean(r.seconds(w.name, placement))))

@@ -117,6 +117,7 @@ func TestWhatMetricsServerReallyReturns(t *testing.T) {
 		require.ErrorContains(t, r.kubernetes.Call(t.Context(), http.MethodGet, lab.NodeMetricsPath+"?watch=true", nil, nil), "405")
 		require.InDelta(t, 0.5, float64(r.awaitNode(t, "jumping", is(slots.Open)).Usage.CPU), 0.01)
 	})
+	t.Run("the apiserver accepts the example Job", r.testCalibrateJob)
 	t.Run("faults of nodes", r.testFaultsOfNodes)
 	t.Run("faults of Metrics-Server", r.testFaultsOfMetricsServer)
 }

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"slotwise/internal/simulate"
+	"slotwise/scoring"
+	"slotwise/slots"
+	"slotwise/test/lab"
+)
+
+// baselines are the simulator's stand-ins for Flink's modes.
+var baselines = map[string]string{"flink-none": simulate.Packed, "flink-slots": simulate.Even}
+
+// modelledSpeedUp is what slotwise simulate would predict for a placement over an even spread. It
+// is 0 for a placement that the simulator lacks.
+func modelledSpeedUp(ctx context.Context, s scenario, placement string) (float64, error) {
+	name, isBaseline := baselines[placement]
+	if !isBaseline {
+		if name = placement; !slices.Contains(slots.Policies(), name) {
+			return 0, nil
+		}
+	}
+	even, err := modelledSeconds(ctx, s, simulate.Even)
+	if err != nil {
+		return 0, err
+	}
+	seconds, err := modelledSeconds(ctx, s, name)
+	return even / seconds, err
+}
+
+// modelledSeconds is the mean time of a run, over many that are far apart.
+func modelledSeconds(ctx context.Context, s scenario, placement string) (float64, error) {
+	// The jobs of a run have about as much work as the real ones.
+	const runs, secondsApart, cpuSeconds = 300, 1000, 8
+	model := simulate.Model{Cluster: slots.Request{Options: slots.DefaultOptions()}, ReadingDelay: 15}
+	for i, b := range s.budgets {
+		name := fmt.Sprint("n", i)
+		model.Cluster.Nodes = append(model.Cluster.Nodes, slots.Node{
+			Name: name, Allocatable: scoring.Resources{CPU: scoring.Cores(b.Cores), Memory: 1}, Usage: &scoring.Resources{CPU: scoring.Cores(b.Cores - b.free())},
+		})
+		model.Cluster.TaskManagers = append(model.Cluster.TaskManagers, slots.TaskManager{ID: name, Node: name, Slots: lab.SlotsPerNode, FreeSlots: lab.SlotsPerNode})
+	}
+	for i := range runs * s.jobs {
+		at := float64(i/s.jobs*secondsApart) + float64(i%s.jobs)*burstGap.Seconds()
+		model.Jobs = append(model.Jobs, simulate.Job{At: at, Seconds: cpuSeconds * s.scale / float64(s.parallelism), Slots: s.parallelism})
+	}
+	seconds, err := simulate.Run(ctx, model, placement, model.Cluster.Options.Delta)
+	var lasts []float64
+	for jobs := range slices.Chunk(seconds, s.jobs) {
+		for i := range jobs {
+			jobs[i] += float64(i) * burstGap.Seconds()
+		}
+		lasts = append(lasts, slices.Max(jobs))
+	}
+	return mean(lasts), err
+}

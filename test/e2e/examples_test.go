@@ -1,0 +1,19 @@
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+)
+
+func (r *rig) testCalibrateJob(t *testing.T) {
+	manifest, err := os.ReadFile(r.lab.Path("deploy/calibrate-job.yaml"))
+	require.NoError(t, err)
+	var job map[string]any
+	require.NoError(t, yaml.Unmarshal([]byte(strings.ReplaceAll(string(manifest), "NODE_NAME", "healthy")), &job))
+	require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPost, "/apis/batch/v1/namespaces/default/jobs?dryRun=All&fieldValidation=Strict", job, nil))
+}

@@ -1,0 +1,55 @@
+package system
+
+import (
+	"errors"
+	"net/http"
+	"os/exec"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/decision"
+	"slotwise/internal/placement"
+	"slotwise/test/lab"
+)
+
+func TestWhatIsMeasuredOfJobsAndNodesIsUsed(t *testing.T) {
+	ctx := t.Context()
+	l := lab.ForTest(t, lab.NodeSpec{Name: "small", Cores: 0.2}, lab.NodeSpec{Name: "large", Cores: 1})
+	flink, err := l.NewFlink(lab.NewestFlink)
+	require.NoError(t, err)
+	service, err := l.StartService(ctx, l.ExporterFlags(), flink.Flags(), []string{"--history-interval", "1s"})
+	require.NoError(t, err)
+	require.NoError(t, flink.StartJobManager(ctx, service.HookConfig()))
+	require.NoError(t, service.Set(ctx, map[string]any{"jobs": map[string]any{"KMeans": map[string]string{"policy": "headroom"}}}))
+	require.NoError(t, errors.Join(service.AwaitRest(ctx), service.AwaitRest(ctx)))
+	slotwise := func(arguments ...string) string {
+		output, err := exec.CommandContext(ctx, l.Path("build/slotwise"), append(arguments, "--server", service.URL)...).CombinedOutput()
+		require.NoError(t, err, string(output))
+		return string(output)
+	}
+
+	kMeans := lab.JobSpec{Class: "KMeans", Arguments: []string{"1000"}, Parallelism: 4}
+	result, err := flink.Run(ctx, kMeans)
+	require.NoError(t, err)
+	require.Equal(t, lab.Placement{"tm-large": 4}, result.Placement, "by the policy of the job's name")
+
+	kMeans.Arguments = []string{"4"}
+	_, err = flink.Run(ctx, kMeans)
+	require.NoError(t, err)
+	decisions, err := service.Decisions(ctx)
+	require.NoError(t, err)
+	var second decision.Decision
+	require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/decisions/"+decisions[0].DecisionID, nil, &second))
+	require.InDelta(t, 0.2, float64(second.Inputs.Jobs[0].Options.SlotCPU), 0.12, "four slots shared one core")
+
+	require.Contains(t, slotwise("simulate", "--history", lab.Cluster, "--recorded-jobs"), "Recommended δ")
+
+	slotwise("calibrate", "--node", "small", "--runs", "1")
+	require.NoError(t, service.AwaitNodes(ctx, func(node placement.NodeStatus) bool { return (node.BenchmarkSeconds > 0) == (node.Name == "small") }))
+
+	require.NoError(t, l.Unthrottled(func() error {
+		_, err := flink.Run(ctx, lab.JobSpec{Class: "Sort", Arguments: []string{"10000"}, Parallelism: 3})
+		return err
+	}), "the benchmark's sort checks its own output")
+}
