@@ -53,9 +53,9 @@ func scenarios() map[string]scenario {
 	return map[string]scenario{
 		"mixed": {mixed, 1, 6, []workload{wordCount, sort, kMeans}, 1, append(slots.Policies(), ideal)},
 		"noisy": short(1, 6, 0.75, budget{0.5, 0.8}, budget{0.5, 0}, budget{0.5, 0}),
-		"paper": short(1, 8, 0.62, budget{0.6, 0.1}, budget{0.3, 0.2}, budget{0.3, 0.4}, budget{0.3, 0.6}),
-		"burst": short(3, 3, 0.36, mixed...),
-		"equal": short(1, 6, 1.05, budget{0.5, 0}, budget{0.5, 0}, budget{0.5, 0}),
+		"paper": short(1, 8, 0.48, budget{0.6, 0.1}, budget{0.3, 0.2}, budget{0.3, 0.4}, budget{0.3, 0.6}),
+		"burst": short(3, 3, 0.28, mixed...),
+		"equal": short(1, 6, 0.92, budget{0.5, 0}, budget{0.5, 0}, budget{0.5, 0}),
 	}
 }
 
