@@ -1,7 +1,6 @@
 package slots
 
 import (
-	"cmp"
 	"slices"
 
 	"slotwise/scoring"
@@ -17,7 +16,8 @@ type batch struct {
 // batchesOf returns at least one batch.
 func batchesOf(request Request) []batch {
 	var batches []batch
-	for _, job := range slices.SortedFunc(slices.Values(request.Jobs), func(x, y Job) int { return cmp.Compare(x.ID, y.ID) }) {
+	for _, i := range servingOrder(request.Jobs) {
+		job := request.Jobs[i]
 		if job.Slots == 0 {
 			continue
 		}

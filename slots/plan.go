@@ -86,15 +86,20 @@ func (b *board) fill() {
 	}
 }
 
-// deal hands out the picks to the jobs, lowest id first.
-func deal(picks []string, jobs []Job) []JobOrder {
+// servingOrder lists the indexes of the jobs, lowest id first.
+func servingOrder(jobs []Job) []int {
 	byID := make([]int, len(jobs))
 	for i := range byID {
 		byID[i] = i
 	}
 	slices.SortFunc(byID, func(i, j int) int { return cmp.Compare(jobs[i].ID, jobs[j].ID) })
+	return byID
+}
+
+// deal hands out the picks to the jobs.
+func deal(picks []string, jobs []Job) []JobOrder {
 	orders := make([]JobOrder, len(jobs))
-	for _, i := range byID {
+	for _, i := range servingOrder(jobs) {
 		count := min(jobs[i].Slots, len(picks))
 		orders[i] = JobOrder{ID: jobs[i].ID, Order: append([]string{}, picks[:count]...)}
 		picks = picks[count:]
