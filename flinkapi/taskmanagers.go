@@ -12,9 +12,16 @@ type TaskManager struct {
 	// ID is whatever the deployment chose. It has no form that could be parsed.
 	ID string `json:"id"`
 	// Path is the RPC address, such as pekko.tcp://flink@10.0.0.7:6122/user/rpc/taskmanager_0.
-	Path      string `json:"path"`
-	Slots     int    `json:"slotsNumber"`
-	FreeSlots int    `json:"freeSlots"`
+	Path      string   `json:"path"`
+	Slots     int      `json:"slotsNumber"`
+	FreeSlots int      `json:"freeSlots"`
+	Hardware  Hardware `json:"hardware"`
+}
+
+// Hardware is the machine or the container, as a TaskManager's JVM sees it.
+type Hardware struct {
+	// Cores are rounded up.
+	Cores int `json:"cpuCores"`
 }
 
 // Host is the name or address in Path. It is empty for a TaskManager inside the JobManager's JVM.

@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
 	"path/filepath"
 	"time"
+
+	"slotwise/internal/webhook"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -48,6 +51,10 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	webhookTLS, err := options.webhook.tlsConfig()
+	if err != nil {
+		return err
+	}
 	// Before Postgres, so that a taken port is reported at once.
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.listen)
 	if err != nil {
@@ -70,9 +77,18 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	}
 	defer database.Close()
 
-	polls := poller.New(sources, options.pollInterval, options.pollTimeout, log)
+	polls := poller.New(sources(database), options.pollInterval, options.pollTimeout, log)
 	service := &placement.Service{Store: database, Snapshot: polls.Snapshot, Now: time.Now}
 	keeper := housekeeping.Keeper{Placement: service, PollInterval: options.pollInterval, HistoryInterval: options.historyInterval, Retention: options.retention, Log: log}
+	if webhookTLS != nil {
+		secure, err := tls.Listen("tcp", options.webhook.listen, webhookTLS)
+		if err != nil {
+			return failed("--webhook-listen", err)
+		}
+		routes := http.NewServeMux()
+		routes.Handle("POST "+webhook.Path, webhook.Handler{Steer: service.Steer, Log: log})
+		runners = append(runners, serveHTTP(secure, routes))
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, run := range append(runners, polls.Run, keeper.Run, serveHTTP(listener, api.New(service, version(), log))) {
 		group.Go(func() error { return run(ctx) })

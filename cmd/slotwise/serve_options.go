@@ -20,6 +20,7 @@ type serveOptions struct {
 	pollInterval, pollTimeout, historyInterval time.Duration
 	retention                                  store.Retention
 	sources                                    sourceOptions
+	webhook                                    webhookOptions
 }
 
 func (o *serveOptions) define(flags *pflag.FlagSet) {
@@ -32,6 +33,7 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.retention.Age, "retention", 7*24*time.Hour, "how long decisions and scores are kept")
 	flags.Int64Var(&o.retention.MaxDecisions, "max-decisions", 1_000_000, "how many decisions are kept at most")
 	o.sources.define(flags)
+	o.webhook.define(flags)
 }
 
 func (o *serveOptions) validate() error {

@@ -7,6 +7,11 @@ import (
 	"os"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"slotwise/internal/discovery"
+	"slotwise/internal/store"
+
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/transport"
 
@@ -19,11 +24,14 @@ import (
 )
 
 type sourceOptions struct {
-	kubernetes           bool
-	kubeconfig           string
-	flink, nodeExporters []string
-	flinkTLS             transport.TLSConfig
-	flinkTokenFile       string
+	kubernetes            bool
+	kubeconfig            string
+	flink, nodeExporters  []string
+	flinkTLS              transport.TLSConfig
+	flinkTokenFile        string
+	discover, discoverTLS bool
+	discoverNamespaces    []string
+	discoverSelector      string
 }
 
 func (o *sourceOptions) define(flags *pflag.FlagSet) {
@@ -35,10 +43,17 @@ func (o *sourceOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.flinkTLS.CertFile, "flink-cert-file", "", "a PEM `file` with the client certificate for Flink")
 	flags.StringVar(&o.flinkTLS.KeyFile, "flink-key-file", "", "a PEM `file` with that certificate's key")
 	flags.StringVar(&o.flinkTokenFile, "flink-token-file", "", "a `file` with a bearer token for Flink")
+	flags.BoolVar(&o.discover, "discover", true, "find Flink clusters by their Services in Kubernetes")
+	flags.StringSliceVar(&o.discoverNamespaces, "discover-namespace", nil, "a `namespace` to look in, in place of all; repeatable")
+	flags.StringVar(&o.discoverSelector, "discover-selector", "", "a label `selector` that those Services must match")
+	flags.BoolVar(&o.discoverTLS, "discover-tls", false, "reach the clusters found over TLS, with the --flink-* certificates and token")
 }
 
-// build lists Kubernetes first, so that its word on a node wins over node_exporter's.
-func (o *sourceOptions) build(log *slog.Logger) (sources []poller.Source, runners []runner, err error) {
+// build checks the flags before the database is opened, which discovery needs for its names. It
+// lists Kubernetes first, so that its word on a node wins over node_exporter's.
+func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []poller.Source, runners []runner, err error) {
+	var sources []poller.Source
+	var services *kube.FlinkServices
 	if o.kubernetes {
 		cluster, err := kube.Connect(o.kubeconfig)
 		switch {
@@ -48,6 +63,9 @@ func (o *sourceOptions) build(log *slog.Logger) (sources []poller.Source, runner
 			return nil, nil, fmt.Errorf("--kubeconfig: %w", err)
 		default:
 			sources, runners = cluster.Sources(), []runner{cluster.Run}
+			if services, err = o.watchFlink(cluster); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
 	exporters, err := namedSources("--node-exporter", o.nodeExporters, nodeexporter.New)
@@ -57,11 +75,40 @@ func (o *sourceOptions) build(log *slog.Logger) (sources []poller.Source, runner
 	if sources = append(sources, exporters...); len(sources) == 0 {
 		log.Warn("there is no source of readings, so Flink places all slots; pass --kubeconfig or --node-exporter")
 	}
-	clusters, err := o.flinkSources()
-	return append(sources, clusters...), runners, err
+	credentials, err := o.flinkCredentials()
+	if err != nil {
+		return nil, nil, err
+	}
+	clusters, err := o.flinkSources(*credentials)
+	if sources = append(sources, clusters...); !o.discoverTLS {
+		credentials = nil
+	}
+	return func(database *store.Store) []poller.Source {
+		if services == nil {
+			return sources
+		}
+		return append(sources, discovery.New(services, database, credentials))
+	}, runners, err
 }
 
-func (o *sourceOptions) flinkSources() ([]poller.Source, error) {
+// watchFlink returns nil if discovery is off.
+func (o *sourceOptions) watchFlink(cluster *kube.Cluster) (*kube.FlinkServices, error) {
+	if !o.discover {
+		return nil, nil
+	}
+	for i, namespace := range o.discoverNamespaces {
+		if o.discoverNamespaces[i] = strings.TrimSpace(namespace); len(validation.IsDNS1123Label(o.discoverNamespaces[i])) > 0 {
+			return nil, fmt.Errorf("--discover-namespace: %q is not the name of a namespace", namespace)
+		}
+	}
+	services, err := cluster.WatchFlink(o.discoverNamespaces, o.discoverSelector)
+	if err != nil {
+		return nil, fmt.Errorf("--discover-selector: %w", err)
+	}
+	return services, nil
+}
+
+func (o *sourceOptions) flinkCredentials() (*flinkapi.Options, error) {
 	if (o.flinkTLS.CertFile == "") != (o.flinkTLS.KeyFile == "") {
 		return nil, errors.New("--flink-cert-file and --flink-key-file: give both or neither")
 	}
@@ -69,7 +116,7 @@ func (o *sourceOptions) flinkSources() ([]poller.Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--flink-ca-file, --flink-cert-file or --flink-key-file: %w", err)
 	}
-	options := flinkapi.Options{TLS: tls}
+	options := &flinkapi.Options{TLS: tls}
 	if o.flinkTokenFile != "" {
 		token, err := os.ReadFile(o.flinkTokenFile)
 		if err != nil {
@@ -77,6 +124,10 @@ func (o *sourceOptions) flinkSources() ([]poller.Source, error) {
 		}
 		options.BearerToken = strings.TrimSpace(string(token))
 	}
+	return options, nil
+}
+
+func (o *sourceOptions) flinkSources(options flinkapi.Options) ([]poller.Source, error) {
 	return namedSources("--flink", o.flink, func(name, url string) (poller.Source, error) {
 		if !decision.IsClusterName(name) {
 			return poller.Source{}, errors.New("the name " + decision.ClusterNameRule)

@@ -8,6 +8,9 @@ import (
 	"net/http"
 	"reflect"
 
+	"slotwise/internal/mover"
+	"slotwise/internal/webhook"
+
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humagin"
 	"github.com/gin-gonic/gin"
@@ -21,6 +24,7 @@ import (
 type server struct {
 	api       huma.API
 	placement *placement.Service
+	mover     *mover.Mover
 	store     *store.Store
 	metrics   *metrics
 	log       *slog.Logger
@@ -39,14 +43,17 @@ func New(service *placement.Service, version string, log *slog.Logger) http.Hand
 		refuse(c, http.StatusMethodNotAllowed, "the Allow header lists this route's methods")
 	})
 
-	s := &server{api: humagin.New(router, description(version)), placement: service, store: service.Store, metrics: newMetrics(service), log: log}
+	s := &server{api: humagin.New(router, description(version)), placement: service, mover: &mover.Mover{Service: service}, store: service.Store, metrics: newMetrics(service), log: log}
 	s.addHookRoutes()
 	s.addFleetRoutes()
 	s.addBenchmarkRoutes()
 	s.addClusterRoutes()
 	s.addSettingsRoutes()
 	s.addDecisionRoutes()
+	s.addMoveRoutes()
+	s.addQuarantineRoutes()
 	s.addProbes()
+	router.POST(webhook.Path, gin.WrapH(webhook.Handler{Steer: service.Steer, Log: log}))
 	router.GET("/metrics", gin.WrapH(s.metrics.handler))
 	s.addPage(router)
 	return router

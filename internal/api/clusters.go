@@ -41,10 +41,7 @@ type jobRunList struct {
 func (s *server) addClusterRoutes() {
 	get(s, "/api/v1/clusters/{cluster}/runs", "list-job-runs", "List the runs of jobs whose slots were measured, newest first",
 		func(ctx context.Context, input *jobRunsInput) (jobRunList, error) {
-			runs, cursor, err := s.store.JobRuns(ctx, input.Cluster, store.Page(input.PageQuery))
-			if len(runs) < input.Limit {
-				cursor = 0
-			}
+			runs, cursor, err := pageOf(ctx, &listInput{input.PageQuery, input.Cluster}, s.store.JobRuns)
 			return jobRunList{Runs: runs, NextCursor: cursor}, err
 		})
 	get(s, "/api/v1/clusters", "list-clusters", "List the Flink clusters",

@@ -13,7 +13,7 @@ type PageQuery struct {
 	Limit  int   `query:"limit" default:"50" minimum:"1" maximum:"1000"`
 }
 
-type decisionsInput struct {
+type listInput struct {
 	PageQuery
 	Cluster string `query:"cluster" doc:"All clusters if absent"`
 }
@@ -23,24 +23,40 @@ type decisionList struct {
 	NextCursor int64              `json:"nextCursor,omitempty" doc:"Absent on the last page"`
 }
 
-type decisionInput struct {
+type idInput struct {
 	ID string `path:"id"`
 }
 
+type steeringList struct {
+	Steerings  []decision.Steering `json:"steerings"`
+	NextCursor int64               `json:"nextCursor,omitempty" doc:"Absent on the last page"`
+}
+
+// pageOf returns a cursor of 0 for the last page.
+func pageOf[T any](ctx context.Context, input *listInput, list func(context.Context, string, store.Page) ([]T, int64, error)) ([]T, int64, error) {
+	if err := checkClusterFilter(input.Cluster); err != nil {
+		return nil, 0, err
+	}
+	items, cursor, err := list(ctx, input.Cluster, store.Page(input.PageQuery))
+	if len(items) < input.Limit {
+		cursor = 0
+	}
+	return items, cursor, err
+}
+
 func (s *server) addDecisionRoutes() {
+	get(s, "/api/v1/steerings", "list-steerings", "List the TaskManager pods, with the node asked for and the node got, newest first",
+		func(ctx context.Context, input *listInput) (steeringList, error) {
+			steerings, cursor, err := pageOf(ctx, input, s.store.Steerings)
+			return steeringList{steerings, cursor}, err
+		})
 	get(s, "/api/v1/decisions", "list-decisions", "List the decisions, newest first",
-		func(ctx context.Context, input *decisionsInput) (decisionList, error) {
-			if err := checkClusterFilter(input.Cluster); err != nil {
-				return decisionList{}, err
-			}
-			summaries, cursor, err := s.store.Decisions(ctx, input.Cluster, store.Page(input.PageQuery))
-			if len(summaries) < input.Limit {
-				cursor = 0
-			}
+		func(ctx context.Context, input *listInput) (decisionList, error) {
+			summaries, cursor, err := pageOf(ctx, input, s.store.Decisions)
 			return decisionList{summaries, cursor}, err
 		})
 	get(s, "/api/v1/decisions/{id}", "get-decision", "Get a decision with its inputs and reasons",
-		func(ctx context.Context, input *decisionInput) (decision.Decision, error) {
+		func(ctx context.Context, input *idInput) (decision.Decision, error) {
 			found, err := s.store.Decision(ctx, input.ID)
 			return found, notFound(err, "decision", input.ID)
 		})

@@ -23,7 +23,19 @@ type outcomeInput struct {
 	Body decision.Outcome
 }
 
+type checkInInput struct {
+	ClusterPath
+	Body decision.CheckIn
+}
+
 func (s *server) addHookRoutes() {
+	route(s, huma.Operation{
+		Method: http.MethodPost, Path: "/api/v1/clusters/{cluster}/check-ins", OperationID: "check-in",
+		Summary: "Show that the hook is alive, and fetch an approved move", MaxBodyBytes: largestRequest,
+	}, func(ctx context.Context, input *checkInInput) (*reply[decision.CheckInReply], error) {
+		answer, err := s.mover.CheckIn(ctx, input.Cluster, input.Body)
+		return &reply[decision.CheckInReply]{answer}, err
+	})
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: "/api/v1/clusters/{cluster}/orderings", OperationID: "order",
 		Summary: "Decide where a cluster's new slots go", MaxBodyBytes: largestRequest,

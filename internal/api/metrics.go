@@ -60,7 +60,7 @@ func fleetCollector(service *placement.Service) prometheus.CollectorFunc {
 		gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 		}
-		failing := map[fleet.Kind]int{fleet.Kubernetes: 0, fleet.MetricsServer: 0, fleet.NodeExporter: 0, fleet.Flink: 0}
+		failing := map[fleet.Kind]int{fleet.Kubernetes: 0, fleet.MetricsServer: 0, fleet.NodeExporter: 0, fleet.Flink: 0, fleet.Discovery: 0}
 		for _, source := range service.Snapshot().Sources {
 			if source.Error != "" {
 				failing[source.Kind]++

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"slotwise/internal/mover"
+
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/gin-gonic/gin"
 
@@ -22,6 +24,8 @@ func (s *server) problem(ctx context.Context, err error) error {
 		return err
 	case errors.As(err, &field):
 		return huma.Error422UnprocessableEntity("", &huma.ErrorDetail{Location: field.Field, Message: field.Problem})
+	case errors.As(err, new(mover.StateError)):
+		return huma.Error409Conflict(err.Error())
 	case errors.Is(err, store.ErrNotFound):
 		return huma.Error404NotFound(err.Error())
 	case errors.Is(err, store.ErrConflict):

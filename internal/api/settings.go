@@ -59,6 +59,9 @@ func (s *server) addSettingsRoutes() {
 		})
 	route(s, s.patchOperation(clusterPath, "patch-cluster-settings", "Override settings for one cluster; null removes an override", true),
 		func(ctx context.Context, input *clusterPatch) (*settingsReply, error) {
+			if _, isSet := input.Body["movesPerHour"]; isSet {
+				return nil, &slots.FieldError{Field: "movesPerHour", Problem: "is the budget of the whole fleet, so set it in " + fleetPath}
+			}
 			return s.patch(ctx, input.Cluster, input.SettingsPatch)
 		})
 	get(s, fleetPath+"/history", "list-settings-versions", "List the changes of settings, newest first",

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"time"
 
+	"slotwise/internal/moves"
+
 	"slotwise/internal/fleet"
 	"slotwise/internal/settings"
 	"slotwise/scoring"
@@ -48,6 +50,16 @@ type Memory struct {
 	ShadowCredit    slots.Credit            `json:"shadowCredit,omitempty"`
 	LoadBalanceMode string                  `json:"loadBalanceMode,omitempty"`
 	TaskManagers    []RememberedTaskManager `json:"taskManagers,omitempty"`
+	// Pods choose among other nodes than slots do, so they have credits of their own.
+	PodCredit       slots.Credit `json:"podCredit,omitempty"`
+	ShadowPodCredit slots.Credit `json:"shadowPodCredit,omitempty"`
+	Choices         Choices      `json:"choices,omitzero"`
+}
+
+// Choices counts how often an ordering could make a difference.
+type Choices struct {
+	Requests      int64 `json:"requests" doc:"How often Flink looked for slots"`
+	WithoutChoice int64 `json:"withoutChoice" doc:"How often no free slot was left over, or all were on one node"`
 }
 
 // RememberedTaskManager is a TaskManager of the last request, with that request's slots taken.
@@ -59,7 +71,8 @@ type RememberedTaskManager struct {
 // Reservation is a stored reservation.
 type Reservation struct {
 	slots.Reservation
-	ID  int64
+	ID int64
+	// Job is empty for a steered pod.
 	Job string
 }
 
@@ -73,6 +86,9 @@ type State struct {
 	Benchmarks map[string]float64
 	// LearnedSlotCPU is by job name.
 	LearnedSlotCPU map[string]scoring.Cores
+	Quarantines    Quarantines
+	// Move is the cluster's move that is with the hook, or nil.
+	Move *moves.Move
 }
 
 // Change is what a decision writes.

@@ -41,6 +41,18 @@ func (b *Builder) Add(id SourceID, known Report) {
 	b.sources = append(b.sources, b.byID[id])
 }
 
+// AddFound registers a source that another one found.
+func (b *Builder) AddFound(id SourceID) {
+	b.Add(id, Report{})
+	b.byID[id].status.Discovered = true
+}
+
+// Remove forgets a source and all that it reported.
+func (b *Builder) Remove(id SourceID) {
+	b.sources = slices.DeleteFunc(b.sources, func(s *source) bool { return s == b.byID[id] })
+	delete(b.byID, id)
+}
+
 // Record takes in a poll of a source that was added, and reports whether its health changed.
 func (b *Builder) Record(poll Poll) (healthChanged bool) {
 	s := b.byID[poll.Source]

@@ -34,6 +34,7 @@ type Job struct {
 	flinkapi.Job
 	// RunningSince is the first of an unbroken run of polls that found the job at work.
 	RunningSince time.Time
+	Figures      JobFigures
 }
 
 // after returns the cluster that a new poll shows, with the history of this one.
@@ -57,7 +58,7 @@ func (c Cluster) after(report *FlinkReport, polledAt time.Time) Cluster {
 	slices.SortFunc(next.TaskManagers, func(a, b TaskManager) int { return cmp.Compare(a.ID, b.ID) })
 
 	for _, polled := range report.Jobs {
-		job := Job{Job: polled}
+		job := Job{Job: polled, Figures: report.Figures[polled.ID]}
 		if tasks := polled.Tasks; tasks.Running > 0 && tasks.Deploying+tasks.Initializing == 0 {
 			job.RunningSince = cmp.Or(c.Jobs[job.ID].RunningSince, polledAt)
 		}

@@ -1,6 +1,9 @@
 package fleet
 
-import "slotwise/scoring"
+import (
+	"slotwise/internal/podfit"
+	"slotwise/scoring"
+)
 
 // PodName identifies a pod. Names repeat across namespaces.
 type PodName struct {
@@ -16,19 +19,32 @@ type Pod struct {
 	HostNetwork bool
 	// CPURequest and CPULimit are 0 where there is none.
 	CPURequest, CPULimit scoring.Cores
+	Requests             podfit.Amounts
+	// Steering is the id of the steering that changed the pod, if one did.
+	Steering string
+	// Replaceable is what a pod like this one needs, if Flink itself starts such pods.
+	Replaceable *podfit.Needs
 }
 
 // Pods finds pods by name and by IP.
 type Pods struct {
-	byName map[string][]*Pod
-	byIP   map[string][]*Pod
+	byName     map[string][]*Pod
+	byIP       map[string][]*Pod
+	bySteering map[string]*Pod
+	// requested is by node.
+	requested map[string]podfit.Amounts
 }
 
 // IndexPods keeps the pods, which must not change afterwards.
 func IndexPods(pods []*Pod) *Pods {
-	index := &Pods{byName: make(map[string][]*Pod, len(pods)), byIP: make(map[string][]*Pod, len(pods))}
+	index := &Pods{byName: make(map[string][]*Pod, len(pods)), byIP: make(map[string][]*Pod, len(pods)),
+		bySteering: map[string]*Pod{}, requested: map[string]podfit.Amounts{}}
 	for _, pod := range pods {
 		index.byName[pod.Name] = append(index.byName[pod.Name], pod)
+		index.requested[pod.Node] = index.requested[pod.Node].Plus(pod.Requests)
+		if pod.Steering != "" {
+			index.bySteering[pod.Steering] = pod
+		}
 		// IPs are reused, and pods on the host's network share the node's.
 		if pod.Running && !pod.HostNetwork {
 			for _, ip := range pod.IPs {
@@ -37,4 +53,18 @@ func IndexPods(pods []*Pod) *Pods {
 		}
 	}
 	return index
+}
+
+// Requested is the sum of the requests of a node's pods.
+func (s *Snapshot) Requested(node string) podfit.Amounts { return s.pods.requested[node] }
+
+// SteeredPod finds a pod by the steering that changed it, or else by its name. It may return nil.
+func (s *Snapshot) SteeredPod(steering string, name PodName) *Pod {
+	for _, pod := range s.pods.byName[name.Name] {
+		// A namesake with a steering of its own is an earlier or a later pod.
+		if pod.Namespace == name.Namespace && pod.Steering == "" {
+			return pod
+		}
+	}
+	return s.pods.bySteering[steering]
 }

@@ -3,7 +3,11 @@
 package fleet
 
 import (
+	"time"
+
 	"slotwise/flinkapi"
+	"slotwise/internal/diagnosis"
+	"slotwise/internal/podfit"
 	"slotwise/scoring"
 )
 
@@ -29,6 +33,8 @@ type Machine struct {
 	Allocatable scoring.Resources
 	// Unavailable is "cordoned", "NotReady" or empty.
 	Unavailable string
+	// Offer is nil for a node that Kubernetes does not know.
+	Offer *podfit.Offer
 }
 
 // FlinkReport is one cluster as its REST API shows it.
@@ -37,6 +43,16 @@ type FlinkReport struct {
 	Jobs         []flinkapi.Job
 	// SlotsByJob is by TaskManager id, then by job id. It may lack a TaskManager.
 	SlotsByJob map[string]map[string]int
+	// Figures are by job id.
+	Figures map[string]JobFigures
+}
+
+// JobFigures are what Flink has counted of a running job. Their subtasks have no nodes yet.
+type JobFigures struct {
+	At       time.Time
+	Vertices []diagnosis.Vertex
+	// JVMCPU is the whole usage of each of the job's TaskManagers, by its own account.
+	JVMCPU map[string]scoring.Cores
 }
 
 // Kind is what a source polls.
@@ -48,6 +64,7 @@ const (
 	MetricsServer Kind = "metrics-server"
 	NodeExporter  Kind = "node-exporter"
 	Flink         Kind = "flink"
+	Discovery     Kind = "discovery"
 )
 
 // SourceID names a source. A Flink source is named after its cluster.

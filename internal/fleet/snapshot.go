@@ -29,6 +29,7 @@ type SourceStatus struct {
 	PolledAt    time.Time `json:"polledAt,omitzero" doc:"Absent until the first poll has ended"`
 	SucceededAt time.Time `json:"succeededAt,omitzero"`
 	Error       string    `json:"error,omitempty" doc:"Why the last poll failed"`
+	Discovered  bool      `json:"discovered,omitempty" doc:"Found in Kubernetes, not configured"`
 }
 
 // Node is a machine with its readings and its polled TaskManagers.
@@ -48,10 +49,11 @@ type Node struct {
 // Node returns nil for a name that no source knows.
 func (s *Snapshot) Node(name string) *Node { return s.nodes[name] }
 
-// Settled reports whether every source has been polled once, with whatever result.
+// Settled reports whether every configured source has been polled once, with whatever result. A
+// cluster that is found later must not make the service unready.
 func (s *Snapshot) Settled() bool {
 	for _, source := range s.Sources {
-		if source.PolledAt.IsZero() {
+		if source.PolledAt.IsZero() && !source.Discovered {
 			return false
 		}
 	}
@@ -82,4 +84,12 @@ func (n *Node) ForPlan(f Freshness) slots.Node {
 		node.LoadAverage = &n.loadAverage
 	}
 	return node
+}
+
+// CPUShare is the share of its allocatable CPU that the node uses. It is 0 with no valid reading.
+func (n *Node) CPUShare(f Freshness) float64 {
+	if n.CheckReading(f) != nil || n.Allocatable.CPU == 0 {
+		return 0
+	}
+	return float64(n.Reading.Usage.CPU / n.Allocatable.CPU)
 }

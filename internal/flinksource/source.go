@@ -1,4 +1,4 @@
-// Package flinksource polls a Flink cluster's TaskManagers and jobs.
+// Package flinksource polls a Flink cluster's TaskManagers and jobs, and the figures of those that run.
 package flinksource
 
 import (
@@ -12,6 +12,7 @@ import (
 // New returns the source for one cluster.
 func New(cluster string, client *flinkapi.Client) poller.Source {
 	var tenants tenants
+	var gauges gauges
 	return poller.Source{
 		ID: fleet.SourceID{Kind: fleet.Flink, Name: cluster},
 		Poll: func(ctx context.Context) (fleet.Report, error) {
@@ -25,6 +26,7 @@ func New(cluster string, client *flinkapi.Client) poller.Source {
 			}
 			report := &fleet.FlinkReport{TaskManagers: taskManagers, Jobs: jobs}
 			report.SlotsByJob = tenants.refresh(ctx, client, report)
+			report.Figures = gauges.refresh(ctx, client, report)
 			return fleet.Report{Flink: report}, nil
 		},
 	}

@@ -1,4 +1,4 @@
-// Package housekeeping records the history of scores and jobs, and prunes what has outlived its retention.
+// Package housekeeping runs the passes that no request starts: history, learning, moves and retention.
 package housekeeping
 
 import (
@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"slotwise/internal/mover"
 
 	"slotwise/internal/placement"
 	"slotwise/internal/store"
@@ -26,6 +28,8 @@ func (k Keeper) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { k.every(ctx, k.HistoryInterval, "recording scores", k.recordScores) })
 	running.Go(func() { k.every(ctx, k.PollInterval, "learning from jobs", k.Placement.Learn) })
+	running.Go(func() { k.every(ctx, k.PollInterval, "following steered pods", k.Placement.FollowPods) })
+	running.Go(func() { k.every(ctx, k.PollInterval, "looking for moves", (&mover.Mover{Service: k.Placement}).Survey) })
 	running.Go(func() { k.every(ctx, min(k.Retention.Age, longestPruneInterval), "pruning", k.prune) })
 	running.Wait()
 	return nil

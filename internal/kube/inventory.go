@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"slotwise/internal/podfit"
+
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/tools/cache"
@@ -37,7 +39,7 @@ func (c *Cluster) pollPods(ctx context.Context) (fleet.Report, error) {
 }
 
 func machineOf(node *core.Node) fleet.Machine {
-	machine := fleet.Machine{Name: node.Name, Allocatable: resourcesOf(node.Status.Allocatable)}
+	machine := fleet.Machine{Name: node.Name, Allocatable: resourcesOf(node.Status.Allocatable), Offer: podfit.OfferOf(node)}
 	machine.Capacity = max(quantity.Cores(*node.Status.Capacity.Cpu()), machine.Allocatable.CPU)
 	for _, address := range node.Status.Addresses {
 		machine.Addresses = append(machine.Addresses, address.Address)
@@ -59,8 +61,13 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		Node:        pod.Spec.NodeName,
 		Running:     pod.Status.Phase == core.PodRunning,
 		HostNetwork: pod.Spec.HostNetwork,
+		Requests:    podfit.RequestsOf(pod),
+		Steering:    pod.Annotations[SteeringAnnotation],
 	}
-	kept.CPURequest, kept.CPULimit = cpuOf(pod)
+	if _, isTaskManager := TaskManagerHome(pod); isTaskManager && pod.Labels[typeLabel] == native {
+		kept.Replaceable = podfit.NeedsOf(pod)
+	}
+	kept.CPURequest, kept.CPULimit = CPUOf(pod)
 	if pod.Status.PodIP != "" {
 		kept.IPs = []string{pod.Status.PodIP}
 	}
@@ -72,15 +79,19 @@ func podOf(pod *core.Pod) *fleet.Pod {
 	return kept
 }
 
-// cpuOf takes the container that is named as in Flink's own manifests, or else the first. A
-// sidecar's CPU is of no use to a slot.
-func cpuOf(pod *core.Pod) (request, limit scoring.Cores) {
-	var resources core.ResourceRequirements
+// mainContainer is the one that is named as in Flink's own manifests, or else the first.
+func mainContainer(pod *core.Pod) (main core.Container) {
 	for i, container := range pod.Spec.Containers {
 		if i == 0 || container.Name == "flink-main-container" || container.Name == "taskmanager" {
-			resources = container.Resources
+			main = container
 		}
 	}
+	return main
+}
+
+// CPUOf is that of the pod's Flink container, as a sidecar's CPU is of no use to a slot.
+func CPUOf(pod *core.Pod) (request, limit scoring.Cores) {
+	resources := mainContainer(pod).Resources
 	request, limit = quantity.Cores(*resources.Requests.Cpu()), quantity.Cores(*resources.Limits.Cpu())
 	if whole := pod.Spec.Resources; whole != nil {
 		request, limit = cmp.Or(request, quantity.Cores(*whole.Requests.Cpu())), cmp.Or(limit, quantity.Cores(*whole.Limits.Cpu()))

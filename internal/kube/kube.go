@@ -1,4 +1,4 @@
-// Package kube reads nodes and pods from the Kubernetes API, and their usage from Metrics-Server.
+// Package kube reads nodes, pods and Flink's Services from the Kubernetes API, and their usage from Metrics-Server.
 package kube
 
 import (
@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"k8s.io/client-go/tools/cache"
 
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
@@ -21,6 +23,8 @@ var ErrNotConfigured = errors.New("no kubeconfig names a cluster, and this is no
 // Cluster is a connection to one Kubernetes cluster. It only ever lists and watches.
 type Cluster struct {
 	nodes, pods *mirror
+	others      []*mirror
+	core        cache.Getter
 	metrics     metrics.MetricsV1beta1Interface
 }
 
@@ -48,14 +52,15 @@ func Connect(path string) (*Cluster, error) {
 	}
 	nodes, nodesErr := newNodeMirror(coreClient.RESTClient())
 	pods, podsErr := newPodMirror(coreClient.RESTClient())
-	return &Cluster{nodes: nodes, pods: pods, metrics: metricsClient}, errors.Join(nodesErr, podsErr)
+	return &Cluster{nodes: nodes, pods: pods, core: coreClient.RESTClient(), metrics: metricsClient}, errors.Join(nodesErr, podsErr)
 }
 
-// Run keeps nodes and pods up to date until the context ends.
+// Run keeps what is watched up to date until the context ends.
 func (c *Cluster) Run(ctx context.Context) error {
 	var running sync.WaitGroup
-	running.Go(func() { c.nodes.informer.RunWithContext(ctx) })
-	running.Go(func() { c.pods.informer.RunWithContext(ctx) })
+	for _, m := range append([]*mirror{c.nodes, c.pods}, c.others...) {
+		running.Go(func() { m.informer.RunWithContext(ctx) })
+	}
 	running.Wait()
 	return nil
 }

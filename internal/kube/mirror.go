@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -58,12 +60,14 @@ func newMirror[Object interface {
 // values waits for the first full list, as a part of it would read as nodes that have left.
 func values[T any](ctx context.Context, m *mirror) ([]T, error) {
 	unsynced := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
-		return m.informer.HasSynced(), nil
+		// Waiting cures no missing right, and would only delay readiness.
+		failure := m.failure.Load()
+		return m.informer.HasSynced() || (failure != nil && apierrors.IsForbidden(*failure)), nil
 	})
 	if failure := m.failure.Load(); failure != nil && *failure != nil {
 		return nil, *failure
 	}
-	if unsynced != nil {
+	if unsynced != nil || !m.informer.HasSynced() {
 		return nil, errors.New("the apiserver has not sent the first list yet")
 	}
 	items := m.informer.GetStore().List()

@@ -1,9 +1,13 @@
 package placement
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
+
+	"slotwise/internal/diagnosis"
 
 	"slotwise/internal/decision"
 	"slotwise/internal/settings"
@@ -22,6 +26,24 @@ type ClusterStatus struct {
 	Unmapped     []string            `json:"unmappedTaskManagers" doc:"Those whose node is not known"`
 	Nodes        []slots.NodeResult  `json:"nodes" doc:"With P among this cluster's nodes, and Y"`
 	LastDecision *decision.Summary   `json:"lastDecision,omitempty"`
+	Home         *decision.Home      `json:"home,omitempty" doc:"Absent unless it is known to be on Kubernetes"`
+	Hook         HookStatus          `json:"hook"`
+	Choices      decision.Choices    `json:"choices"`
+	Jobs         []JobStatus         `json:"jobs" doc:"Those that have not ended, if the cluster is polled"`
+}
+
+// HookStatus says whether a cluster's hook is there.
+type HookStatus struct {
+	Alive  bool      `json:"alive" doc:"It has called within the last minute"`
+	SeenAt time.Time `json:"seenAt,omitzero" doc:"Absent if it never has"`
+}
+
+// JobStatus is a job with what holds it back.
+type JobStatus struct {
+	ID        string              `json:"id"`
+	Name      string              `json:"name"`
+	State     string              `json:"state"`
+	Diagnosis diagnosis.Diagnosis `json:"diagnosis"`
 }
 
 // TaskManagerStatus is a TaskManager with its node.
@@ -51,11 +73,34 @@ func (s *Service) Cluster(ctx context.Context, name string) (ClusterStatus, erro
 			status.Unmapped = append(status.Unmapped, tm.ID)
 		}
 	}
-	last, _, err := s.Store.Decisions(ctx, name, store.Page{Limit: 1})
+	status.Jobs = situation.jobs(state.Settings)
+	last, _, lastErr := s.Store.Decisions(ctx, name, store.Page{Limit: 1})
+	hook, hookErr := s.Store.Hook(ctx, name, situation.now)
+	status.Home, err = s.Store.Home(ctx, name)
 	if len(last) > 0 {
 		status.LastDecision = &last[0]
+		hook.SeenAt = slices.MaxFunc([]time.Time{hook.SeenAt, last[0].DecidedAt}, time.Time.Compare)
 	}
-	return status, err
+	status.Hook = HookStatus{Alive: decision.IsAlive(hook.SeenAt, situation.now), SeenAt: hook.SeenAt}
+	status.Choices = state.Memory.Choices
+	status.Choices.Requests += hook.RequestsWithNoFreeSlot
+	status.Choices.WithoutChoice += hook.RequestsWithNoFreeSlot
+	return status, errors.Join(lastErr, hookErr, err)
+}
+
+func (s *situation) jobs(current settings.Settings) []JobStatus {
+	jobs, cluster := []JobStatus{}, s.snapshot.Clusters[s.cluster]
+	if cluster == nil {
+		return jobs
+	}
+	for _, job := range cluster.Jobs {
+		if !job.Ended() {
+			found := s.snapshot.Diagnose(cluster, job, freshness(current, s.now), current.HotThreshold)
+			jobs = append(jobs, JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: found})
+		}
+	}
+	slices.SortFunc(jobs, func(a, b JobStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return jobs
 }
 
 // Clusters are those that are polled and those whose hooks have called, by name.

@@ -12,10 +12,6 @@ import (
 // Export returns the nodes, by their readings alone, and the TaskManagers of one cluster or of the
 // [store.Fleet]. An id that two clusters share becomes "cluster/id".
 func (s *Service) Export(ctx context.Context, cluster string) ([]slots.Node, []slots.TaskManager, error) {
-	current, err := s.Store.Settings(ctx, cluster)
-	if err != nil {
-		return nil, nil, err
-	}
 	look := func(name string) (*situation, error) {
 		found, state, err := s.lastSeen(ctx, name, decision.Job{})
 		if err == nil {
@@ -25,6 +21,7 @@ func (s *Service) Export(ctx context.Context, cluster string) ([]slots.Node, []s
 	}
 	known := s.Snapshot().Nodes
 	var situations []*situation
+	var err error
 	if cluster == store.Fleet {
 		if situations, err = forEachCluster(ctx, s, look); err != nil {
 			return nil, nil, err
@@ -37,8 +34,8 @@ func (s *Service) Export(ctx context.Context, cluster string) ([]slots.Node, []s
 		situations, known = []*situation{only}, only.nodes
 	}
 
-	benchmarks, err := s.Store.Benchmarks(ctx, namesOf(known))
-	return nodesForPlan(known, freshness(current.Settings, s.Now()), benchmarks), taskManagersOf(situations), err
+	state, err := s.Store.State(ctx, store.Question{Cluster: cluster, Nodes: namesOf(known)})
+	return nodesForPlan(known, state, s.Now()), taskManagersOf(situations), err
 }
 
 // addUsage gives the TaskManagers their part of the readings, with no projection.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"slotwise/internal/decision"
+
 	"slotwise/internal/store"
 	"slotwise/scoring"
 	"slotwise/slots"
@@ -12,34 +14,31 @@ import (
 // NodeStatus is a node by its last valid reading, with its score among all nodes.
 type NodeStatus struct {
 	slots.Assessment
-	Allocatable      scoring.Resources  `json:"allocatable"`
-	Usage            *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
-	TaskManagerCPU   scoring.Cores      `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
-	LoadAverage      *float64           `json:"loadAverage,omitempty" doc:"Only node_exporter gives it"`
-	BenchmarkSeconds float64            `json:"benchmarkSeconds,omitempty" doc:"From slotwise calibrate"`
-	ReadFrom         time.Time          `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
-	ReadAt           time.Time          `json:"readAt,omitzero" doc:"The end of that window"`
-	Rejected         string             `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
+	Allocatable      scoring.Resources    `json:"allocatable"`
+	Usage            *scoring.Resources   `json:"usage,omitempty" doc:"Absent with no valid reading"`
+	TaskManagerCPU   scoring.Cores        `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
+	LoadAverage      *float64             `json:"loadAverage,omitempty" doc:"Only node_exporter gives it"`
+	BenchmarkSeconds float64              `json:"benchmarkSeconds,omitempty" doc:"From slotwise calibrate"`
+	ReadFrom         time.Time            `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
+	ReadAt           time.Time            `json:"readAt,omitzero" doc:"The end of that window"`
+	Rejected         string               `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
+	Quarantine       *decision.Quarantine `json:"quarantine,omitempty"`
 }
 
 // Nodes scores all nodes under the fleet's settings. No projection applies, as that is by cluster.
 func (s *Service) Nodes(ctx context.Context) ([]NodeStatus, error) {
-	current, err := s.Store.Settings(ctx, store.Fleet)
-	if err != nil {
-		return nil, err
-	}
-	snapshot, fresh := s.Snapshot(), freshness(current.Settings, s.Now())
+	snapshot, now := s.Snapshot(), s.Now()
 	known := snapshot.Nodes
-	benchmarks, err := s.Store.Benchmarks(ctx, namesOf(known))
+	state, err := s.Store.State(ctx, store.Question{Cluster: store.Fleet, Nodes: namesOf(known)})
 	if err != nil {
 		return nil, err
 	}
-	nodes := nodesForPlan(known, fresh, benchmarks)
+	nodes, fresh := nodesForPlan(known, state, now), freshness(state.Settings, now)
 	statuses := make([]NodeStatus, len(known))
-	for i, assessment := range slots.Assess(nodes, current.Settings.Options()) {
+	for i, assessment := range slots.Assess(nodes, state.Settings.Options()) {
 		node := known[i]
 		status := NodeStatus{Assessment: assessment, Allocatable: node.Allocatable, Usage: nodes[i].Usage,
-			LoadAverage: nodes[i].LoadAverage, BenchmarkSeconds: nodes[i].BenchmarkSeconds}
+			LoadAverage: nodes[i].LoadAverage, BenchmarkSeconds: nodes[i].BenchmarkSeconds, Quarantine: state.Quarantines.Of(node.Name, now)}
 		for _, tm := range node.TaskManagers {
 			cpu, _ := snapshot.TaskManagerCPU(tm, fresh)
 			status.TaskManagerCPU += cpu

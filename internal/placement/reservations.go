@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"slices"
 	"time"
 
 	"slotwise/internal/decision"
@@ -10,6 +11,9 @@ import (
 
 // assumedStartUp is how soon after a grant a job is taken to be at work, if no poll shows the job.
 const assumedStartUp = 15 * time.Second
+
+// assumedPodStartUp is the same for a new pod, whose JVM has yet to start.
+const assumedPodStartUp = 45 * time.Second
 
 // reserve makes one reservation for each job and TaskManager of an ordering.
 func (s *situation) reserve(inputs slots.Request, ordering slots.Ordering) []decision.Reservation {
@@ -33,6 +37,9 @@ func (s *situation) reserve(inputs slots.Request, ordering slots.Ordering) []dec
 
 // followUp adds what the polls have seen of a reservation's job since the grant.
 func (s *situation) followUp(stored decision.Reservation) slots.Reservation {
+	if stored.Job == "" {
+		return s.followUpPod(stored.Reservation)
+	}
 	reservation := stored.Reservation
 	tm := s.polled(stored.Node, func(polled *fleet.TaskManager) bool {
 		_, hasJob := polled.Cluster.Jobs[stored.Job]
@@ -49,6 +56,20 @@ func (s *situation) followUp(stored decision.Reservation) slots.Reservation {
 		reservation.RunningSince = job.RunningSince
 	default: // A later stage of a running job.
 		reservation.RunningSince = stored.GrantedAt
+	}
+	return reservation
+}
+
+// followUpPod holds a pod's reservation until its TaskManager has work, if a poll could show that.
+func (s *situation) followUpPod(reservation slots.Reservation) slots.Reservation {
+	if s.snapshot.Clusters[reservation.Cluster] == nil {
+		reservation.RunningSince = reservation.GrantedAt.Add(assumedPodStartUp)
+	} else if tm := s.polled(reservation.Node, func(polled *fleet.TaskManager) bool { return polled.ID == reservation.TaskManager }); tm != nil {
+		for id := range tm.SlotsByJob {
+			if since := tm.Cluster.Jobs[id].RunningSince; !since.IsZero() {
+				reservation.RunningSince = slices.MaxFunc([]time.Time{since, reservation.RunningSince, reservation.GrantedAt}, time.Time.Compare)
+			}
+		}
 	}
 	return reservation
 }

@@ -60,7 +60,7 @@ func (s *situation) decide(state decision.State, plan func(slots.Request) (slots
 		return decision.Change{}, err
 	}
 	inputs, held := s.inputs(state)
-	if standsAside(state.Settings, s.request.LoadBalanceMode) != "" {
+	if StandsAside(state.Settings, s.request.LoadBalanceMode) != "" {
 		for i := range inputs.Jobs {
 			inputs.Jobs[i].Slots = 0
 		}
@@ -87,8 +87,8 @@ func (s *situation) decide(state decision.State, plan func(slots.Request) (slots
 	return change, nil
 }
 
-// standsAside says why no slot is to be planned at all, or returns "".
-func standsAside(current settings.Settings, loadBalanceMode string) string {
+// StandsAside says why no slot is to be planned at all, or returns "".
+func StandsAside(current settings.Settings, loadBalanceMode string) string {
 	switch {
 	case current.Mode == settings.Off:
 		return "the mode is off"
@@ -100,7 +100,7 @@ func standsAside(current settings.Settings, loadBalanceMode string) string {
 }
 
 func whyNotApplied(current settings.Settings, loadBalanceMode string, ordering slots.Ordering) string {
-	reason := cmp.Or(standsAside(current, loadBalanceMode), ordering.Declined)
+	reason := cmp.Or(StandsAside(current, loadBalanceMode), ordering.Declined)
 	if reason == "" && current.Mode == settings.Shadow {
 		return "the mode is shadow"
 	}
@@ -119,6 +119,10 @@ func (s *situation) remember(memory decision.Memory, answer decision.Answer) dec
 			taken[id]++
 		}
 	}
+	memory.Choices.Requests++
+	if !s.hasChoice() {
+		memory.Choices.WithoutChoice++
+	}
 	history := occupancies(memory)
 	memory.LoadBalanceMode, memory.TaskManagers = s.request.LoadBalanceMode, nil
 	for _, tm := range s.request.TaskManagers {
@@ -128,4 +132,18 @@ func (s *situation) remember(memory decision.Memory, answer decision.Answer) dec
 			decision.RememberedTaskManager{TaskManager: tm, Occupancy: occupancy.With(s.now, tm.Slots-tm.FreeSlots)})
 	}
 	return memory
+}
+
+// hasChoice reports whether two orderings of the request could load the nodes differently.
+func (s *situation) hasChoice() bool {
+	spare, nodes := 0, map[string]bool{}
+	for _, tm := range s.unprojected.TaskManagers {
+		if tm.FreeSlots > 0 && !tm.Blocked {
+			spare, nodes[tm.Node] = spare+tm.FreeSlots, true
+		}
+	}
+	for _, job := range s.request.Jobs {
+		spare -= job.Slots
+	}
+	return spare > 0 && len(nodes) > 1
 }

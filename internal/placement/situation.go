@@ -73,7 +73,8 @@ func (s *situation) inputs(state decision.State) (inputs slots.Request, held []i
 			inputs.Jobs[i].Options = &options
 		}
 	}
-	inputs.Nodes = nodesForPlan(s.nodes, freshness(state.Settings, s.now), state.Benchmarks)
+	inputs.Nodes = append(nodesForPlan(s.nodes, state, s.now), s.quarantinedHosts(state)...)
+	s.followMove(&inputs, state.Move)
 	projection := slots.Projection{Now: s.now, Cluster: s.cluster, Activities: s.activities(state)}
 	for _, reservation := range state.Reservations {
 		projection.Reservations = append(projection.Reservations, s.followUp(reservation))
@@ -89,11 +90,29 @@ func namesOf(nodes []*fleet.Node) []string {
 	return names
 }
 
-func nodesForPlan(known []*fleet.Node, fresh fleet.Freshness, benchmarks map[string]float64) []slots.Node {
+func nodesForPlan(known []*fleet.Node, state decision.State, now time.Time) []slots.Node {
 	nodes := make([]slots.Node, len(known))
 	for i, node := range known {
-		nodes[i] = node.ForPlan(fresh)
-		nodes[i].BenchmarkSeconds = benchmarks[node.Name]
+		nodes[i] = node.ForPlan(freshness(state.Settings, now))
+		nodes[i].BenchmarkSeconds = state.Benchmarks[node.Name]
+		if quarantine := state.Quarantines.Of(node.Name, now); quarantine != nil {
+			nodes[i].Unavailable = quarantined(quarantine)
+		}
+	}
+	return nodes
+}
+
+func quarantined(q *decision.Quarantine) string { return "quarantined: " + q.Reason }
+
+// quarantinedHosts lets a quarantine hold by a TaskManager's host, where no source knows the node.
+func (s *situation) quarantinedHosts(state decision.State) (nodes []slots.Node) {
+	listed := map[string]bool{}
+	for i, tm := range s.request.TaskManagers {
+		name := s.unprojected.TaskManagers[i].Node
+		quarantine := state.Quarantines.Of(cmp.Or(s.locations[tm.ID].Node, tm.Host), s.now)
+		if quarantine != nil && s.snapshot.Node(name) == nil && !listed[name] {
+			listed[name], nodes = true, append(nodes, slots.Node{Name: name, Unavailable: quarantined(quarantine)})
+		}
 	}
 	return nodes
 }

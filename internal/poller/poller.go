@@ -20,6 +20,23 @@ type Source struct {
 	// Known is what the source's configuration alone tells.
 	Known fleet.Report
 	Poll  func(context.Context) (fleet.Report, error)
+	// Find, in place of Poll, lists other sources. They are polled for as long as it lists them.
+	Find func(context.Context) ([]Source, error)
+	// Address tells a source that was found from an earlier one of the same ID.
+	Address string
+}
+
+// running is a source with its goroutine.
+type running struct {
+	Source
+	foundBy *running
+	stop    context.CancelFunc
+}
+
+type result struct {
+	fleet.Poll
+	of    *running
+	found []Source
 }
 
 // Poller holds the current snapshot.
@@ -27,13 +44,14 @@ type Poller struct {
 	sources           []Source
 	interval, timeout time.Duration
 	log               *slog.Logger
+	active            map[fleet.SourceID]*running
 	builder           fleet.Builder
 	snapshot          atomic.Pointer[fleet.Snapshot]
 }
 
 // New returns a poller that gives each poll the timeout.
 func New(sources []Source, interval, timeout time.Duration, log *slog.Logger) *Poller {
-	p := &Poller{sources: sources, interval: interval, timeout: timeout, log: log}
+	p := &Poller{sources: sources, interval: interval, timeout: timeout, log: log, active: map[fleet.SourceID]*running{}}
 	for _, source := range sources {
 		p.builder.Add(source.ID, source.Known)
 	}
@@ -46,19 +64,31 @@ func (p *Poller) Snapshot() *fleet.Snapshot { return p.snapshot.Load() }
 
 // Run polls until the context ends.
 func (p *Poller) Run(ctx context.Context) error {
-	polls := make(chan fleet.Poll)
-	var running sync.WaitGroup
-	defer running.Wait()
+	results := make(chan result)
+	var goroutines sync.WaitGroup
+	defer goroutines.Wait()
+	start := func(source Source, foundBy *running) {
+		own, stop := context.WithCancel(ctx)
+		r := &running{Source: source, foundBy: foundBy, stop: stop}
+		p.active[source.ID] = r
+		goroutines.Go(func() { p.repeat(own, r, results) })
+	}
 	for _, source := range p.sources {
-		running.Go(func() { p.repeat(ctx, source, polls) })
+		start(source, nil)
 	}
 
 	var publish <-chan time.Time
 	for {
 		select {
-		case poll := <-polls:
-			if p.builder.Record(poll) && ctx.Err() == nil {
-				p.logHealth(poll)
+		case r := <-results:
+			if p.active[r.Source] != r.of {
+				continue // It was dropped during its poll.
+			}
+			if p.builder.Record(r.Poll) && ctx.Err() == nil {
+				p.logHealth(r.Poll)
+			}
+			if r.of.Find != nil && r.Err == nil {
+				p.follow(r, start)
 			}
 			if publish == nil {
 				publish = time.After(shortestPublishGap)
@@ -72,15 +102,42 @@ func (p *Poller) Run(ctx context.Context) error {
 	}
 }
 
-func (p *Poller) repeat(ctx context.Context, source Source, polls chan<- fleet.Poll) {
+// follow starts and stops sources, to match a finder's list. One that was configured has precedence.
+func (p *Poller) follow(list result, start func(Source, *running)) {
+	addresses := make(map[fleet.SourceID]string, len(list.found))
+	for _, source := range list.found {
+		addresses[source.ID] = source.Address
+	}
+	for id, r := range p.active {
+		if address, listed := addresses[id]; r.foundBy == list.of && (!listed || address != r.Address) {
+			r.stop()
+			delete(p.active, id)
+			p.builder.Remove(id)
+			p.log.Info("a source is gone", "kind", id.Kind, "name", id.Name)
+		}
+	}
+	for _, source := range list.found {
+		if p.active[source.ID] == nil {
+			p.builder.AddFound(source.ID)
+			start(source, list.of)
+			p.log.Info("a source was found", "kind", source.ID.Kind, "name", source.ID.Name, "address", source.Address)
+		}
+	}
+}
+
+func (p *Poller) repeat(ctx context.Context, source *running, results chan<- result) {
 	for ctx.Err() == nil {
-		poll := fleet.Poll{Source: source.ID, Began: time.Now()}
+		r := result{Poll: fleet.Poll{Source: source.ID, Began: time.Now()}, of: source}
 		limited, cancel := context.WithTimeout(ctx, p.timeout)
-		poll.Report, poll.Err = source.Poll(limited)
+		if source.Find != nil {
+			r.found, r.Err = source.Find(limited)
+		} else {
+			r.Report, r.Err = source.Poll(limited)
+		}
 		cancel()
-		poll.Ended = time.Now()
+		r.Ended = time.Now()
 		select {
-		case polls <- poll:
+		case results <- r:
 		case <-ctx.Done():
 		}
 		select {

@@ -29,6 +29,7 @@ type Job struct {
 	Delta   *float64       `json:"delta,omitempty" minimum:"0" maximum:"1"`
 	Policy  *string        `json:"policy,omitempty"`
 	SlotCPU *scoring.Cores `json:"slotCpu,omitempty" exclusiveMinimum:"0" maximum:"1024" doc:"It wins over what was learned"`
+	Moves   *Moves         `json:"moves,omitempty" enum:"off,advise,auto"`
 }
 
 // OptionsFor returns the options for a job, given the slot CPU that was learned for it, or 0.
@@ -44,7 +45,7 @@ func (s Settings) OptionsFor(jobName string, learned scoring.Cores) slots.Option
 }
 
 func (j *Job) fields() map[string]field {
-	return map[string]field{"delta": {&j.Delta, "a number"}, "policy": {&j.Policy, "a string"}, "slotCpu": {&j.SlotCPU, "a number"}}
+	return map[string]field{"delta": {&j.Delta, "a number"}, "policy": {&j.Policy, "a string"}, "slotCpu": {&j.SlotCPU, "a number"}, "moves": {&j.Moves, "a string"}}
 }
 
 func (inherited ByJobName) with(raw json.RawMessage) (ByJobName, error) {
@@ -60,7 +61,7 @@ func (inherited ByJobName) with(raw json.RawMessage) (ByJobName, error) {
 			return nil, err
 		}
 		above := inherited[name]
-		jobs[name] = Job{Delta: cmp.Or(job.Delta, above.Delta), Policy: cmp.Or(job.Policy, above.Policy), SlotCPU: cmp.Or(job.SlotCPU, above.SlotCPU)}
+		jobs[name] = Job{Delta: cmp.Or(job.Delta, above.Delta), Policy: cmp.Or(job.Policy, above.Policy), SlotCPU: cmp.Or(job.SlotCPU, above.SlotCPU), Moves: cmp.Or(job.Moves, above.Moves)}
 	}
 	return jobs, nil
 }
@@ -108,7 +109,7 @@ func parseJobs(raw json.RawMessage) (map[string]Overrides, error) {
 func (s Settings) validateJobs() error {
 	for _, name := range slices.Sorted(maps.Keys(s.Jobs)) {
 		var bad *slots.FieldError
-		if errors.As(s.OptionsFor(name, 0).Validate(), &bad) {
+		if errors.As(cmp.Or(s.OptionsFor(name, 0).Validate(), s.MovesFor(name).validate("moves")), &bad) {
 			return &slots.FieldError{Field: jobPrefix(name) + bad.Field, Problem: bad.Problem}
 		}
 	}

@@ -35,6 +35,7 @@ type Settings struct {
 	MaxReadingAgeSeconds float64       `json:"maxReadingAgeSeconds" minimum:"1" maximum:"3600" doc:"A node whose reading is older is unknown"`
 	OverrideMinResources bool          `json:"overrideMinResources" doc:"Apply orderings even where Flink is set to pack slots (MIN_RESOURCES)"`
 	Jobs                 ByJobName     `json:"jobs,omitempty" doc:"Settings for the jobs of one name, which win over the others"`
+	MoveSettings
 }
 
 // Defaults hold where nothing overrides them.
@@ -48,6 +49,7 @@ func Defaults() Settings {
 		LearnSlotCPU:         true,
 		GateThreshold:        options.GateThreshold,
 		MaxReadingAgeSeconds: 180,
+		MoveSettings:         DefaultMoveSettings(),
 	}
 }
 
@@ -57,9 +59,9 @@ func (s Settings) Options() slots.Options {
 }
 
 // MaxReadingAge is MaxReadingAgeSeconds as a duration.
-func (s Settings) MaxReadingAge() time.Duration {
-	return time.Duration(s.MaxReadingAgeSeconds * float64(time.Second))
-}
+func (s Settings) MaxReadingAge() time.Duration { return duration(s.MaxReadingAgeSeconds) }
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
 // Overrides are some of the settings, by key. In a patch, null removes an override.
 type Overrides map[string]json.RawMessage
@@ -129,6 +131,11 @@ func (s *Settings) fields() map[string]field {
 		"gateThreshold":        {&s.GateThreshold, "a number"},
 		"maxReadingAgeSeconds": {&s.MaxReadingAgeSeconds, "a number"},
 		"overrideMinResources": {&s.OverrideMinResources, "true or false"},
+		"moves":                {&s.Moves, "a string"},
+		"hotThreshold":         {&s.HotThreshold, "a number"},
+		"moveHoldSeconds":      {&s.MoveHoldSeconds, "a number"},
+		"moveCooldownSeconds":  {&s.MoveCooldownSeconds, "a number"},
+		"movesPerHour":         {&s.MovesPerHour, "a whole number"},
 	}
 }
 
@@ -136,10 +143,14 @@ func (s Settings) validate() error {
 	if s.Mode != Apply && s.Mode != Shadow && s.Mode != Off {
 		return &slots.FieldError{Field: "mode", Problem: fmt.Sprintf("%q is not one of: apply, shadow, off", s.Mode)}
 	}
-	if s.MaxReadingAgeSeconds < 1 || s.MaxReadingAgeSeconds > 3600 {
-		return &slots.FieldError{Field: "maxReadingAgeSeconds", Problem: "must be from 1 to 3600"}
+	return cmp.Or(within("maxReadingAgeSeconds", s.MaxReadingAgeSeconds, 1, 3600), s.Options().Validate(), s.MoveSettings.Validate(), s.validateJobs())
+}
+
+func within(field string, value, least, most float64) error {
+	if value >= least && value <= most {
+		return nil
 	}
-	return cmp.Or(s.Options().Validate(), s.validateJobs())
+	return &slots.FieldError{Field: field, Problem: fmt.Sprintf("must be from %g to %g", least, most)}
 }
 
 func unknownKey(prefix, key string, known map[string]field) error {

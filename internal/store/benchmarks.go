@@ -21,13 +21,6 @@ func (s *Store) ForgetBenchmark(ctx context.Context, node string) error {
 	return err
 }
 
-// Benchmarks returns the times of those of the nodes that have one.
-func (s *Store) Benchmarks(ctx context.Context, nodes []string) (map[string]float64, error) {
-	batch := &pgx.Batch{}
-	benchmarks := queueBenchmarks(batch, nodes)
-	return benchmarks, s.pool.SendBatch(ctx, batch).Close()
-}
-
 func queueBenchmarks(batch *pgx.Batch, nodes []string) map[string]float64 {
 	benchmarks := map[string]float64{}
 	batch.Queue(`SELECT node, seconds FROM node_benchmarks WHERE node = ANY($1)`, nodes).Query(func(rows pgx.Rows) error {

@@ -55,6 +55,6 @@ func (s *Store) Decision(ctx context.Context, id string) (decision.Decision, err
 
 // ClusterNames lists the clusters whose hooks have called.
 func (s *Store) ClusterNames(ctx context.Context) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT name FROM clusters`)
+	rows, _ := s.pool.Query(ctx, `SELECT name FROM clusters UNION SELECT cluster FROM hooks`)
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

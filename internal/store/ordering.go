@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -46,7 +47,7 @@ func (s *Store) State(ctx context.Context, question Question) (decision.State, e
 // Memory returns [ErrNotFound] for a cluster whose hook has not called.
 func (s *Store) Memory(ctx context.Context, cluster string) (decision.Memory, error) {
 	var memory decision.Memory
-	err := s.pool.QueryRow(ctx, selectMemory, cluster).Scan(&memory)
+	err := s.pool.QueryRow(ctx, selectMemory+` UNION ALL SELECT '{}' FROM hooks WHERE cluster = $1 AND NOT EXISTS (`+selectMemory+`)`, cluster).Scan(&memory)
 	return memory, found(err)
 }
 
@@ -74,8 +75,15 @@ func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Q
 			return err
 		})
 	state.Benchmarks, state.LearnedSlotCPU = queueBenchmarks(batch, question.Nodes), queueLearned(batch, question.Cluster, question.JobNames)
+	state.Quarantines = queueQuarantines(batch)
+	open := queueMoves(batch, openMovesOfCluster, question.Cluster)
 	err := db.SendBatch(ctx, batch).Close()
 	state.Settings = current.Settings
+	for _, move := range *open {
+		if move.State.IsWithTheHook() {
+			state.Move = &move
+		}
+	}
 	return state, err
 }
 
@@ -86,10 +94,6 @@ func writes(change decision.Change) *pgx.Batch {
 		INSERT INTO decisions (id, cluster, request_id, decided_at, mode, answer, evidence)
 		VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		d.DecisionID, d.Cluster, d.RequestID, d.DecidedAt, d.Mode, d.Answer, d.Evidence)
-	batch.Queue(`
-		INSERT INTO clusters (name, memory, requested_at) VALUES ($1, $2, $3)
-		ON CONFLICT (name) DO UPDATE SET memory = excluded.memory, requested_at = excluded.requested_at`,
-		d.Cluster, change.Memory, d.DecidedAt)
 
 	var ended []int64
 	for _, r := range change.Shrunk {
@@ -100,19 +104,27 @@ func writes(change decision.Change) *pgx.Batch {
 		}
 	}
 	batch.Queue(`DELETE FROM reservations WHERE id = ANY($1)`, ended)
+	queueGrant(batch, d.DecisionID, d.Cluster, d.DecidedAt, change.Memory, change.Granted)
+	return batch
+}
+
+func queueGrant(batch *pgx.Batch, id, cluster string, at time.Time, memory decision.Memory, granted []decision.Reservation) {
+	batch.Queue(`
+		INSERT INTO clusters (name, memory, requested_at) VALUES ($1, $2, $3)
+		ON CONFLICT (name) DO UPDATE SET memory = excluded.memory, requested_at = excluded.requested_at`,
+		cluster, memory, at)
 
 	var jobs, taskManagers, nodes []string
 	var slotCounts []int
 	var slotCPUs []scoring.Cores
-	for _, r := range change.Granted {
+	for _, r := range granted {
 		jobs, taskManagers, nodes = append(jobs, r.Job), append(taskManagers, r.TaskManager), append(nodes, r.Node)
 		slotCounts, slotCPUs = append(slotCounts, r.Slots), append(slotCPUs, r.SlotCPU)
 	}
 	batch.Queue(`
 		INSERT INTO reservations (decision_id, cluster, granted_at, job, task_manager, node, slots, slot_cpu)
 		SELECT $1, $2, $3, * FROM unnest($4::text[], $5::text[], $6::text[], $7::integer[], $8::float8[])`,
-		d.DecisionID, d.Cluster, d.DecidedAt, jobs, taskManagers, nodes, slotCounts, slotCPUs)
-	return batch
+		id, cluster, at, jobs, taskManagers, nodes, slotCounts, slotCPUs)
 }
 
 // RecordOutcome notes the hook's report, and ends the reservations of an ordering that it did not

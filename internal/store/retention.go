@@ -4,6 +4,9 @@ import (
 	"context"
 	"time"
 
+	"slotwise/internal/moves"
+	"slotwise/internal/settings"
+
 	"github.com/jackc/pgx/v5"
 
 	"slotwise/slots"
@@ -40,6 +43,14 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"job_runs", `sequence <= (SELECT max(sequence) FROM job_runs) - $2`, []any{retention.MaxDecisions}},
 		{"node_benchmarks", `measured_at < $2 AND NOT EXISTS (SELECT FROM node_scores WHERE node = node_benchmarks.node)`, []any{cutoff}},
 		{"clusters", `requested_at < $2`, []any{cutoff}},
+		{"hooks", `seen_at < $2`, []any{cutoff}},
+		{"quarantines", `expires_at < $2`, []any{now}},
+		{"steerings", `decided_at < $2`, []any{cutoff}},
+		{"steerings", `sequence <= (SELECT max(sequence) FROM steerings) - $2`, []any{retention.MaxDecisions}},
+		{"moves", `NOT is_open AND changed_at < $2`, []any{now.Add(-max(retention.Age, moves.Limits{Cooldown: settings.LongestCooldown}.Memory()))}},
+		// A name that has settings stays with its home, or another cluster could inherit them.
+		{"cluster_homes", `NOT discovered AND seen_at < $2 AND name NOT IN (
+			SELECT name FROM clusters UNION ALL SELECT cluster FROM hooks UNION ALL SELECT cluster FROM settings_versions)`, []any{cutoff}},
 		{"settings_versions", `changed_at < $2 AND version <= (
 			SELECT version FROM settings_versions AS same WHERE same.cluster = settings_versions.cluster
 			ORDER BY version DESC OFFSET $3 LIMIT 1)`, []any{cutoff, settingsVersionsKept}},

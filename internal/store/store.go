@@ -1,4 +1,4 @@
-// Package store keeps settings, credit, reservations, decisions and score history in Postgres.
+// Package store keeps settings, credit, reservations, decisions, moves and score history in Postgres.
 package store
 
 import (
@@ -26,6 +26,8 @@ const (
 	orderingLock int64 = 0x736c6f74<<32 + iota
 	settingsLock
 	retentionLock
+	namingLock
+	movesLock
 )
 
 // Store is safe for concurrent use, also by several replicas on one database.

@@ -108,7 +108,7 @@ func TestRetentionKeepsWhatIsLearnedOfMonthlyJobsAndOfLiveNodes(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, runs, 1)
 	require.Equal(t, "monthly", runs[0].ID)
-	benchmarks, err := s.Benchmarks(ctx, []string{"gone", "live"})
+	state, err := s.State(ctx, store.Question{Nodes: []string{"gone", "live"}})
 	require.NoError(t, err)
-	require.Equal(t, map[string]float64{"live": 2}, benchmarks)
+	require.Equal(t, map[string]float64{"live": 2}, state.Benchmarks)
 }

@@ -24,15 +24,18 @@ const jobsJar = "test/jobs/target/slotwise-jobs.jar"
 // Config is Flink's configuration.
 type Config map[string]string
 
-// Flink is a standalone session cluster on the unmodified flink-dist jar.
+// Flink is a session cluster on the unmodified flink-dist jar.
 type Flink struct {
 	URL        string
 	Client     *flinkapi.Client
 	JobManager *Process
+	// Pods is nil unless the cluster is native.
+	Pods *Pods
 
 	lab          *Lab
 	rest         *resty.Client
 	classPath    string
+	entrypoint   string
 	base         Config
 	jarID        string
 	taskManagers int
@@ -41,8 +44,7 @@ type Flink struct {
 // TaskManagerID is the id of the node's TaskManager, and the name of its pod.
 func (n *Node) TaskManagerID() string { return "tm-" + n.Name }
 
-// NewFlink starts a TaskManager on each of the nodes, or on all. They wait for StartJobManager.
-func (l *Lab) NewFlink(version string, nodes ...*Node) (*Flink, error) {
+func (l *Lab) newFlink(version, restHost string) (*Flink, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return nil, err
@@ -51,12 +53,20 @@ func (l *Lab) NewFlink(version string, nodes ...*Node) (*Flink, error) {
 	if _, err := os.Stat(home); err != nil {
 		return nil, fmt.Errorf("run test/install flink-%s: %w", version, err)
 	}
-	restAddress := FreeAddress()
-	f := &Flink{URL: "http://" + restAddress, lab: l, classPath: home + "/*:" + l.Path(jobsJar), base: baseConfig(portOf(restAddress))}
+	port := portOf(FreeAddress())
+	f := &Flink{URL: "http://" + restHost + ":" + port, lab: l, classPath: home + "/*:" + l.Path(jobsJar), base: baseConfig(restHost, port)}
 	f.rest = newRESTClient(f.URL)
-	if f.Client, err = flinkapi.New(f.URL, flinkapi.Options{}); err != nil {
+	f.Client, err = flinkapi.New(f.URL, flinkapi.Options{})
+	return f, err
+}
+
+// NewFlink starts a standalone TaskManager on each of the nodes, or on all. They wait for StartJobManager.
+func (l *Lab) NewFlink(version string, nodes ...*Node) (*Flink, error) {
+	f, err := l.newFlink(version, "127.0.0.1")
+	if err != nil {
 		return nil, err
 	}
+	f.entrypoint = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
 	if len(nodes) == 0 {
 		nodes = l.Nodes
 	}
@@ -82,11 +92,11 @@ func (f *Flink) StartJobManager(ctx context.Context, config Config) error {
 		f.JobManager.Kill()
 	}
 	// The quick compiler alone starts it sooner, and leaves more of the machine to the nodes.
-	options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1"}
+	options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-Dkubernetes.auth.tryServiceAccount=false"}
 	if config["slotwise.url"] != "" {
 		options = append(options, "-javaagent:"+f.lab.Path("hook/target/slotwise-hook.jar"))
 	}
-	command, err := f.command("org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint", config, options...)
+	command, err := f.command(f.entrypoint, config, options...)
 	if err != nil {
 		return err
 	}
@@ -128,7 +138,7 @@ func (f *Flink) command(mainClass string, extra Config, options ...string) ([]st
 	if err != nil {
 		return nil, err
 	}
-	command := append([]string{"java", "-cp", f.classPath, "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + dir,
+	command := append([]string{"env", "FLINK_CONF_DIR=" + dir, "java", "-cp", f.classPath, "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + dir,
 		"-Djava.net.preferIPv4Stack=true", "-Dlog4j.configurationFile=" + f.lab.Path("test/lab/log4j.properties")}, options...)
 	for _, name := range []string{"lang", "net", "io", "nio", "text", "time", "util", "util.concurrent", "util.concurrent.atomic"} {
 		command = append(command, "--add-opens=java.base/java."+name+"=ALL-UNNAMED")
@@ -137,14 +147,14 @@ func (f *Flink) command(mainClass string, extra Config, options ...string) ([]st
 	return command, os.WriteFile(filepath.Join(dir, "config.yaml"), content, 0o600)
 }
 
-func baseConfig(restPort string) Config {
+func baseConfig(restHost, restPort string) Config {
 	return Config{
 		"slotwise.cluster":       Cluster,
 		"jobmanager.rpc.address": "127.0.0.1",
 		"jobmanager.bind-host":   "127.0.0.1",
 		"jobmanager.rpc.port":    portOf(FreeAddress()),
-		"rest.address":           "127.0.0.1",
-		"rest.bind-address":      "127.0.0.1",
+		"rest.address":           restHost,
+		"rest.bind-address":      restHost,
 		"rest.port":              restPort,
 
 		"taskmanager.numberOfTaskSlots":              fmt.Sprint(SlotsPerNode),
@@ -167,6 +177,7 @@ func baseConfig(restPort string) Config {
 		"cluster.registration.max-timeout":                  "1s",
 		"taskmanager.registration.timeout":                  "1d",
 		"classloader.resolve-order":                         "parent-first",
+		"metrics.fetcher.update-interval":                   "1s",
 		"web.refresh-interval":                              "100ms",
 		"execution.batch.adaptive.auto-parallelism.enabled": "false",
 	}

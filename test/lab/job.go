@@ -16,6 +16,8 @@ type JobSpec struct {
 	Class       string
 	Arguments   []string
 	Parallelism int
+	// Config is for this job alone.
+	Config Config
 }
 
 // Idle holds its slots until it is cancelled.
@@ -58,7 +60,7 @@ func (r Result) Seconds() float64 { return r.Ended.Sub(r.Began).Seconds() }
 func (f *Flink) Submit(ctx context.Context, spec JobSpec) (Job, error) {
 	var started struct{ JobID string }
 	err := check(f.rest.R().SetContext(ctx).SetResult(&started).SetBody(map[string]any{
-		"entryClass": "slotwise.jobs." + spec.Class, "programArgsList": spec.Arguments, "parallelism": spec.Parallelism,
+		"entryClass": "slotwise.jobs." + spec.Class, "programArgsList": spec.Arguments, "parallelism": spec.Parallelism, "flinkConfiguration": spec.Config,
 	}).Post("/jars/" + f.jarID + "/run"))
 	return Job{ID: started.JobID, flink: f}, err
 }
@@ -82,15 +84,11 @@ func (f *Flink) Place(ctx context.Context, parallelism int) (Placement, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = job.await(ctx, func(status flinkapi.Job) bool { return status.Tasks.Running >= parallelism })
+	placement, err := job.AwaitRunning(ctx)
 	if err != nil {
 		return nil, err
 	}
-	placement, err := job.placement(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := check(f.rest.R().SetContext(ctx).SetQueryParam("mode", "cancel").Patch("/jobs/" + job.ID)); err != nil {
+	if err := job.Cancel(ctx); err != nil {
 		return nil, err
 	}
 	return placement, f.AwaitFreeSlots(ctx)

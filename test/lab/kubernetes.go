@@ -18,10 +18,10 @@ import (
 type Kubernetes struct {
 	MetricsServer *Process
 
-	lab                    *Lab
-	admin                  *resty.Client
-	serviceKubeconfig      string
-	metricsServerArguments []string
+	lab                                *Lab
+	admin                              *resty.Client
+	adminKubeconfig, serviceKubeconfig string
+	metricsServerArguments             []string
 }
 
 // StartKubernetes returns once Metrics-Server has a reading of each node.
@@ -31,6 +31,7 @@ func (l *Lab) StartKubernetes(ctx context.Context) (*Kubernetes, error) {
 	if err != nil {
 		return nil, err
 	}
+	k.adminKubeconfig = adminKubeconfig
 	if err := k.grantServiceItsRole(ctx); err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (k *Kubernetes) startAPIServer(ctx context.Context) (adminKubeconfig string
 		"--tls-cert-file="+serving.certFile, "--tls-private-key-file="+serving.keyFile,
 		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC", "--client-ca-file="+serving.certFile,
 		"--service-account-issuer=lab", "--service-account-key-file="+serving.keyFile, "--service-account-signing-key-file="+serving.keyFile,
-		"--service-cluster-ip-range=10.0.0.0/24", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+		"--service-cluster-ip-range=127.0.1.0/24", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--feature-gates=WatchList=false", // etcd 3.4 can't serve it.
 		"--requestheader-client-ca-file="+proxy.certFile, "--requestheader-allowed-names=front-proxy", "--requestheader-username-headers=X-Remote-User",
 		"--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",

@@ -52,19 +52,29 @@ func (n *Node) usage() KubeletPage {
 	return page
 }
 
-func (n *Node) newServer(handler http.HandlerFunc) (*httptest.Server, error) {
-	listener, err := net.Listen("tcp", n.Address+":0")
+func (l *Lab) newServer(ip string, handler http.HandlerFunc) (*httptest.Server, error) {
+	listener, err := net.Listen("tcp", ip+":0")
 	if err != nil {
 		return nil, err
 	}
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}}
-	n.lab.onClose(server.Close)
+	l.onClose(server.Close)
 	return server, nil
+}
+
+// ServeNothing answers 404 at a loopback address, so that a Service can point at a server of the lab.
+func (l *Lab) ServeNothing(ip string) (port int, err error) {
+	server, err := l.newServer(ip, http.NotFound)
+	if err != nil {
+		return 0, err
+	}
+	server.Start()
+	return strconv.Atoi(portOf(server.Listener.Addr().String()))
 }
 
 // serveExporter shows the part of the machine that is not the node's as time stolen by a hypervisor.
 func (n *Node) serveExporter() error {
-	server, err := n.newServer(func(w http.ResponseWriter, _ *http.Request) {
+	server, err := n.lab.newServer(n.Address, func(w http.ResponseWriter, _ *http.Request) {
 		n.mutex.Lock()
 		defer n.mutex.Unlock()
 		cpus := runtime.NumCPU()
@@ -83,7 +93,7 @@ func (n *Node) serveExporter() error {
 }
 
 func (n *Node) serveKubelet() (port int, err error) {
-	server, err := n.newServer(func(w http.ResponseWriter, request *http.Request) {
+	server, err := n.lab.newServer(n.Address, func(w http.ResponseWriter, request *http.Request) {
 		n.mutex.Lock()
 		page := n.usage()
 		if n.distort != nil {

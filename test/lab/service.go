@@ -56,7 +56,7 @@ func (s *Service) Start(ctx context.Context) (err error) {
 
 // HookConfig switches the hook on. Its deadline is long, as all of the lab shares a few cores.
 func (s *Service) HookConfig() Config {
-	return Config{"slotwise.url": s.URL, "slotwise.deadline": "3 s"}
+	return Config{"slotwise.url": s.URL, "slotwise.deadline": "3 s", "slotwise.check-in-interval": "1 s"}
 }
 
 // Call sends JSON to the API and decodes the reply. Either may be nil.

@@ -1,7 +1,14 @@
 package slotwise.hook;
 
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.blocklist.BlockedTaskManagerChecker;
+import org.apache.flink.runtime.jobmaster.JobMaster;
+import org.apache.flink.runtime.resourcemanager.slotmanager.SlotManager;
 import org.apache.flink.runtime.resourcemanager.slotmanager.SlotwiseAllocation;
 
 /**
@@ -10,16 +17,18 @@ import org.apache.flink.runtime.resourcemanager.slotmanager.SlotwiseAllocation;
  */
 public final class Bridge {
   private static final JobNames JOB_NAMES = new JobNames();
+  private static final Map<String, RunningJob> JOBS = new ConcurrentHashMap<>();
+  private static final Rechecks RECHECKS = new Rechecks();
 
   /** Null while the hook is off. */
-  private static volatile Placer placer;
+  private static volatile Hook hook;
 
   private Bridge() {}
 
   public static void configure(Object configuration) {
     try {
       Optional<HookConfig> config = HookConfig.from(((Configuration) configuration).toMap());
-      placer = config.map(c -> Placer.start(c, JOB_NAMES)).orElse(null);
+      replace(config.map(c -> new Hook(c, JOB_NAMES, JOBS, RECHECKS)).orElse(null));
       Log.info(
           config
               .map(c -> "Slotwise is on: " + c)
@@ -37,9 +46,49 @@ public final class Bridge {
     }
   }
 
+  public static void jobStarted(Object master) {
+    try {
+      RunningJob job = new RunningJob((JobMaster) master);
+      JOBS.put(job.id, job);
+    } catch (Throwable cause) {
+      Log.warn("Slotwise will not move a job: " + Log.describe(cause));
+    }
+  }
+
+  public static void jobStopped(Object master) {
+    try {
+      JOBS.values().removeIf(job -> job.isRunBy(master));
+    } catch (Throwable cause) {
+      Log.warn("Slotwise could not forget a job: " + Log.describe(cause));
+    }
+  }
+
+  public static void slotManagerStarted(Object slotManager, Object leaderId, Object mainThread) {
+    try {
+      RECHECKS.attach((SlotManager) slotManager, (Executor) mainThread);
+    } catch (Throwable cause) {
+      turnOff(cause);
+    }
+  }
+
+  /** Returns the blocklist that Flink's strategy should see in this round. */
+  @SuppressWarnings("unchecked")
+  public static Object blocklist(Object flinks, Object missing) {
+    Hook current = hook;
+    try {
+      return current == null
+          ? flinks
+          : current.blocklist(
+              ((Map<JobID, ?>) missing).keySet(), (BlockedTaskManagerChecker) flinks);
+    } catch (Throwable cause) {
+      turnOff(cause);
+      return flinks;
+    }
+  }
+
   /** Returns the result that Flink should act on, which is {@code stock} unless all goes well. */
   public static Object place(Object stock, Object missing, Object taskManagers, Object blocklist) {
-    Placer current = placer;
+    Hook current = hook;
     if (current == null) {
       return stock;
     }
@@ -47,7 +96,7 @@ public final class Bridge {
       long start = System.nanoTime();
       SlotwiseAllocation allocation =
           SlotwiseAllocation.of(stock, missing, taskManagers, blocklist);
-      return current.place(allocation.demand(), allocation::reordered, start).orElse(stock);
+      return current.place(allocation, stock, start);
     } catch (LinkageError | ClassCastException unrecognisedFlink) {
       turnOff(unrecognisedFlink);
     } catch (Throwable cause) {
@@ -56,8 +105,15 @@ public final class Bridge {
     return stock;
   }
 
+  private static synchronized void replace(Hook next) {
+    if (hook != null) {
+      hook.stop();
+    }
+    hook = next;
+  }
+
   private static void turnOff(Throwable cause) {
-    placer = null;
+    replace(null);
     Log.warn("Slotwise is off, and Flink places all slots: " + Log.describe(cause));
   }
 }

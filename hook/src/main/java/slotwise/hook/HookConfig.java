@@ -10,13 +10,22 @@ import org.apache.flink.util.TimeUtils;
 
 /** The {@code slotwise.*} keys of Flink's configuration. */
 final class HookConfig {
+  static final String OPTED_OUT = "the job has opted out, with slotwise.moves.enabled";
+
   private static final Duration LONGEST_DEADLINE = Duration.ofSeconds(5);
 
   final URI service;
   final String cluster;
   final Duration deadline;
   final Duration breakerPause;
+  final Duration checkInInterval;
+  final boolean allowsMoves;
   final String loadBalanceMode;
+  final boolean isNamedByUser;
+  final String kubernetesNamespace;
+
+  /** Empty outside Kubernetes. */
+  final String kubernetesClusterId;
 
   private HookConfig(URI service, String cluster, Map<String, String> flink) {
     this.service = service;
@@ -24,6 +33,16 @@ final class HookConfig {
     deadline = read(flink, "slotwise.deadline", "100 ms", HookConfig::deadline);
     breakerPause = read(flink, "slotwise.breaker-pause", "30 s", TimeUtils::parseDuration);
     loadBalanceMode = flink.getOrDefault("taskmanager.load-balance.mode", "NONE");
+    checkInInterval = read(flink, "slotwise.check-in-interval", "5 s", HookConfig::interval);
+    allowsMoves = allowsMoves(flink);
+    isNamedByUser = flink.containsKey("slotwise.cluster");
+    kubernetesNamespace = flink.getOrDefault("kubernetes.namespace", "default").trim();
+    kubernetesClusterId = flink.getOrDefault("kubernetes.cluster-id", "").trim();
+  }
+
+  /** Takes the configuration of the cluster, or of one job. */
+  static boolean allowsMoves(Map<String, String> flink) {
+    return read(flink, "slotwise.moves.enabled", "true", HookConfig::bool);
   }
 
   /** Returns nothing when the hook is switched off. A bad value throws, and names its key. */
@@ -63,7 +82,7 @@ final class HookConfig {
     return uri;
   }
 
-  private static String cluster(String text) {
+  static String cluster(String text) {
     require(
         text.matches("[A-Za-z0-9][A-Za-z0-9._-]{0,252}"),
         "must be letters, digits, dots, dashes and underscores, and start with a letter or digit");
@@ -77,6 +96,14 @@ final class HookConfig {
         deadline.toMillis() > 0 && deadline.compareTo(LONGEST_DEADLINE) <= 0,
         "must be from 1 ms to 5 s");
     return deadline;
+  }
+
+  /** The service takes a hook for dead after a minute of silence. */
+  private static Duration interval(String text) {
+    Duration interval = TimeUtils.parseDuration(text);
+    require(
+        interval.toMillis() >= 100 && interval.toMillis() <= 20_000, "must be from 100 ms to 20 s");
+    return interval;
   }
 
   private static void require(boolean condition, String problem) {

@@ -55,9 +55,13 @@ final class Messages {
     return outcome.toString();
   }
 
+  static JsonObject object(String json) {
+    return GSON.fromJson(json, JsonObject.class);
+  }
+
   static Answer answer(String body) {
     try {
-      JsonObject answer = GSON.fromJson(body, JsonObject.class);
+      JsonObject answer = object(body);
       String decision = answer.has("decisionId") ? answer.get("decisionId").getAsString() : "";
       if (!answer.getAsJsonPrimitive("apply").isBoolean()) {
         throw new IllegalArgumentException();

@@ -17,8 +17,8 @@ import org.objectweb.asm.tree.TypeInsnNode;
 import org.objectweb.asm.tree.VarInsnNode;
 
 /**
- * The three places where Flink calls {@link Bridge}. Each adds straight-line code and removes none,
- * so Flink's own logic and stack frames stay as they are.
+ * The places where Flink calls {@link Bridge}. Each adds straight-line code and removes none, so
+ * Flink's own logic and stack frames stay as they are.
  */
 enum Patch {
   /** Hands over Flink's configuration, with any {@code -D} options already merged. */
@@ -38,16 +38,40 @@ enum Patch {
   JOB_NAME("metrics/groups/JobManagerMetricGroup") {
     @Override
     boolean edit(MethodNode method) {
-      if (!isMethod(method, "addJob(Lorg/apache/flink/api/common/JobID;Ljava/lang/String;")
-          || (method.access & Opcodes.ACC_STATIC) != 0) {
-        return false;
-      }
-      method.instructions.insert(callBridge("nameJob", 1, 2, "(" + OBJECT.repeat(2) + ")V"));
-      return true;
+      return callFirst(
+          method, "addJob(Lorg/apache/flink/api/common/JobID;Ljava/lang/String;", "nameJob", 1, 2);
     }
   },
 
-  /** Turns {@code r = strategy.tryFulfillRequirements(a, b, c)} into {@code place(r, a, b, c)}. */
+  /** Hands over a JobMaster, through which a move reaches its job. */
+  JOB_START("jobmaster/JobMaster") {
+    @Override
+    boolean edit(MethodNode method) {
+      return callFirst(method, "onStart()", "jobStarted", 0, 1);
+    }
+  },
+
+  JOB_STOP("jobmaster/JobMaster") {
+    @Override
+    boolean edit(MethodNode method) {
+      return callFirst(method, "onStop()", "jobStopped", 0, 1);
+    }
+  },
+
+  /** Hands over the slot manager and its thread. */
+  SLOT_MANAGER_START("resourcemanager/slotmanager/FineGrainedSlotManager") {
+    @Override
+    boolean edit(MethodNode method) {
+      String start =
+          "start(L" + RUNTIME + "resourcemanager/ResourceManagerId;Ljava/util/concurrent/Executor;";
+      return callFirst(method, start, "slotManagerStarted", 0, 3);
+    }
+  },
+
+  /**
+   * Turns {@code r = strategy.tryFulfillRequirements(a, b, c)} into {@code place(r, a, b, c)},
+   * after {@code c = blocklist(c, a)}.
+   */
   PLACEMENT("resourcemanager/slotmanager/FineGrainedSlotManager") {
     @Override
     boolean edit(MethodNode method) {
@@ -58,6 +82,10 @@ enum Patch {
           for (int argument = 2; argument >= 0; argument--) {
             before.add(new VarInsnNode(ASTORE, saved + argument));
           }
+          before.add(load(saved + 2, 1));
+          before.add(callBridge("blocklist", saved, 1, "(" + OBJECT.repeat(2) + ")" + OBJECT));
+          before.add(new TypeInsnNode(CHECKCAST, BLOCKLIST));
+          before.add(new VarInsnNode(ASTORE, saved + 2));
           before.add(load(saved, 3));
           InsnList after = callBridge("place", saved, 3, "(" + OBJECT.repeat(4) + ")" + OBJECT);
           after.add(new TypeInsnNode(CHECKCAST, RESULT));
@@ -74,12 +102,11 @@ enum Patch {
   private static final String RUNTIME = "org/apache/flink/runtime/";
   private static final String SLOT_MANAGER = RUNTIME + "resourcemanager/slotmanager/";
   private static final String RESULT = SLOT_MANAGER + "ResourceAllocationResult";
+  private static final String BLOCKLIST = RUNTIME + "blocklist/BlockedTaskManagerChecker";
   private static final String STOCK_CALL =
       String.format(
           "tryFulfillRequirements(Ljava/util/Map;L%s;L%s;)L%s;",
-          SLOT_MANAGER + "TaskManagerResourceInfoProvider",
-          RUNTIME + "blocklist/BlockedTaskManagerChecker",
-          RESULT);
+          SLOT_MANAGER + "TaskManagerResourceInfoProvider", BLOCKLIST, RESULT);
 
   private final String className;
 
@@ -108,6 +135,17 @@ enum Patch {
     ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
     type.accept(writer);
     return writer.toByteArray();
+  }
+
+  /** Makes an instance method start by passing some of its locals to the bridge. */
+  private static boolean callFirst(
+      MethodNode method, String signatureStart, String name, int firstLocal, int locals) {
+    if (!isMethod(method, signatureStart) || (method.access & Opcodes.ACC_STATIC) != 0) {
+      return false;
+    }
+    method.instructions.insert(
+        callBridge(name, firstLocal, locals, "(" + OBJECT.repeat(locals) + ")V"));
+    return true;
   }
 
   private static boolean isMethod(MethodNode method, String signatureStart) {

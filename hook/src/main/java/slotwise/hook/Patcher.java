@@ -43,12 +43,13 @@ final class Patcher implements ClassFileTransformer {
   @Override
   public byte[] transform(
       ClassLoader loader, String name, Class<?> redefined, ProtectionDomain domain, byte[] code) {
+    byte[] patched = null;
     for (Patch patch : Patch.values()) {
       // A copy of Flink in a job's own class loader may be any version.
       if (loader == flinkLoader && patch.className().equals(name)) {
-        return patch.applyTo(code);
+        patched = patch.applyTo(patched == null ? code : patched);
       }
     }
-    return null;
+    return patched;
   }
 }

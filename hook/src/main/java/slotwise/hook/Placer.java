@@ -1,7 +1,6 @@
 package slotwise.hook;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.io.IOException;
 import java.time.Duration;
@@ -9,12 +8,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 
@@ -28,18 +25,18 @@ final class Placer {
   private final CircuitBreaker breaker;
 
   // Flink's thread only ever waits on a future, since a DNS look-up ignores every timeout.
-  private final ExecutorService callers = daemons("slotwise-call", 4, 4);
-  private final ExecutorService reporter = daemons("slotwise-report", 1, 256);
+  private final ExecutorService callers = Daemons.pool("slotwise-call", 4, 4);
+  private final ExecutorService reporter = Daemons.pool("slotwise-report", 1, 256);
 
-  private Placer(HookConfig config, JobNames jobNames) {
+  private Placer(HookConfig config, ServiceClient service, JobNames jobNames) {
     this.config = config;
     this.jobNames = jobNames;
-    service = new ServiceClient(config);
+    this.service = service;
     breaker = new CircuitBreaker(config.breakerPause, System::nanoTime);
   }
 
-  static Placer start(HookConfig config, JobNames jobNames) {
-    Placer placer = new Placer(config, jobNames);
+  static Placer start(HookConfig config, ServiceClient service, JobNames jobNames) {
+    Placer placer = new Placer(config, service, jobNames);
     placer.callers.execute(placer::warmUp);
     return placer;
   }
@@ -135,24 +132,5 @@ final class Placer {
 
   private static long millisSince(long start) {
     return NANOSECONDS.toMillis(System.nanoTime() - start);
-  }
-
-  /** Work beyond the queue pushes out the oldest, so a hung service costs bounded memory. */
-  private static ExecutorService daemons(String name, int threads, int queue) {
-    ThreadPoolExecutor pool =
-        new ThreadPoolExecutor(
-            threads,
-            threads,
-            60,
-            SECONDS,
-            new ArrayBlockingQueue<>(queue),
-            work -> {
-              Thread thread = new Thread(work, name);
-              thread.setDaemon(true);
-              return thread;
-            },
-            new ThreadPoolExecutor.DiscardOldestPolicy());
-    pool.allowCoreThreadTimeOut(true);
-    return pool;
   }
 }

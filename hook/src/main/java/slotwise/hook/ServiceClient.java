@@ -14,9 +14,20 @@ final class ServiceClient {
   private static final int LARGEST_ANSWER = 32 << 20;
 
   private final HookConfig config;
+  private volatile String cluster;
 
   ServiceClient(HookConfig config) {
     this.config = config;
+    cluster = config.cluster;
+  }
+
+  /** The service names a cluster anew if one in another namespace has its name. */
+  void useName(String name) {
+    cluster = name;
+  }
+
+  String checkIn(String json, Duration timeout) throws IOException {
+    return post(config.cluster, "check-ins", json, timeout);
   }
 
   void ping(Duration timeout) throws IOException {
@@ -25,7 +36,11 @@ final class ServiceClient {
 
   /** Posts to a route under this cluster, and returns the body of a successful reply. */
   String post(String route, String json, Duration timeout) throws IOException {
-    HttpURLConnection connection = open("api/v1/clusters/" + config.cluster + "/" + route, timeout);
+    return post(cluster, route, json, timeout);
+  }
+
+  private String post(String name, String route, String json, Duration timeout) throws IOException {
+    HttpURLConnection connection = open("api/v1/clusters/" + name + "/" + route, timeout);
     connection.setRequestMethod("POST");
     connection.setRequestProperty("Content-Type", "application/json");
     connection.setDoOutput(true);

@@ -32,7 +32,8 @@ class PlacerTest {
     names.put("j", "say \"héllo\"");
     Map<String, String> flink =
         Map.of("slotwise.url", service.url(), "slotwise.deadline", deadline);
-    return Placer.start(HookConfig.from(flink).orElseThrow(), names);
+    HookConfig config = HookConfig.from(flink).orElseThrow();
+    return Placer.start(config, new ServiceClient(config), names);
   }
 
   private static Optional<List<String>> place(Placer placer) {

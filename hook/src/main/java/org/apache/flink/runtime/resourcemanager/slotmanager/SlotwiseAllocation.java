@@ -22,13 +22,18 @@ import slotwise.hook.Demand;
 public final class SlotwiseAllocation {
   private final ResourceAllocationResult stock;
   private final BlockedTaskManagerChecker blocklist;
+  private final TaskManagerResourceInfoProvider resources;
   private final Map<InstanceID, TaskManagerInfo> taskManagers = new HashMap<>();
   private final Map<JobID, Map<InstanceID, ResourceCounter>> movable = new HashMap<>();
 
   /** Jobs with fine-grained resource profiles. Only Flink knows where those slots fit. */
   private final Map<JobID, Map<InstanceID, ResourceCounter>> pinned = new HashMap<>();
 
-  private SlotwiseAllocation(ResourceAllocationResult stock, BlockedTaskManagerChecker blocklist) {
+  private SlotwiseAllocation(
+      ResourceAllocationResult stock,
+      TaskManagerResourceInfoProvider resources,
+      BlockedTaskManagerChecker blocklist) {
+    this.resources = resources;
     this.stock = stock;
     this.blocklist = blocklist;
   }
@@ -39,7 +44,9 @@ public final class SlotwiseAllocation {
       Object stock, Object missing, Object taskManagers, Object blocklist) {
     var allocation =
         new SlotwiseAllocation(
-            (ResourceAllocationResult) stock, (BlockedTaskManagerChecker) blocklist);
+            (ResourceAllocationResult) stock,
+            (TaskManagerResourceInfoProvider) taskManagers,
+            (BlockedTaskManagerChecker) blocklist);
     var requirements = (Map<JobID, Collection<ResourceRequirement>>) missing;
     for (var job : allocation.stock.getAllocationsOnRegisteredResources().entrySet()) {
       boolean defaultSlots =
@@ -48,7 +55,7 @@ public final class SlotwiseAllocation {
       (defaultSlots ? allocation.movable : allocation.pinned).put(job.getKey(), job.getValue());
     }
     if (!allocation.movable.isEmpty()) {
-      for (var tm : ((TaskManagerResourceInfoProvider) taskManagers).getRegisteredTaskManagers()) {
+      for (var tm : allocation.resources.getRegisteredTaskManagers()) {
         allocation.taskManagers.put(tm.getInstanceId(), tm);
       }
     }
@@ -89,14 +96,7 @@ public final class SlotwiseAllocation {
             job, tm.getInstanceId(), tm.getDefaultSlotResourceProfile());
       }
     }
-    for (var job : pinned.entrySet()) {
-      for (var tm : job.getValue().entrySet()) {
-        each(
-            tm.getValue(),
-            profile ->
-                result.addAllocationOnRegisteredResource(job.getKey(), tm.getKey(), profile));
-      }
-    }
+    copy(pinned, result);
 
     // Without these, Flink on Kubernetes or YARN would never start another TaskManager.
     stock.getPendingTaskManagersToAllocate().forEach(result::addPendingTaskManagerAllocate);
@@ -109,6 +109,42 @@ public final class SlotwiseAllocation {
     }
     stock.getUnfulfillableJobs().forEach(result::addUnfulfillableJob);
     return result.build();
+  }
+
+  public boolean foundNoFreeSlot() {
+    return stock.getAllocationsOnRegisteredResources().isEmpty()
+        && !stock.getPendingTaskManagersToAllocate().isEmpty();
+  }
+
+  /** Whether some other job does not get all that it misses from registered TaskManagers. */
+  public boolean leavesShortAnyBut(String job) {
+    return stock.getAllocationsOnPendingResources().values().stream()
+        .flatMap(jobs -> jobs.keySet().stream())
+        .anyMatch(other -> !other.toString().equals(job));
+  }
+
+  public boolean awaitsTaskManagers() {
+    return !resources.getPendingTaskManagers().isEmpty();
+  }
+
+  /** Returns Flink's result, as if the slots that it found no room for were not missing yet. */
+  public Object withoutShortfall() {
+    ResourceAllocationResult.Builder result = ResourceAllocationResult.builder();
+    copy(stock.getAllocationsOnRegisteredResources(), result);
+    return result.build();
+  }
+
+  private static void copy(
+      Map<JobID, Map<InstanceID, ResourceCounter>> allocations,
+      ResourceAllocationResult.Builder result) {
+    for (var job : allocations.entrySet()) {
+      for (var tm : job.getValue().entrySet()) {
+        each(
+            tm.getValue(),
+            profile ->
+                result.addAllocationOnRegisteredResource(job.getKey(), tm.getKey(), profile));
+      }
+    }
   }
 
   /** How many default slots fit beside those that Flink just gave to pinned jobs. */

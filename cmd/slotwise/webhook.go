@@ -1,0 +1,51 @@
+package main
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/util/cert"
+)
+
+type webhookOptions struct {
+	listen, certFile, keyFile, clientCAFile string
+}
+
+func (o *webhookOptions) define(flags *pflag.FlagSet) {
+	flags.StringVar(&o.listen, "webhook-listen", "", "an `address` on which to serve the admission webhook over TLS")
+	flags.StringVar(&o.certFile, "webhook-cert-file", "", "a PEM `file` with the webhook's certificate")
+	flags.StringVar(&o.keyFile, "webhook-key-file", "", "a PEM `file` with that certificate's key")
+	flags.StringVar(&o.clientCAFile, "webhook-client-ca-file", "", "a PEM `file` of authorities; callers of the webhook must then show a certificate of theirs")
+}
+
+// tlsConfig is nil if the webhook has no listener of its own.
+func (o *webhookOptions) tlsConfig() (*tls.Config, error) {
+	if o.listen == "" {
+		if *o != (webhookOptions{}) {
+			return nil, errors.New("--webhook-listen: is needed with the webhook's other flags")
+		}
+		return nil, nil
+	}
+	if _, _, err := net.SplitHostPort(o.listen); err != nil {
+		return nil, fmt.Errorf("--webhook-listen: %w", err)
+	}
+	// The apiserver keeps its connections, so reading at each handshake is cheap and follows renewals.
+	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(o.certFile, o.keyFile)
+		return &pair, err
+	}}
+	if _, err := config.GetCertificate(nil); err != nil {
+		return nil, fmt.Errorf("--webhook-cert-file and --webhook-key-file: %w", err)
+	}
+	if o.clientCAFile != "" {
+		authorities, err := cert.NewPool(o.clientCAFile)
+		if err != nil {
+			return nil, fmt.Errorf("--webhook-client-ca-file: %w", err)
+		}
+		config.ClientCAs, config.ClientAuth = authorities, tls.RequireAndVerifyClientCert
+	}
+	return config, nil
+}

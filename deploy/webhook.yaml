@@ -1,0 +1,22 @@
+# Steers new TaskManager pods. Put the base64 of the certificate's authority in caBundle, and point
+# the Service at the port of --webhook-listen.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: slotwise
+webhooks:
+  - name: pods.slotwise.example.com
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {namespace: slotwise, name: slotwise, path: /admission/pods, port: 443}
+      caBundle: ""
+    # A pod is created whatever becomes of the service, and at most this much later.
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    sideEffects: NoneOnDryRun
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    objectSelector:
+      matchExpressions:
+        - {key: component, operator: In, values: [taskmanager]}
+        - {key: type, operator: In, values: [flink-native-kubernetes, flink-standalone-kubernetes]}

@@ -1,0 +1,100 @@
+package flinkapi
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+	"net/url"
+	"strconv"
+)
+
+// Attempt is the current attempt of a subtask, with what it has counted since it began.
+type Attempt struct {
+	Subtask
+	// Number is 0 for the first attempt.
+	Number int `json:"attempt"`
+	// BeganMillis is since the epoch, and -1 until the attempt is deployed.
+	BeganMillis int64    `json:"start-time"`
+	Counters    Counters `json:"metrics"`
+}
+
+// Counters are as of Flink's last fetch of metrics, and all 0 before the first.
+type Counters struct {
+	ReadRecords         int64  `json:"read-records"`
+	WrittenRecords      int64  `json:"write-records"`
+	BusyMillis          Number `json:"accumulated-busy-time"`
+	IdleMillis          Number `json:"accumulated-idle-time"`
+	BackPressuredMillis Number `json:"accumulated-backpressured-time"`
+}
+
+// Millis is the subtask's own clock at that fetch. It is NaN for a legacy source.
+func (c Counters) Millis() float64 {
+	return float64(c.BusyMillis + c.IdleMillis + c.BackPressuredMillis)
+}
+
+// Number is a figure that Flink may send as a string, such as "NaN".
+type Number float64
+
+// UnmarshalJSON takes a number, quoted or not.
+func (n *Number) UnmarshalJSON(text []byte) error {
+	var quoted string
+	if json.Unmarshal(text, &quoted) != nil {
+		quoted = string(text)
+	}
+	value, err := strconv.ParseFloat(quoted, 64)
+	if err != nil || math.IsInf(value, 0) {
+		value = math.NaN()
+	}
+	*n = Number(value)
+	return nil
+}
+
+// Attempts lists the current attempt of each subtask of a vertex.
+func (c *Client) Attempts(ctx context.Context, jobID, vertexID string) ([]Attempt, error) {
+	return getList[Attempt](ctx, c, vertexPath(jobID, vertexID), "subtasks")
+}
+
+// PlanNode is a vertex with its place in the job's graph.
+type PlanNode struct {
+	ID     string `json:"id"`
+	Inputs []struct {
+		ID string `json:"id"`
+	} `json:"inputs"`
+}
+
+// JobGraph is the shape of a job.
+type JobGraph struct {
+	Vertices []Vertex `json:"vertices"`
+	Plan     struct {
+		// Type is STREAMING or BATCH.
+		Type  string     `json:"type"`
+		Nodes []PlanNode `json:"nodes"`
+	} `json:"plan"`
+}
+
+// IsSource reports whether a vertex has no inputs.
+func (g JobGraph) IsSource(vertexID string) bool {
+	for _, node := range g.Plan.Nodes {
+		if node.ID == vertexID {
+			return len(node.Inputs) == 0
+		}
+	}
+	return false
+}
+
+// JobGraph returns a job's vertices and how they are connected.
+func (c *Client) JobGraph(ctx context.Context, jobID string) (graph JobGraph, err error) {
+	err = c.get(ctx, "/jobs/"+url.PathEscape(jobID), "", &graph)
+	return graph, err
+}
+
+// TaskManagerCPULoad is the share of its machine's cores that a TaskManager's JVM used between
+// Flink's last two fetches of metrics. It is NaN if that is not known.
+func (c *Client) TaskManagerCPULoad(ctx context.Context, taskManagerID string) (float64, error) {
+	var metrics []struct{ Value Number }
+	err := c.get(ctx, "/taskmanagers/"+url.PathEscape(taskManagerID)+"/metrics", "get=Status.JVM.CPU.Load", &metrics)
+	if err != nil || len(metrics) == 0 || metrics[0].Value < 0 {
+		return math.NaN(), err
+	}
+	return float64(metrics[0].Value), nil
+}

@@ -1,0 +1,51 @@
+// Package discovery turns the Flink clusters that Kubernetes shows into sources to poll.
+package discovery
+
+import (
+	"context"
+	"time"
+
+	"slotwise/flinkapi"
+	"slotwise/internal/decision"
+	"slotwise/internal/fleet"
+	"slotwise/internal/flinksource"
+	"slotwise/internal/kube"
+	"slotwise/internal/poller"
+	"slotwise/internal/store"
+)
+
+// New returns the source that finds them. Anyone who can create a Service can be found, so the
+// credentials are used only if given, and then only over TLS.
+func New(services *kube.FlinkServices, database *store.Store, credentials *flinkapi.Options) poller.Source {
+	return poller.Source{
+		ID: fleet.SourceID{Kind: fleet.Discovery, Name: "services"},
+		Find: func(ctx context.Context) ([]poller.Source, error) {
+			found, err := services.List(ctx)
+			if err != nil {
+				return nil, err
+			}
+			homes := make([]decision.Home, len(found))
+			for i, service := range found {
+				homes[i] = service.Home
+			}
+			names, err := database.RecordDiscovered(ctx, homes, time.Now())
+			if err != nil {
+				return nil, err
+			}
+			sources := make([]poller.Source, len(found))
+			for i, service := range found {
+				url, options := "http://"+service.Address, flinkapi.Options{}
+				if credentials != nil {
+					url, options = "https://"+service.DNSAddress, *credentials
+				}
+				client, err := flinkapi.New(url, options)
+				if err != nil {
+					return nil, err
+				}
+				sources[i] = flinksource.New(names[i], client)
+				sources[i].Address = url
+			}
+			return sources, nil
+		},
+	}
+}

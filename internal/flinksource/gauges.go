@@ -1,0 +1,143 @@
+package flinksource
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"slotwise/flinkapi"
+	"slotwise/internal/diagnosis"
+	"slotwise/internal/fleet"
+	"slotwise/scoring"
+)
+
+const (
+	// Each vertex takes a call, so many or large jobs are covered over several polls.
+	longestGauging = 2 * time.Second
+	gaugingPause   = 4 * time.Second
+	// Flink's own rates are means of a minute. Differences of its counters show a change sooner.
+	shortestWindowMillis = 10_000
+)
+
+// gauges turns the counters of each running job's subtasks into rates.
+type gauges struct {
+	jobs map[string]*gaugedJob
+}
+
+type gaugedJob struct {
+	id       string
+	triedAt  time.Time
+	figures  fleet.JobFigures
+	attempts map[attemptID]gauge
+}
+
+type attemptID struct {
+	vertex          string
+	subtask, number int
+	beganMillis     int64
+}
+
+type gauge struct {
+	// history starts with the newest counters that are a window older than the last.
+	history    []flinkapi.Counters
+	bestEffort float64
+}
+
+// refresh keeps a job's last figures if it has no time for it. That fails no poll.
+func (g *gauges) refresh(ctx context.Context, client *flinkapi.Client, report *fleet.FlinkReport) map[string]fleet.JobFigures {
+	ctx, cancel := context.WithTimeout(ctx, longestGauging)
+	defer cancel()
+	var queue []*gaugedJob
+	for _, job := range report.Jobs {
+		if job.State == "RUNNING" {
+			queue = append(queue, cmp.Or(g.jobs[job.ID], &gaugedJob{id: job.ID}))
+		}
+	}
+	slices.SortStableFunc(queue, func(a, b *gaugedJob) int { return a.triedAt.Compare(b.triedAt) })
+	g.jobs = make(map[string]*gaugedJob, len(queue))
+	figures := make(map[string]fleet.JobFigures, len(queue))
+	for _, job := range queue {
+		if ctx.Err() == nil && time.Since(job.triedAt) >= gaugingPause {
+			job.triedAt = time.Now()
+			job.measure(ctx, client, report.TaskManagers)
+		}
+		g.jobs[job.id], figures[job.id] = job, job.figures
+	}
+	return figures
+}
+
+func (j *gaugedJob) measure(ctx context.Context, client *flinkapi.Client, taskManagers []flinkapi.TaskManager) {
+	graph, err := client.JobGraph(ctx, j.id)
+	if err != nil {
+		return
+	}
+	figures, gauged, used := fleet.JobFigures{At: j.triedAt}, map[attemptID]gauge{}, map[string]bool{}
+	for _, vertex := range graph.Vertices {
+		attempts, err := client.Attempts(ctx, j.id, vertex.ID)
+		if err != nil {
+			return
+		}
+		measured := diagnosis.Vertex{Name: vertex.Name, IsSource: graph.IsSource(vertex.ID)}
+		for _, attempt := range attempts {
+			if attempt.Status != "RUNNING" {
+				continue
+			}
+			id := attemptID{vertex.ID, attempt.Index, attempt.Number, attempt.BeganMillis}
+			var subtask *diagnosis.Subtask
+			if gauged[id], subtask = j.attempts[id].after(attempt); subtask != nil {
+				measured.Subtasks, used[attempt.TaskManagerID] = append(measured.Subtasks, *subtask), true
+			}
+		}
+		figures.Vertices = append(figures.Vertices, measured)
+	}
+	figures.JVMCPU = jvmCPU(ctx, client, taskManagers, used)
+	j.figures, j.attempts = figures, gauged
+}
+
+// after returns no subtask until the counters span a window.
+func (g gauge) after(attempt flinkapi.Attempt) (gauge, *diagnosis.Subtask) {
+	last := attempt.Counters
+	if !(last.Millis() > 0) {
+		return g, nil
+	}
+	if len(g.history) == 0 || last.Millis() != g.history[len(g.history)-1].Millis() {
+		g.history = append(slices.Clip(g.history), last)
+	}
+	// Counters that went back were those of the attempt before.
+	g.history = slices.DeleteFunc(slices.Clone(g.history), func(c flinkapi.Counters) bool { return c.Millis() > last.Millis() })
+	for len(g.history) > 1 && last.Millis()-g.history[1].Millis() >= shortestWindowMillis {
+		g.history = g.history[1:]
+	}
+	first := g.history[0]
+	window := last.Millis() - first.Millis()
+	if window < shortestWindowMillis {
+		return g, nil
+	}
+	share := func(millis flinkapi.Number) float64 { return min(1, max(0, float64(millis)/window)) }
+	records := last.ReadRecords - first.ReadRecords
+	if last.ReadRecords == 0 {
+		records = last.WrittenRecords - first.WrittenRecords
+	}
+	subtask := diagnosis.Subtask{
+		Index: attempt.Index, TaskManager: attempt.TaskManagerID, RecordsPerSecond: float64(max(0, records)) * 1000 / window,
+		Busy: share(last.BusyMillis - first.BusyMillis), BackPressured: share(last.BackPressuredMillis - first.BackPressuredMillis),
+	}
+	g.bestEffort = min(subtask.Effort(), cmp.Or(g.bestEffort, math.Inf(1)))
+	subtask.BestEffort = g.bestEffort
+	return g, &subtask
+}
+
+func jvmCPU(ctx context.Context, client *flinkapi.Client, taskManagers []flinkapi.TaskManager, used map[string]bool) map[string]scoring.Cores {
+	cores := map[string]scoring.Cores{}
+	for _, tm := range taskManagers {
+		if !used[tm.ID] {
+			continue
+		}
+		if load, _ := client.TaskManagerCPULoad(ctx, tm.ID); !math.IsNaN(load) {
+			cores[tm.ID] = scoring.Cores(load * float64(tm.Hardware.Cores))
+		}
+	}
+	return cores
+}

@@ -1,0 +1,64 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"slotwise/internal/moves"
+	"slotwise/slots"
+)
+
+// Moves says what becomes of a move that would pay.
+type Moves string
+
+// The values of [Moves].
+const (
+	NoMoves     Moves = "off"
+	AdviseMoves Moves = "advise"
+	AutoMoves   Moves = "auto"
+)
+
+// LongestCooldown bounds how far back the limits on moves can look.
+const LongestCooldown = 24 * time.Hour
+
+// MoveSettings are the settings for diagnosis and moves.
+type MoveSettings struct {
+	Moves               Moves   `json:"moves" enum:"off,advise,auto" doc:"advise proposes moves, for an operator to approve. auto approves them too."`
+	HotThreshold        float64 `json:"hotThreshold" exclusiveMinimum:"0" maximum:"1" doc:"The share of its CPU from which a node is hot"`
+	MoveHoldSeconds     float64 `json:"moveHoldSeconds" minimum:"1" maximum:"86400" doc:"How long a node must stay hot under a job before a move is proposed"`
+	MoveCooldownSeconds float64 `json:"moveCooldownSeconds" minimum:"1" maximum:"86400" doc:"How long a job is left alone after a move"`
+	MovesPerHour        int     `json:"movesPerHour" minimum:"0" maximum:"1000" doc:"The budget of the whole fleet. A cluster can't override it."`
+}
+
+// DefaultMoveSettings only advise.
+func DefaultMoveSettings() MoveSettings {
+	return MoveSettings{Moves: AdviseMoves, HotThreshold: 0.9, MoveHoldSeconds: 300, MoveCooldownSeconds: 1800, MovesPerHour: 6}
+}
+
+// MoveHold is MoveHoldSeconds as a duration.
+func (s MoveSettings) MoveHold() time.Duration { return duration(s.MoveHoldSeconds) }
+
+// MoveLimits are the cooldown and the budget.
+func (s MoveSettings) MoveLimits() moves.Limits {
+	return moves.Limits{Cooldown: duration(s.MoveCooldownSeconds), PerHour: s.MovesPerHour}
+}
+
+// MovesFor is the setting for the jobs of one name.
+func (s Settings) MovesFor(jobName string) Moves { return *cmp.Or(s.Jobs[jobName].Moves, &s.Moves) }
+
+// Validate returns a [*slots.FieldError] for the first setting that is out of range.
+func (s MoveSettings) Validate() error {
+	if !(s.HotThreshold > 0 && s.HotThreshold <= 1) {
+		return &slots.FieldError{Field: "hotThreshold", Problem: "must be above 0 and at most 1"}
+	}
+	return cmp.Or(s.Moves.validate("moves"), within("moveHoldSeconds", s.MoveHoldSeconds, 1, 86400),
+		within("moveCooldownSeconds", s.MoveCooldownSeconds, 1, LongestCooldown.Seconds()), within("movesPerHour", float64(s.MovesPerHour), 0, 1000))
+}
+
+func (m Moves) validate(field string) error {
+	if m != NoMoves && m != AdviseMoves && m != AutoMoves {
+		return &slots.FieldError{Field: field, Problem: fmt.Sprintf("%q is not one of: off, advise, auto", m)}
+	}
+	return nil
+}

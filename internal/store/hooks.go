@@ -1,0 +1,40 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"slotwise/internal/decision"
+)
+
+// RecordCheckIn notes that a hook is alive, and what it said of its jobs.
+func (s *Store) RecordCheckIn(ctx context.Context, cluster string, checkIn decision.CheckIn, now time.Time) error {
+	jobs := map[string]decision.Inspection{}
+	for _, job := range checkIn.Jobs {
+		jobs[job.ID] = job
+	}
+	_, err := s.pool.Exec(ctx, `
+		INSERT INTO hooks (cluster, instance, seen_at, jobs, requests_with_no_free_slot) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (cluster, instance) DO UPDATE SET seen_at = excluded.seen_at, jobs = excluded.jobs,
+			requests_with_no_free_slot = hooks.requests_with_no_free_slot + excluded.requests_with_no_free_slot`,
+		cluster, checkIn.Instance, now, jobs, checkIn.RequestsWithNoFreeSlot)
+	return err
+}
+
+// Hook is empty for a cluster whose hook has not checked in.
+func (s *Store) Hook(ctx context.Context, cluster string, now time.Time) (decision.Hook, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT seen_at, jobs, requests_with_no_free_slot FROM hooks WHERE cluster = $1 ORDER BY seen_at`, cluster)
+	hook := decision.Hook{Jobs: map[string]decision.Inspection{}}
+	var one decision.Hook
+	_, err := pgx.ForEachRow(rows, []any{&hook.SeenAt, &one.Jobs, &one.RequestsWithNoFreeSlot}, func() error {
+		if decision.IsAlive(hook.SeenAt, now) {
+			maps.Copy(hook.Jobs, one.Jobs)
+		}
+		hook.RequestsWithNoFreeSlot, one = hook.RequestsWithNoFreeSlot+one.RequestsWithNoFreeSlot, decision.Hook{}
+		return nil
+	})
+	return hook, err
+}

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"slotwise/internal/moves"
+)
+
+// ChangeMoves hands change the open moves and those that changed since a moment, oldest first, and
+// stores what it returns in their place. One replica at a time does so, and no step is taken twice.
+func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]moves.Move) ([]moves.Move, error)) error {
+	return s.locked(ctx, movesLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+		before := queueMoves(reads, `is_open OR changed_at > $1`, since)
+		if err := tx.SendBatch(ctx, reads).Close(); err != nil {
+			return err
+		}
+		after, err := change(slices.Clone(*before))
+		if err != nil {
+			return err
+		}
+		stored, writes := make(map[string]moves.Move, len(*before)), &pgx.Batch{}
+		for _, move := range *before {
+			stored[move.ID] = move
+		}
+		for _, move := range after {
+			old, isStored := stored[move.ID]
+			delete(stored, move.ID)
+			isOpen := move.State.IsAdvice() || move.State.IsUnderWay()
+			if !isStored {
+				writes.Queue(`INSERT INTO moves (id, cluster, is_open, changed_at, record) VALUES ($1, $2, $3, $4, $5)`, move.ID, move.Cluster, isOpen, move.ChangedAt, move)
+			} else if !reflect.DeepEqual(old, move) {
+				writes.Queue(`UPDATE moves SET is_open = $2, changed_at = $3, record = $4 WHERE id = $1`, move.ID, isOpen, move.ChangedAt, move)
+			}
+		}
+		for id := range stored {
+			writes.Queue(`DELETE FROM moves WHERE id = $1`, id)
+		}
+		return tx.SendBatch(ctx, writes).Close()
+	})
+}
+
+func queueMoves(batch *pgx.Batch, where string, argument any) *[]moves.Move {
+	found := new([]moves.Move)
+	batch.Queue(`SELECT record FROM moves WHERE `+where+` ORDER BY sequence`, argument).Query(func(rows pgx.Rows) (err error) {
+		*found, err = pgx.CollectRows(rows, scanMove)
+		return err
+	})
+	return found
+}
+
+func scanMove(row pgx.CollectableRow) (move moves.Move, err error) {
+	err = row.Scan(&move)
+	return move, err
+}
+
+const openMovesOfCluster = `is_open AND cluster = $1`
+
+// OpenMoves lists a cluster's advice and its move that is under way.
+func (s *Store) OpenMoves(ctx context.Context, cluster string) ([]moves.Move, error) {
+	batch := &pgx.Batch{}
+	open := queueMoves(batch, openMovesOfCluster, cluster)
+	err := s.pool.SendBatch(ctx, batch).Close()
+	return *open, err
+}
+
+// Moves lists those of a cluster, or of the [Fleet], and where the page ends.
+func (s *Store) Moves(ctx context.Context, cluster string, page Page) (list []moves.Move, cursor int64, err error) {
+	rows, _ := s.pool.Query(ctx, `SELECT record, sequence FROM moves WHERE ($1 = '' OR cluster = $1) AND sequence < $2 ORDER BY sequence DESC LIMIT $3`,
+		pgx.QueryExecModeCacheDescribe, cluster, page.before(), page.Limit)
+	list, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (move moves.Move, err error) {
+		err = row.Scan(&move, &cursor)
+		return move, err
+	})
+	return list, cursor, err
+}
+
+// Move returns one move, or [ErrNotFound].
+func (s *Store) Move(ctx context.Context, id string) (move moves.Move, err error) {
+	key, err := uuid.Parse(id)
+	if err != nil {
+		return move, ErrNotFound
+	}
+	err = s.pool.QueryRow(ctx, `SELECT record FROM moves WHERE id = $1`, key.String()).Scan(&move)
+	return move, found(err)
+}

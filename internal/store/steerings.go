@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"slotwise/internal/decision"
+)
+
+// Steered is what the steering of a pod writes.
+type Steered struct {
+	Steering decision.Steering
+	Memory   decision.Memory
+	Granted  []decision.Reservation
+}
+
+// Steer is [Store.Decide] for a new pod. steer also gets the steerings since a moment whose pods
+// have no node yet. A dry run writes nothing.
+func (s *Store) Steer(ctx context.Context, question Question, since time.Time, dryRun bool, steer func(decision.State, []decision.Steering) (Steered, error)) (decision.Steering, error) {
+	var steered Steered
+	err := s.locked(ctx, orderingLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+		var unplaced []decision.Steering
+		reads.Queue(selectSteerings+` WHERE decided_at > $1 AND got_node = ''`, since).Query(func(rows pgx.Rows) (err error) {
+			unplaced, _, err = collectSteerings(rows)
+			return err
+		})
+		state, err := readState(ctx, tx, reads, question)
+		if err != nil {
+			return err
+		}
+		if steered, err = steer(state, unplaced); err != nil || dryRun {
+			return err
+		}
+		record, batch := steered.Steering, &pgx.Batch{}
+		batch.Queue(`INSERT INTO steerings (id, cluster, decided_at, record) VALUES ($1, $2, $3, $4)`, record.ID, record.Cluster, record.DecidedAt, record)
+		queueGrant(batch, record.ID, record.Cluster, record.DecidedAt, steered.Memory, steered.Granted)
+		return tx.SendBatch(ctx, batch).Close()
+	})
+	return steered.Steering, err
+}
+
+const selectSteerings = `SELECT record, got_node, sequence FROM steerings`
+
+func collectSteerings(rows pgx.Rows) (steerings []decision.Steering, cursor int64, err error) {
+	steerings, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (steering decision.Steering, err error) {
+		err = row.Scan(&steering, &steering.GotNode, &cursor)
+		return steering, err
+	})
+	return steerings, cursor, err
+}
+
+// Steerings lists those of a cluster, or of the [Fleet], and where the page ends.
+func (s *Store) Steerings(ctx context.Context, cluster string, page Page) ([]decision.Steering, int64, error) {
+	rows, _ := s.pool.Query(ctx, selectSteerings+` WHERE ($1 = '' OR cluster = $1) AND sequence < $2 ORDER BY sequence DESC LIMIT $3`,
+		pgx.QueryExecModeCacheDescribe, cluster, page.before(), page.Limit)
+	return collectSteerings(rows)
+}
+
+// OpenSteerings lists those since a moment whose pods have no node yet, or still have a reservation.
+func (s *Store) OpenSteerings(ctx context.Context, since time.Time) ([]decision.Steering, error) {
+	rows, _ := s.pool.Query(ctx, selectSteerings+`
+		WHERE decided_at > $1 AND (got_node = '' OR EXISTS (SELECT FROM reservations WHERE decision_id = steerings.id))`, since)
+	steerings, _, err := collectSteerings(rows)
+	return steerings, err
+}
+
+// RecordPodPlaced notes the node that a steered pod got, and takes its reservation there.
+func (s *Store) RecordPodPlaced(ctx context.Context, id, pod, node string) error {
+	_, err := s.pool.Exec(ctx, `
+		WITH placed AS (UPDATE steerings SET got_node = $3 WHERE id = $1)
+		UPDATE reservations SET task_manager = $2, node = $3 WHERE decision_id = $1`, id, pod, node)
+	return err
+}
+
+// RecordPodGone ends a steered pod's reservation.
+func (s *Store) RecordPodGone(ctx context.Context, id string) error {
+	_, err := s.pool.Exec(ctx, `DELETE FROM reservations WHERE decision_id = $1`, id)
+	return err
+}

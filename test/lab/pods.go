@@ -1,0 +1,104 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	core "k8s.io/api/core/v1"
+)
+
+// PodsPath lists the pods that Flink has created.
+const PodsPath = "/api/v1/namespaces/" + Namespace + "/pods"
+
+// Pods does the kubelets' part for a native cluster: it starts a bound pod's TaskManager on that
+// node, and ends it when the pod is deleted.
+type Pods struct {
+	// Hold leaves new pods pending, for a test that only asks where they are bound.
+	Hold atomic.Bool
+
+	kubernetes *Kubernetes
+	flink      *Flink
+	processes  map[string]*Process
+	fault      atomic.Pointer[error]
+}
+
+func (k *Kubernetes) runPods(flink *Flink) *Pods {
+	p := &Pods{kubernetes: k, flink: flink, processes: map[string]*Process{}}
+	ctx, cancel := context.WithCancel(context.Background())
+	k.lab.onClose(cancel)
+	go func() {
+		for Sleep(ctx, 200*time.Millisecond) == nil {
+			pods, err := p.list(ctx)
+			for i := 0; i < len(pods) && err == nil; i++ {
+				err = p.tend(ctx, &pods[i])
+			}
+			p.fault.Store(&err)
+		}
+	}()
+	return p
+}
+
+func (p *Pods) list(ctx context.Context) ([]core.Pod, error) {
+	var list core.PodList
+	err := p.kubernetes.Call(ctx, http.MethodGet, PodsPath+"?labelSelector=type%3Dflink-native-kubernetes", nil, &list)
+	return list.Items, err
+}
+
+// AwaitBound waits until there are just so many pods, all with a node, and returns them.
+func (p *Pods) AwaitBound(ctx context.Context, count int) (pods []core.Pod, err error) {
+	err = Await(ctx, 2*time.Minute, func() (err error) {
+		pods, err = p.list(ctx)
+		if err == nil && (len(pods) != count || slices.ContainsFunc(pods, func(pod core.Pod) bool { return pod.Spec.NodeName == "" })) {
+			return fmt.Errorf("there are %d pods, not %d bound ones; the last fault in running them was %v", len(pods), count, *p.fault.Load())
+		}
+		return err
+	})
+	return pods, err
+}
+
+// NodesOf counts pods by node.
+func NodesOf(pods []core.Pod) map[string]int {
+	counts := map[string]int{}
+	for _, pod := range pods {
+		counts[pod.Spec.NodeName]++
+	}
+	return counts
+}
+
+var dynamicOption = regexp.MustCompile(`-D ?([\w.-]+)='?([^\s']+)`)
+
+func (p *Pods) tend(ctx context.Context, pod *core.Pod) error {
+	process := p.processes[pod.Name]
+	if pod.DeletionTimestamp != nil {
+		if process != nil {
+			process.Kill()
+		}
+		return p.kubernetes.Call(ctx, http.MethodDelete, PodsPath+"/"+pod.Name+"?gracePeriodSeconds=0", nil, nil)
+	}
+	i := slices.IndexFunc(p.flink.lab.Nodes, func(node *Node) bool { return node.Name == pod.Spec.NodeName })
+	if i < 0 || process != nil || p.Hold.Load() {
+		return nil
+	}
+	node, config := p.flink.lab.Nodes[i], Config{}
+	for _, argument := range pod.Spec.Containers[0].Args {
+		for _, option := range dynamicOption.FindAllStringSubmatch(argument, -1) {
+			config[option[1]] = option[2]
+		}
+	}
+	// Pods share their node's address, so each needs ports of its own.
+	config["taskmanager.host"], config["taskmanager.bind-host"], config["taskmanager.rpc.port"] = node.Address, node.Address, "0"
+	config["jobmanager.rpc.address"] = "127.0.0.1"
+	command, err := p.flink.command("org.apache.flink.kubernetes.taskmanager.KubernetesTaskExecutorRunner", config, "-Xmx600m")
+	if err != nil {
+		return err
+	}
+	if p.processes[pod.Name], err = node.start(pod.Name, 0, append([]string{"env", "_POD_NODE_ID=" + node.Name}, command...)...); err != nil {
+		return err
+	}
+	return p.kubernetes.Call(ctx, http.MethodPatch, PodsPath+"/"+pod.Name+"/status", object{"status": object{"phase": "Running"}}, nil)
+}

@@ -1,0 +1,153 @@
+package system
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/diagnosis"
+	"slotwise/internal/moves"
+	"slotwise/internal/placement"
+	"slotwise/test/lab"
+)
+
+// startEqualNodes leaves the mode off, so that Flink spreads the first jobs evenly.
+func startEqualNodes(t *testing.T, version string) (*lab.Lab, *lab.Flink, *lab.Service, lab.Config) {
+	l := lab.ForTest(t, lab.NodeSpec{Name: "a", Cores: 0.5}, lab.NodeSpec{Name: "b", Cores: 0.5}, lab.NodeSpec{Name: "c", Cores: 0.5})
+	flink, err := l.NewFlink(version)
+	require.NoError(t, err)
+	service, err := l.StartService(t.Context(), l.ExporterFlags(), flink.Flags())
+	require.NoError(t, err)
+	require.NoError(t, service.Set(t.Context(), map[string]any{"mode": "off"}))
+	config := service.HookConfig()
+	config["taskmanager.load-balance.mode"] = "SLOTS"
+	return l, flink, service, config
+}
+
+func startStream(t *testing.T, l *lab.Lab, flink *lab.Flink, spec lab.JobSpec) (job lab.Job, placed lab.Placement) {
+	t.Helper()
+	require.NoError(t, l.Unthrottled(func() (err error) {
+		if job, err = flink.Submit(t.Context(), spec); err == nil {
+			placed, err = job.AwaitRunning(t.Context())
+		}
+		return err
+	}))
+	return job, placed
+}
+
+func awaitMove(t *testing.T, service *lab.Service, job lab.Job, passes func(moves.Move) bool) moves.Move {
+	t.Helper()
+	move, err := service.AwaitMove(t.Context(), job, passes)
+	require.NoError(t, err)
+	return move
+}
+
+func blockedBy(reason string) func(moves.Move) bool {
+	return func(move moves.Move) bool {
+		return move.State == moves.Blocked && strings.Contains(move.Reason, reason)
+	}
+}
+
+func hasEnded(move moves.Move) bool { return !move.State.IsAdvice() && !move.State.IsUnderWay() }
+
+func requireExactAfter(t *testing.T, job lab.Job, wantedRestarts int) lab.Placement {
+	t.Helper()
+	result, err := job.Wait(t.Context())
+	require.NoError(t, err)
+	restarts, err := job.Restarts(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, wantedRestarts, restarts)
+	return result.Placement
+}
+
+func TestAStatefulJobMovesOffANoisyNeighbourOnce(t *testing.T) {
+	for _, version := range flinkVersions() {
+		t.Run(version, func(t *testing.T) {
+			ctx := t.Context()
+			l, flink, service, config := startEqualNodes(t, version)
+			require.NoError(t, flink.StartJobManager(ctx, config))
+			stream := lab.Tally(100, 40*time.Second, 3)
+			stateful, placed := startStream(t, l, flink, stream.WithCheckpoints())
+			require.Equal(t, 1, placed["tm-c"])
+			fragile, placed := startStream(t, l, flink, stream)
+			require.Equal(t, 1, placed["tm-c"])
+
+			require.NoError(t, service.Set(ctx, map[string]any{"mode": "apply", "moves": "auto", "moveHoldSeconds": 5}))
+			neighbour, err := l.Nodes[2].StartNeighbour(0.85)
+			require.NoError(t, err)
+			awaitMove(t, service, fragile, blockedBy("takes no checkpoints"))
+			move := awaitMove(t, service, stateful, func(move moves.Move) bool { return move.State == moves.Checking || hasEnded(move) })
+			t.Logf("%+v\n%+v", move, move.Diagnosis.Evidence)
+			require.Equal(t, moves.Checking, move.State, move.Reason)
+			require.Equal(t, "c", move.From)
+			require.Equal(t, diagnosis.HotNode, move.Diagnosis.Verdict)
+			require.Greater(t, move.GainSeconds, move.CostSeconds)
+			neighbour.Kill()
+
+			require.NotContains(t, requireExactAfter(t, stateful, 1), "tm-c")
+			require.Equal(t, placed, requireExactAfter(t, fragile, 0))
+			move = awaitMove(t, service, stateful, hasEnded)
+			require.Equal(t, moves.Succeeded, move.State, move.Reason)
+			require.Positive(t, move.Result.PauseSeconds)
+			require.NoError(t, flink.AwaitFreeSlots(ctx))
+		})
+	}
+}
+
+func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
+	ctx := t.Context()
+	versions := flinkVersions()
+	l, flink, service, config := startEqualNodes(t, versions[len(versions)-1])
+	config["jobmanager.scheduler"] = "adaptive"
+	require.NoError(t, flink.StartJobManager(ctx, config))
+	stream := lab.Tally(20, 10*time.Minute, 3).WithCheckpoints()
+	oneAttempt := lab.Tally(20, 10*time.Minute, 3).WithCheckpoints()
+	oneAttempt.Config["restart-strategy.type"], oneAttempt.Config["restart-strategy.fixed-delay.attempts"] = "fixed-delay", "1"
+	moving, _ := startStream(t, l, flink, stream)
+	staying, _ := startStream(t, l, flink, oneAttempt)
+	skewed, _ := startStream(t, l, flink, lab.Tally(1000, 10*time.Minute, 3).Skewed(75))
+	require.NoError(t, service.Set(ctx, map[string]any{"mode": "apply"}))
+
+	t.Run("field case 15: ten times the data is reported as skew", func(t *testing.T) {
+		require.NoError(t, lab.Await(ctx, time.Minute, func() error {
+			var cluster placement.ClusterStatus
+			require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/clusters/"+lab.Cluster, nil, &cluster))
+			for _, job := range cluster.Jobs {
+				if job.ID == skewed.ID && job.Diagnosis.Verdict == diagnosis.Skew && cluster.Hook.Alive {
+					return nil
+				}
+			}
+			return fmt.Errorf("the jobs are %+v", cluster.Jobs)
+		}))
+		require.NoError(t, skewed.Cancel(ctx))
+	})
+
+	require.NoError(t, service.Drain(ctx, "b"))
+	awaitMove(t, service, staying, blockedBy("restart strategy has 1 attempts left"))
+	awaitMove(t, service, moving, func(move moves.Move) bool { return !move.State.IsAdvice() && move.State != moves.Approved })
+	// The service dies in the middle of the move, and the job still restarts only once.
+	service.Kill()
+	require.NoError(t, service.Start(ctx))
+	move := awaitMove(t, service, moving, func(move moves.Move) bool { return move.State == moves.Checking || hasEnded(move) })
+	require.Equal(t, moves.Checking, move.State, move.Reason)
+
+	placed, err := moving.AwaitRunning(ctx)
+	require.NoError(t, err)
+	require.NotContains(t, placed, "tm-b")
+	for job, wanted := range map[lab.Job]int{moving: 1, staying: 0} {
+		restarts, err := job.Restarts(ctx)
+		require.NoError(t, err)
+		require.Equal(t, wanted, restarts)
+	}
+	taskManagers, err := flink.Client.TaskManagers(ctx)
+	require.NoError(t, err)
+	inUse := 0
+	for _, tm := range taskManagers {
+		inUse += tm.Slots - tm.FreeSlots
+	}
+	require.Equal(t, 6, inUse, "no spare slot is kept")
+}
