@@ -27,7 +27,7 @@ demo: build
 export SCENARIO ?= mixed
 export SCALE ?= 1
 bench: build
-	@test/install postgres $(call flink,Newest)
+	@test/install postgres $(call flink,Newest) $(if $(filter native,$(SCENARIO)),kubernetes)
 	@$(GO) -C test build -o ../build/benchmark ./bench
 	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE"
 

@@ -21,6 +21,7 @@ const modelNote = "This is a model, not a measurement: each job is CPU-bound and
 
 type simulateOptions struct {
 	input                 simulationInput
+	moves                 moveSimulation
 	stream                simulate.Stream
 	plan                  slots.Options
 	slotMemory, chartPath string
@@ -45,12 +46,14 @@ func simulateCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	o.input.define(flags)
+	o.moves.define(flags)
 	flags.IntVar(&o.stream.Jobs, "jobs", 500, "how many jobs the stream has")
 	flags.IntVar(&o.stream.Parallelism, "parallelism", 0, "the slots of each job; drawn at random if 0")
 	flags.Float64Var(&o.stream.Seconds, "job-seconds", 120, "how long a job takes on average, at full speed")
 	flags.Float64Var(&o.stream.Load, "load", 0.3, "the `share` of the free capacity that the stream asks for")
 	flags.Uint64Var(&o.seed, "seed", 1, "the seed of the stream and of the baselines")
 	definePlanOptions(flags, &o.plan)
+	flags.StringVar(&o.plan.Policy, "policy", o.plan.Policy, "the `policy` that first places the jobs of --moves")
 	flags.StringVar(&o.slotMemory, "slot-memory", "256Mi", "the `memory` that one slot needs")
 	flags.DurationVar(&o.readingDelay, "reading-delay", 15*time.Second, "how long after its 15 s window a reading arrives")
 	flags.StringVar(&o.chartPath, "chart", "", "write a chart to this SVG `file`")
@@ -76,6 +79,12 @@ func (o simulateOptions) run(command *cobra.Command) error {
 	}
 	if model.Jobs == nil {
 		model.Jobs = o.stream.Draw(model)
+	}
+	if o.moves.isOn && o.chartPath != "" {
+		return errors.New("--chart: there is none for --moves")
+	}
+	if o.moves.isOn {
+		return o.moves.run(command, model, o.stream.Load, o.asJSON)
 	}
 	comparison, err := simulate.Compare(command.Context(), model)
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"slotwise/internal/simulate"
+
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/calibrate"
@@ -53,11 +55,25 @@ func TestSimulateMatchesNodesByNameUnlessToldOtherwise(t *testing.T) {
 	require.Contains(t, simulated(t, strings.Replace(noisyTrace, "s2", "S2", 1)).stderr, `such as "s2"`)
 }
 
+func TestSimulatedMovesGainMoreThanTheyCostAndDoNotChaseTheHeat(t *testing.T) {
+	snapshot := writeFile(t, `{nodes: [{name: a, allocatable: {cpu: 2, memory: 8Gi}}, {name: b, allocatable: {cpu: 2, memory: 8Gi}}],
+taskManagers: [{id: a, node: a, slots: 1, freeSlots: 1}, {id: b, node: b, slots: 1, freeSlots: 1}]}`)
+	takingTurns := "seconds,node,cpu_percent\n0,a,0\n0,b,10\n600,a,90\n3000,a,0\n3000,b,90\n3600,b,10\n7200,a,0\n"
+	r := simulated(t, takingTurns, "--snapshot", snapshot, "--moves", "--parallelism", "1", "--json")
+	var outcome simulate.MoveOutcome
+	require.NoError(t, json.Unmarshal([]byte(r.stdout), &outcome), r.stderr)
+	require.Len(t, outcome.Moves, 1)
+	require.Greater(t, outcome.GainSeconds, outcome.CostSeconds)
+	require.Positive(t, outcome.CostSeconds)
+	require.Zero(t, outcome.Undone)
+}
+
 func TestSimulateRefusesBadInput(t *testing.T) {
 	simulated(t, noisyTrace+"60,s1,high\n").requireRefused(t, "line 5: cpu_percent")
 	for arguments, named := range map[string]string{
 		"--load NaN": "--load", "--jobs 0": "--jobs", "--delta 2": "delta", "--parallelism 9999": "9999 slots",
 		"--slot-memory 1GB": "--slot-memory", "--history prod": "--history", "--recorded-jobs": "--history", "--trace=": "--trace",
+		"--moves": "only one moment", "--moves --move-hold 0s": "--move-hold",
 	} {
 		simulated(t, noisyTrace, strings.Fields(arguments)...).requireRefused(t, named)
 	}

@@ -161,3 +161,7 @@ func (r *rig) snapshot() *fleet.Snapshot {
 	defer r.building.Unlock()
 	return r.builder.Snapshot()
 }
+
+func (r *rig) cluster(name string) placement.ClusterStatus {
+	return get[placement.ClusterStatus](r, "/api/v1/clusters/"+name)
+}

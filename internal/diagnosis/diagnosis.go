@@ -26,8 +26,8 @@ const (
 	suspect = 0.5
 	// skewFactor is how many times its siblings' records make a subtask's data skewed.
 	skewFactor = 2
-	// slowFactor is how many times the usual time for a record makes a subtask slow.
-	slowFactor = 1.5
+	// SlowFactor is how many times the usual time for a record makes a subtask slow.
+	SlowFactor = 1.5
 	// leastBusy keeps a ratio of busy times finite.
 	leastBusy = 0.01
 )
@@ -86,12 +86,12 @@ func Of(vertices []Vertex, nodeCPU map[string]float64, hotThreshold float64) Dia
 	}
 	// Skew comes first, as no node is fast enough for it.
 	for _, e := range suspects {
-		if e.SiblingRecordsPerSecond > 0 && e.RecordsPerSecond >= skewFactor*e.SiblingRecordsPerSecond && e.Busy >= slowFactor*e.SiblingBusy {
+		if e.SiblingRecordsPerSecond > 0 && e.RecordsPerSecond >= skewFactor*e.SiblingRecordsPerSecond && e.Busy >= SlowFactor*e.SiblingBusy {
 			return e.explains(Skew, "gets %.1f times the records of the others", e.RecordsPerSecond/e.SiblingRecordsPerSecond)
 		}
 	}
 	for _, e := range suspects {
-		if e.NodeCPU >= hotThreshold && e.Slowdown >= slowFactor {
+		if e.NodeCPU >= hotThreshold && e.Slowdown >= SlowFactor {
 			return e.explains(HotNode, "takes %.1f times as long for a record on node %s, whose CPU is at %.0f%%", e.Slowdown, e.Node, 100*e.NodeCPU)
 		}
 	}

@@ -40,3 +40,28 @@ func TestAHungSourceMeetsItsDeadlineAndDelaysNoOther(t *testing.T) {
 		require.True(t, p.Snapshot().Settled())
 	})
 }
+
+func TestAFoundSourceIsPolledUntilItIsGoneAndOutlivesAFailedSearch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		found := poller.Source{ID: fleet.SourceID{Kind: fleet.Flink, Name: "etl"}, Poll: func(context.Context) (fleet.Report, error) {
+			return fleet.Report{Flink: &fleet.FlinkReport{}}, nil
+		}}
+		p := poller.New([]poller.Source{{Find: func(context.Context) ([]poller.Source, error) {
+			switch time.Since(began) {
+			case 0:
+				return []poller.Source{found}, nil
+			case time.Second:
+				return nil, context.DeadlineExceeded
+			}
+			return nil, nil
+		}}}, time.Second, time.Second, slog.New(slog.DiscardHandler))
+		go func() { assert.NoError(t, p.Run(t.Context())) }()
+
+		time.Sleep(1500 * time.Millisecond)
+		require.Contains(t, p.Snapshot().Clusters, "etl")
+		time.Sleep(time.Second)
+		require.Empty(t, p.Snapshot().Clusters)
+		require.Len(t, p.Snapshot().Sources, 1)
+	})
+}

@@ -21,14 +21,21 @@ func main() {
 	dir := flag.String("out", "build/bench", "the directory of the results")
 	scale := flag.Float64("scale", 1, "a factor for the size of the workloads, for a faster or slower machine")
 	flag.Parse()
-	chosen, known := scenarios()[*name]
-	if !known {
-		fmt.Fprintf(os.Stderr, "bench: SCENARIO must be one of: %s\n", strings.Join(slices.Sorted(maps.Keys(scenarios())), ", "))
+	chosen, isScenario := scenarios()[*name]
+	course, isExperiment := experiments()[*name]
+	if !isScenario && !isExperiment {
+		names := slices.AppendSeq(slices.Sorted(maps.Keys(scenarios())), slices.Values(slices.Sorted(maps.Keys(experiments()))))
+		fmt.Fprintf(os.Stderr, "bench: SCENARIO must be one of: %s\n", strings.Join(names, ", "))
 		os.Exit(2)
 	}
 	chosen.scale *= *scale
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	err := benchmark(ctx, *name, chosen, *dir)
+	var err error
+	if isScenario {
+		err = benchmark(ctx, *name, chosen, *dir)
+	} else {
+		err = conduct(ctx, *name, course, *scale, *dir)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "\nbench: %v\nThe same command goes on from the last finished run.\n", err)
@@ -45,14 +52,8 @@ func benchmark(ctx context.Context, name string, chosen scenario, dir string) er
 	for _, w := range chosen.workloads {
 		s.results.Sizes[w.name] = max(1, int(float64(w.typicalSize)*chosen.scale))
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := s.results.resume(s.path, chosen.runCount()); err != nil {
 		return err
-	}
-	if err := s.results.load(s.path); err != nil {
-		return err
-	}
-	if done := len(s.results.Runs); done > 0 {
-		fmt.Printf("%s has %d of %d runs. Delete it to start afresh.\n", s.path, done, chosen.runCount())
 	}
 	if len(s.results.Runs) < chosen.runCount() {
 		if err := s.run(ctx); err != nil {
@@ -60,4 +61,20 @@ func benchmark(ctx context.Context, name string, chosen scenario, dir string) er
 		}
 	}
 	return report(ctx, os.Stdout, chosen, s.results, filepath.Join(dir, name+".svg"))
+}
+
+func conduct(ctx context.Context, name string, e experiment, scale float64, dir string) error {
+	r, path := results{Scenario: name, Flink: lab.NewestFlink, Budgets: e.budgets, Sizes: map[string]int{}}, filepath.Join(dir, name+".json")
+	for workload, size := range e.sizes {
+		r.Sizes[workload] = int(float64(size) * scale)
+	}
+	if err := r.resume(path, e.runCount()); err != nil {
+		return err
+	}
+	if len(r.Runs) < e.runCount() {
+		if err := e.run(ctx, &r, path); err != nil {
+			return err
+		}
+	}
+	return e.report(r, filepath.Join(dir, name+".svg"))
 }

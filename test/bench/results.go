@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 )
 
@@ -29,6 +30,18 @@ type run struct {
 	// Slots, and CPUUse as a share of the budget, are in the order of the budgets.
 	Slots  []int     `json:"slots"`
 	CPUUse []float64 `json:"cpuUse"`
+	// Figures are what else an experiment measures.
+	Figures map[string]float64 `json:"figures,omitempty"`
+}
+
+func (r *results) resume(path string, runCount int) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), r.load(path)); err != nil {
+		return err
+	}
+	if done := len(r.Runs); done > 0 {
+		fmt.Printf("%s has %d of %d runs. Delete it to start afresh.\n", path, done, runCount)
+	}
+	return nil
 }
 
 func (r *results) load(path string) error {

@@ -92,7 +92,10 @@ func (d *demo) start(ctx context.Context, kubernetes bool) error {
 			return err
 		}
 		d.service, err = d.lab.StartService(ctx, sources, d.flink.Flags())
-		return err
+		if err != nil {
+			return err
+		}
+		return d.service.Set(ctx, map[string]any{"moveHoldSeconds": lab.ShortHoldSeconds})
 	})
 }
 

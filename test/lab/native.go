@@ -49,6 +49,7 @@ func (k *Kubernetes) NewNativeFlink(ctx context.Context, version string, slots i
 		"kubernetes.cluster-id": Cluster, "kubernetes.namespace": Namespace, "kubernetes.config.file": k.adminKubeconfig,
 		"kubernetes.taskmanager.cpu.amount": fmt.Sprint(cpuRequest), "kubernetes.taskmanager.cpu.limit-factor": fmt.Sprint(cpuLimit / cpuRequest),
 		"taskmanager.numberOfTaskSlots": strconv.Itoa(slots), "taskmanager.memory.process.size": "1280m", "taskmanager.memory.managed.fraction": "0.1",
+		"taskmanager.rpc.port": "6122", // Flink's client sets it, and no pod is created without.
 		// A JVM that starts on a hot node is slow to answer.
 		"heartbeat.timeout": "60s", "pekko.ask.timeout": "60s", "resourcemanager.taskmanager-timeout": "5000",
 	})

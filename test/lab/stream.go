@@ -12,6 +12,9 @@ import (
 	"slotwise/internal/moves"
 )
 
+// ShortHoldSeconds is the moveHoldSeconds of the demo and the benchmark.
+const ShortHoldSeconds = 10
+
 // Tally is a stateful stream of so many events a second, which would take so long if it kept up.
 func Tally(eventsPerSecond int, length time.Duration, parallelism int) JobSpec {
 	const keys = 600

@@ -109,6 +109,9 @@ func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
 	oneAttempt.Config["restart-strategy.type"], oneAttempt.Config["restart-strategy.fixed-delay.attempts"] = "fixed-delay", "1"
 	moving, _ := startStream(t, l, flink, stream)
 	staying, _ := startStream(t, l, flink, oneAttempt)
+	optedOut := lab.Tally(20, 10*time.Minute, 3).WithCheckpoints()
+	optedOut.Config["slotwise.moves.enabled"] = "false"
+	unwilling, _ := startStream(t, l, flink, optedOut)
 	skewed, _ := startStream(t, l, flink, lab.Tally(1000, 10*time.Minute, 3).Skewed(75))
 	require.NoError(t, service.Set(ctx, map[string]any{"mode": "apply"}))
 
@@ -127,6 +130,7 @@ func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
 	})
 
 	require.NoError(t, service.Drain(ctx, "b"))
+	awaitMove(t, service, unwilling, blockedBy("opted out"))
 	awaitMove(t, service, staying, blockedBy("restart strategy has 1 attempts left"))
 	awaitMove(t, service, moving, func(move moves.Move) bool { return !move.State.IsAdvice() && move.State != moves.Approved })
 	// The service dies in the middle of the move, and the job still restarts only once.
@@ -138,7 +142,7 @@ func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
 	placed, err := moving.AwaitRunning(ctx)
 	require.NoError(t, err)
 	require.NotContains(t, placed, "tm-b")
-	for job, wanted := range map[lab.Job]int{moving: 1, staying: 0} {
+	for job, wanted := range map[lab.Job]int{moving: 1, staying: 0, unwilling: 0} {
 		restarts, err := job.Restarts(ctx)
 		require.NoError(t, err)
 		require.Equal(t, wanted, restarts)
@@ -149,5 +153,5 @@ func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
 	for _, tm := range taskManagers {
 		inUse += tm.Slots - tm.FreeSlots
 	}
-	require.Equal(t, 6, inUse, "no spare slot is kept")
+	require.Equal(t, 9, inUse, "no spare slot is kept")
 }

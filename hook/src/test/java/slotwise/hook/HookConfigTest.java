@@ -36,6 +36,8 @@ class HookConfigTest {
     "slotwise.deadline, 0 ms",
     "slotwise.deadline, 100 s",
     "slotwise.breaker-pause, -1 s",
+    "slotwise.check-in-interval, 1 min",
+    "slotwise.moves.enabled, never",
   })
   void aBadValueNamesItsKey(String key, String value) {
     Exception error = assertThrows(HookException.class, () -> HookConfig.from(Map.of(key, value)));

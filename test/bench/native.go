@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"slotwise/test/lab"
+)
+
+// A pod's request is what the neighbour leaves of a node, so the lab grants what Kubernetes would.
+const (
+	nativePods, slotsInAPod = 3, 2
+	podRequest, podLimit    = 0.1, 0.5
+)
+
+type native struct {
+	lab        *lab.Lab
+	kubernetes *lab.Kubernetes
+	webhook    lab.Webhook
+	flink      *lab.Flink
+	service    *lab.Service
+	results    *results
+}
+
+func startNative(ctx context.Context, l *lab.Lab, r *results) (_ trial, err error) {
+	n := native{lab: l, results: r}
+	if n.kubernetes, err = l.StartKubernetes(ctx); err != nil {
+		return nil, err
+	}
+	if n.webhook, err = l.NewWebhook(); err != nil {
+		return nil, err
+	}
+	if n.service, err = l.StartService(ctx, n.kubernetes.Flags(), n.webhook.Flags()); err != nil {
+		return nil, err
+	}
+	if n.flink, err = n.kubernetes.NewNativeFlink(ctx, lab.NewestFlink, slotsInAPod, podRequest, podLimit); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(n.kubernetes.StartScheduler(), n.flink.StartJobManager(ctx, nil)); err != nil {
+		return nil, err
+	}
+	return n.take, l.Unthrottled(func() error {
+		_, err := n.flink.Run(ctx, wordCount.job(1000, slotsInAPod))
+		return err
+	})
+}
+
+// take times a job from its submission, so the start of its pods' JVMs counts.
+func (n native) take(ctx context.Context, workload, placement string, hot *lab.Node) (_ run, err error) {
+	if _, err := n.flink.Pods.AwaitBound(ctx, 0); err != nil {
+		return run{}, err
+	}
+	if placement != "kube-default" {
+		if err := errors.Join(n.service.Set(ctx, map[string]any{"policy": placement}), n.kubernetes.RegisterWebhook(ctx, n.webhook)); err != nil {
+			return run{}, err
+		}
+		defer func() { err = errors.Join(err, n.kubernetes.RemoveWebhook(ctx)) }()
+	}
+	neighbour, err := hot.StartNeighbour(n.results.Budgets[0].Neighbour)
+	if err != nil {
+		return run{}, err
+	}
+	defer neighbour.Kill()
+	if err := n.service.AwaitRest(ctx); err != nil {
+		return run{}, err
+	}
+	job, err := n.flink.Submit(ctx, wordCount.job(n.results.Sizes[workload], nativePods*slotsInAPod))
+	if err != nil {
+		return run{}, err
+	}
+	pods, err := n.flink.Pods.AwaitBound(ctx, nativePods)
+	if err != nil {
+		return run{}, err
+	}
+	if _, err := job.AwaitRunning(ctx); err != nil {
+		return run{}, err
+	}
+	running := time.Now()
+	result, err := job.Wait(ctx)
+	return run{
+		Seconds: rounded(result.Seconds()), Figures: map[string]float64{"secondsAtWork": rounded(result.Ended.Sub(running).Seconds())},
+		Slots: hotFirst(n.lab, hot, func(node *lab.Node) int { return slotsInAPod * lab.NodesOf(pods)[node.Name] }),
+	}, err
+}
