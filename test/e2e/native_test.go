@@ -67,12 +67,13 @@ func TestNativeFlinkOnTheRealScheduler(t *testing.T) {
 	})
 }
 
-// bind has Flink create pods, sees where the scheduler puts them, and has Flink delete them again.
+// bind has Flink create pods, sees where the scheduler puts them, and clears the cluster again.
+// Flink itself would keep pods that never started.
 func (r *nativeRig) bind(t *testing.T, count int) []core.Pod {
 	ctx := t.Context()
 	r.flink.Pods.Hold.Store(true)
 	defer r.flink.Pods.Hold.Store(false)
-	job, err := r.flink.Submit(ctx, lab.Idle(2*count))
+	_, err := r.flink.Submit(ctx, lab.Idle(2*count))
 	require.NoError(t, err)
 	pods, err := r.flink.Pods.AwaitBound(ctx, count)
 	require.NoError(t, err)
@@ -84,9 +85,9 @@ func (r *nativeRig) bind(t *testing.T, count int) []core.Pod {
 			return nil
 		}))
 	}
-	require.NoError(t, job.Cancel(ctx))
-	_, err = r.flink.Pods.AwaitBound(ctx, 0)
-	require.NoError(t, err)
+	r.flink.JobManager.Kill()
+	require.NoError(t, r.kubernetes.Call(ctx, http.MethodDelete, lab.PodsPath+"?gracePeriodSeconds=0&labelSelector=type", nil, nil))
+	require.NoError(t, r.flink.StartJobManager(ctx, r.service.HookConfig()))
 	return pods
 }
 
@@ -179,8 +180,7 @@ func (r *nativeRig) testMove(t *testing.T, neighbour *lab.Process) {
 	restarts, err := job.Restarts(ctx)
 	require.NoError(t, err)
 	require.Equal(t, 1, restarts)
-	choices := r.awaitClusters(t, "lab in default, hook true")[0].Choices
-	require.Positive(t, choices.WithoutChoice)
+	require.Positive(t, r.awaitClusters(t, "lab in default, hook true")[0].Choices.WithoutChoice)
 	_, err = r.flink.Pods.AwaitBound(ctx, 0)
 	require.NoError(t, err)
 }

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"k8s.io/apimachinery/pkg/types"
 	"context"
 	"fmt"
 	"net/http"
@@ -23,12 +24,12 @@ type Pods struct {
 
 	kubernetes *Kubernetes
 	flink      *Flink
-	processes  map[string]*Process
+	processes  map[types.UID]*Process
 	fault      atomic.Pointer[error]
 }
 
 func (k *Kubernetes) runPods(flink *Flink) *Pods {
-	p := &Pods{kubernetes: k, flink: flink, processes: map[string]*Process{}}
+	p := &Pods{kubernetes: k, flink: flink, processes: map[types.UID]*Process{}}
 	ctx, cancel := context.WithCancel(context.Background())
 	k.lab.onClose(cancel)
 	go func() {
@@ -73,7 +74,7 @@ func NodesOf(pods []core.Pod) map[string]int {
 var dynamicOption = regexp.MustCompile(`-D ?([\w.-]+)='?([^\s']+)`)
 
 func (p *Pods) tend(ctx context.Context, pod *core.Pod) error {
-	process := p.processes[pod.Name]
+	process := p.processes[pod.UID]
 	if pod.DeletionTimestamp != nil {
 		if process != nil {
 			process.Kill()
@@ -97,7 +98,7 @@ func (p *Pods) tend(ctx context.Context, pod *core.Pod) error {
 	if err != nil {
 		return err
 	}
-	if p.processes[pod.Name], err = node.start(pod.Name, 0, append([]string{"env", "_POD_NODE_ID=" + node.Name}, command...)...); err != nil {
+	if p.processes[pod.UID], err = node.start(pod.Name, 0, append([]string{"env", "_POD_NODE_ID=" + node.Name}, command...)...); err != nil {
 		return err
 	}
 	return p.kubernetes.Call(ctx, http.MethodPatch, PodsPath+"/"+pod.Name+"/status", object{"status": object{"phase": "Running"}}, nil)
