@@ -16,12 +16,18 @@ type Attempt struct {
 	// BeganMillis is since the epoch, and -1 until the attempt is deployed.
 	BeganMillis int64    `json:"start-time"`
 	Counters    Counters `json:"metrics"`
+	// DurationMillis runs to its end, or to now.
+	DurationMillis int64 `json:"duration"`
+	// Others run beside it, under speculative execution.
+	Others []Attempt `json:"other-concurrent-attempts"`
 }
 
 // Counters are as of Flink's last fetch of metrics, and all 0 before the first.
 type Counters struct {
 	ReadRecords         int64  `json:"read-records"`
 	WrittenRecords      int64  `json:"write-records"`
+	ReadBytes           int64  `json:"read-bytes"`
+	WrittenBytes        int64  `json:"write-bytes"`
 	BusyMillis          Number `json:"accumulated-busy-time"`
 	IdleMillis          Number `json:"accumulated-idle-time"`
 	BackPressuredMillis Number `json:"accumulated-backpressured-time"`

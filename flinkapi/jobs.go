@@ -33,6 +33,8 @@ type Vertex struct {
 	ID          string `json:"id"`
 	Name        string `json:"name"`
 	Parallelism int    `json:"parallelism"`
+	// Status is RUNNING if any subtask is.
+	Status string `json:"status"`
 }
 
 // Subtask is one parallel instance of a vertex.

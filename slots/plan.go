@@ -20,8 +20,9 @@ type Ordering struct {
 
 // JobOrder has one TaskManager id for each slot, because a ranking cannot express 3:1:2.
 type JobOrder struct {
-	ID    string   `json:"id"`
-	Order []string `json:"order"`
+	ID       string   `json:"id"`
+	Order    []string `json:"order"`
+	Withheld int      `json:"withheld,omitempty" doc:"The slots that are to wait until a gated node cools"`
 }
 
 // NodeResult says what a node got, and why.
@@ -61,12 +62,12 @@ func Plan(request Request) (Ordering, error) {
 	}
 
 	ordering.Jobs = deal(b.picks, request.Jobs)
-	lastTier := b.lastTierUsed()
+	lastTier, hasWithheld := b.lastTierUsed(), slices.Contains(b.picks, withheld)
 	for i, c := range b.candidates {
 		result := &ordering.Nodes[i]
 		result.Assessment, result.Y, result.Picked = c.assessment, c.credit.y(), c.picked
 		if len(b.picks) > 0 {
-			result.Reason += "; " + c.verdict(lastTier)
+			result.Reason += "; " + c.verdict(lastTier, hasWithheld)
 		}
 	}
 	return ordering, nil
@@ -78,12 +79,26 @@ func (b *board) fill() {
 		count := min(len(b.demands)-len(b.picks), free)
 		switch {
 		case count == 0:
+		case number == Gated.tier() && b.options.Withhold:
+			b.withhold()
+			return
 		case number == Unavailable.tier(), number == Unknown.tier() && b.model == nil:
 			spreadEvenly(b, tier, count)
 		default:
 			policies()[b.options.Policy](b, tier, count)
 		}
 	}
+}
+
+// withheld stands in a board's picks for a slot that is to wait.
+const withheld = ""
+
+// withhold holds back all that the later tiers could take, as an unavailable node is no better.
+func (b *board) withhold() {
+	_, gated := b.tier(Gated.tier())
+	_, unavailable := b.tier(Unavailable.tier())
+	count := min(len(b.demands)-len(b.picks), gated+unavailable)
+	b.picks = append(b.picks, slices.Repeat([]string{withheld}, count)...)
 }
 
 // servingOrder lists the indexes of the jobs, lowest id first.
@@ -101,7 +116,8 @@ func deal(picks []string, jobs []Job) []JobOrder {
 	orders := make([]JobOrder, len(jobs))
 	for _, i := range servingOrder(jobs) {
 		count := min(jobs[i].Slots, len(picks))
-		orders[i] = JobOrder{ID: jobs[i].ID, Order: append([]string{}, picks[:count]...)}
+		order := slices.DeleteFunc(append([]string{}, picks[:count]...), func(id string) bool { return id == withheld })
+		orders[i] = JobOrder{ID: jobs[i].ID, Order: order, Withheld: count - len(order)}
 		picks = picks[count:]
 	}
 	return orders
@@ -117,7 +133,7 @@ func (b *board) lastTierUsed() int {
 	return last
 }
 
-func (c *candidate) verdict(lastTier int) string {
+func (c *candidate) verdict(lastTier int, hasWithheld bool) string {
 	switch {
 	case c.picked > 0 && c.assessment.State.tier() > 0:
 		return fmt.Sprintf("took %d, as the earlier tiers were full", c.picked)
@@ -125,6 +141,8 @@ func (c *candidate) verdict(lastTier int) string {
 		return fmt.Sprintf("took %d", c.picked)
 	case c.freeSlots == 0:
 		return "had no free slot"
+	case hasWithheld && c.assessment.State.tier() > 0:
+		return "its slots are withheld"
 	case c.assessment.State.tier() > lastTier:
 		return "passed over, as an earlier tier had room"
 	}

@@ -74,6 +74,8 @@ type Options struct {
 	SlotCPU scoring.Cores `json:"slotCpu"`
 	// GateThreshold is the share of a node's CPU or memory at which the node is gated.
 	GateThreshold float64 `json:"gateThreshold"`
+	// Withhold gates at the threshold alone, and leaves a slot unplaced rather than on a gated node.
+	Withhold bool `json:"withhold,omitempty"`
 }
 
 // DefaultOptions are FSACE with the paper's δ, one core a slot, and the gate at 95%.

@@ -82,6 +82,8 @@ func gate(allocatable, usage scoring.Resources, options Options) (State, string)
 	switch threshold := options.GateThreshold - roundingError; {
 	case memory >= threshold:
 		return Gated, fmt.Sprintf("memory at %.0f%%", 100*memory)
+	case options.Withhold && cpu >= threshold:
+		return Gated, fmt.Sprintf("CPU at %.0f%%", 100*cpu)
 	case !PricesCPU(options.Policy) && cpu >= threshold && allocatable.CPU-usage.CPU < options.SlotCPU-roundingError:
 		return Gated, fmt.Sprintf("CPU at %.0f%%, with no room for a slot", 100*cpu)
 	}

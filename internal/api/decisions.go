@@ -32,6 +32,11 @@ type steeringList struct {
 	NextCursor int64               `json:"nextCursor,omitempty" doc:"Absent on the last page"`
 }
 
+type stragglerList struct {
+	Stragglers []decision.Straggler `json:"stragglers"`
+	NextCursor int64                `json:"nextCursor,omitempty" doc:"Absent on the last page"`
+}
+
 // pageOf returns a cursor of 0 for the last page.
 func pageOf[T any](ctx context.Context, input *listInput, list func(context.Context, string, store.Page) ([]T, int64, error)) ([]T, int64, error) {
 	if err := checkClusterFilter(input.Cluster); err != nil {
@@ -49,6 +54,11 @@ func (s *server) addDecisionRoutes() {
 		func(ctx context.Context, input *listInput) (steeringList, error) {
 			steerings, cursor, err := pageOf(ctx, input, s.store.Steerings)
 			return steeringList{steerings, cursor}, err
+		})
+	get(s, "/api/v1/stragglers", "list-stragglers", "List the verdicts on late batch tasks, with what became of their backups, newest first",
+		func(ctx context.Context, input *listInput) (stragglerList, error) {
+			stragglers, cursor, err := pageOf(ctx, input, s.store.Stragglers)
+			return stragglerList{stragglers, cursor}, err
 		})
 	get(s, "/api/v1/decisions", "list-decisions", "List the decisions, newest first",
 		func(ctx context.Context, input *listInput) (decisionList, error) {

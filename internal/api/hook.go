@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"slotwise/internal/backups"
+
 	"github.com/danielgtaylor/huma/v2"
 
 	"slotwise/internal/decision"
@@ -31,9 +33,12 @@ type checkInInput struct {
 func (s *server) addHookRoutes() {
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: "/api/v1/clusters/{cluster}/check-ins", OperationID: "check-in",
-		Summary: "Show that the hook is alive, and fetch an approved move", MaxBodyBytes: largestRequest,
+		Summary: "Show that the hook is alive, and fetch moves and backups", MaxBodyBytes: largestRequest,
 	}, func(ctx context.Context, input *checkInInput) (*reply[decision.CheckInReply], error) {
 		answer, err := s.mover.CheckIn(ctx, input.Cluster, input.Body)
+		if err == nil {
+			answer.Backups, err = backups.Direct(ctx, s.placement, answer.Cluster, input.Body)
+		}
 		return &reply[decision.CheckInReply]{answer}, err
 	})
 	route(s, huma.Operation{

@@ -24,6 +24,7 @@ type CheckIn struct {
 	RequestsWithNoFreeSlot int          `json:"requestsWithNoFreeSlot,omitempty" minimum:"0" maximum:"1000000000" doc:"Since the last check-in"`
 	Jobs                   []Inspection `json:"jobs,omitempty" maxItems:"1000" doc:"Those of the last reply's inspect that this JobManager runs"`
 	Move                   *MoveReport  `json:"move,omitempty" doc:"Its latest move"`
+	BatchReport
 }
 
 // Inspection is what only the JobManager knows of a job.
@@ -46,9 +47,10 @@ type MoveReport struct {
 
 // CheckInReply is what the service wants of a hook.
 type CheckInReply struct {
-	Cluster string     `json:"cluster" doc:"The name to use in the other routes"`
-	Inspect []string   `json:"inspect" doc:"The ids of jobs that might be moved"`
-	Move    *MoveOrder `json:"move,omitempty" doc:"If it is absent, a move that has not restarted its job is given up"`
+	Cluster string        `json:"cluster" doc:"The name to use in the other routes"`
+	Inspect []string      `json:"inspect" doc:"The ids of jobs that might be moved"`
+	Move    *MoveOrder    `json:"move,omitempty" doc:"If it is absent, a move that has not restarted its job is given up"`
+	Backups *BackupOrders `json:"backups,omitempty" doc:"Absent unless the service looks for stragglers"`
 }
 
 // MoveOrder is repeated until the hook reports the move's end.
@@ -65,6 +67,7 @@ type MoveOrder struct {
 type Hook struct {
 	SeenAt                 time.Time
 	RequestsWithNoFreeSlot int64
+	SpeculationIsOff       bool
 	// Jobs are by id, from the JobManagers that are alive.
 	Jobs map[string]Inspection
 }

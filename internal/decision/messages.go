@@ -14,11 +14,12 @@ type Request struct {
 
 // Job is a job's wish for slots.
 type Job struct {
-	_          struct{} `additionalProperties:"true"`
-	ID         string   `json:"id" minLength:"1" maxLength:"256" pattern:"^[^\\x00]*$"`
-	Name       string   `json:"name,omitempty"`
-	Slots      int      `json:"slots" minimum:"0" maximum:"100000"`
-	FlinkOrder []string `json:"flinkOrder,omitempty" maxItems:"100000" doc:"Where Flink alone would put the slots"`
+	_            struct{} `additionalProperties:"true"`
+	ID           string   `json:"id" minLength:"1" maxLength:"256" pattern:"^[^\\x00]*$"`
+	Name         string   `json:"name,omitempty"`
+	Slots        int      `json:"slots" minimum:"0" maximum:"100000"`
+	FlinkOrder   []string `json:"flinkOrder,omitempty" maxItems:"100000" doc:"Where Flink alone would put the slots"`
+	WaitedMillis *int64   `json:"waitedMillis,omitempty" minimum:"0" doc:"How long it has been short of slots. If absent, none is withheld."`
 }
 
 // TaskManager is a TaskManager as the JobManager sees it.

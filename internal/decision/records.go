@@ -89,6 +89,8 @@ type State struct {
 	Quarantines    Quarantines
 	// Move is the cluster's move that is with the hook, or nil.
 	Move *moves.Move
+	// Backups are the cluster's stragglers whose backups are with the hook.
+	Backups []Straggler
 }
 
 // Change is what a decision writes.

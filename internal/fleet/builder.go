@@ -98,6 +98,11 @@ func (b *Builder) Snapshot() *Snapshot {
 				node.offer(reading, s.status.SucceededAt)
 			}
 		}
+		for name, io := range s.report.IO {
+			if node := snapshot.nodes[name]; node != nil && s.status.Error == "" {
+				node.IO = io
+			}
+		}
 		for name, load := range s.report.LoadAverages {
 			if node := snapshot.nodes[name]; node != nil {
 				node.loadAverage, node.loadAverageAt = load, s.status.SucceededAt

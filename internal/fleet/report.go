@@ -5,6 +5,8 @@ package fleet
 import (
 	"time"
 
+	"slotwise/internal/irlate"
+
 	"slotwise/flinkapi"
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/podfit"
@@ -18,11 +20,16 @@ type Report struct {
 	Readings map[string]scoring.Reading
 	// LoadAverages are by node name.
 	LoadAverages map[string]float64
-	Pods         *Pods
+	// IO is by node name.
+	IO   map[string]IO
+	Pods *Pods
 	// PodReadings are not yet checked either.
 	PodReadings map[PodName]scoring.Reading
 	Flink       *FlinkReport
 }
+
+// IO is the share in use of a node's busiest disk, and of its busiest network interface.
+type IO struct{ Disk, Network float64 }
 
 // Machine is a node apart from its usage.
 type Machine struct {
@@ -51,6 +58,8 @@ type FlinkReport struct {
 type JobFigures struct {
 	At       time.Time
 	Vertices []diagnosis.Vertex
+	// Stages are the running vertices of a batch job.
+	Stages []irlate.Stage
 	// JVMCPU is the whole usage of each of the job's TaskManagers, by its own account.
 	JVMCPU map[string]scoring.Cores
 }

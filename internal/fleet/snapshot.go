@@ -40,6 +40,8 @@ type Node struct {
 	// Rejected says why the source's current reading is not used, if it is not.
 	Rejected     error
 	TaskManagers []*TaskManager
+	// IO is 0 unless node_exporter gives it.
+	IO IO
 	// backgroundCPU is the usage at the last reading during which no polled slot was in use.
 	backgroundCPU scoring.Cores
 	loadAverage   float64

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"slotwise/internal/irlate"
+
 	"slotwise/flinkapi"
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
@@ -31,6 +33,7 @@ type gaugedJob struct {
 	triedAt  time.Time
 	figures  fleet.JobFigures
 	attempts map[attemptID]gauge
+	isBatch  bool
 }
 
 type attemptID struct {
@@ -43,6 +46,7 @@ type gauge struct {
 	// history starts with the newest counters that are a window older than the last.
 	history    []flinkapi.Counters
 	bestEffort float64
+	advance    advance
 }
 
 // refresh keeps a job's last figures if it has no time for it. That fails no poll.
@@ -59,7 +63,7 @@ func (g *gauges) refresh(ctx context.Context, client *flinkapi.Client, report *f
 	g.jobs = make(map[string]*gaugedJob, len(queue))
 	figures := make(map[string]fleet.JobFigures, len(queue))
 	for _, job := range queue {
-		if ctx.Err() == nil && time.Since(job.triedAt) >= gaugingPause {
+		if ctx.Err() == nil && (job.isBatch || time.Since(job.triedAt) >= gaugingPause) {
 			job.triedAt = time.Now()
 			job.measure(ctx, client, report.TaskManagers)
 		}
@@ -74,23 +78,31 @@ func (j *gaugedJob) measure(ctx context.Context, client *flinkapi.Client, taskMa
 		return
 	}
 	figures, gauged, used := fleet.JobFigures{At: j.triedAt}, map[attemptID]gauge{}, map[string]bool{}
+	j.isBatch = graph.Plan.Type == "BATCH"
 	for _, vertex := range graph.Vertices {
+		if j.isBatch && vertex.Status != "RUNNING" {
+			continue
+		}
 		attempts, err := client.Attempts(ctx, j.id, vertex.ID)
 		if err != nil {
 			return
 		}
 		measured := diagnosis.Vertex{Name: vertex.Name, IsSource: graph.IsSource(vertex.ID)}
+		stage := irlate.Stage{Job: j.id, Vertex: vertex.ID, Name: vertex.Name}
 		for _, attempt := range attempts {
-			if attempt.Status != "RUNNING" {
-				continue
-			}
 			id := attemptID{vertex.ID, attempt.Index, attempt.Number, attempt.BeganMillis}
-			var subtask *diagnosis.Subtask
-			if gauged[id], subtask = j.attempts[id].after(attempt); subtask != nil {
+			g, subtask := j.attempts[id].after(attempt)
+			if subtask != nil && attempt.Status == "RUNNING" {
 				measured.Subtasks, used[attempt.TaskManagerID] = append(measured.Subtasks, *subtask), true
 			}
+			if j.isBatch && (attempt.Status == "RUNNING" || attempt.Status == "FINISHED") {
+				stage.Tasks = append(stage.Tasks, taskOf(attempt, &g.advance, j.triedAt))
+			}
+			gauged[id] = g
 		}
-		figures.Vertices = append(figures.Vertices, measured)
+		if figures.Vertices = append(figures.Vertices, measured); j.isBatch {
+			figures.Stages = append(figures.Stages, stage)
+		}
 	}
 	figures.JVMCPU = jvmCPU(ctx, client, taskManagers, used)
 	j.figures, j.attempts = figures, gauged

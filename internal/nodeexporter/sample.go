@@ -23,6 +23,7 @@ type sample struct {
 	memoryTotal, memoryAvailable float64
 	// loadAverage is nil if the page has no usable one.
 	loadAverage *float64
+	io          ioCounters
 }
 
 func parseSample(page io.Reader, at time.Time) (*sample, error) {
@@ -43,7 +44,7 @@ func parseSample(page io.Reader, at time.Time) (*sample, error) {
 		}
 	}
 
-	s := &sample{at: at, memoryTotal: value(families[total].GetMetric()[0]), memoryAvailable: value(families[available].GetMetric()[0])}
+	s := &sample{at: at, io: ioCountersOf(families), memoryTotal: value(families[total].GetMetric()[0]), memoryAvailable: value(families[available].GetMetric()[0])}
 	for _, metric := range families[cpu].GetMetric() {
 		switch label(metric, "mode") {
 		case "idle":

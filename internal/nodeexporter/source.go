@@ -84,6 +84,7 @@ func (e *exporter) poll(ctx context.Context) (fleet.Report, error) {
 			Allocatable: allocatable,
 		}},
 		Readings: map[string]scoring.Reading{e.node: reading},
+		IO:       map[string]fleet.IO{e.node: later.io.since(earlier.io, reading.Window.Seconds())},
 	}
 	if later.loadAverage != nil {
 		report.LoadAverages = map[string]float64{e.node: *later.loadAverage}

@@ -30,6 +30,7 @@ type ClusterStatus struct {
 	Hook         HookStatus          `json:"hook"`
 	Choices      decision.Choices    `json:"choices"`
 	Jobs         []JobStatus         `json:"jobs" doc:"Those that have not ended, if the cluster is polled"`
+	WhyNoBackups string              `json:"whyNoBackups,omitempty" doc:"Absent if the stragglers of batch jobs get backups"`
 }
 
 // HookStatus says whether a cluster's hook is there.
@@ -82,10 +83,27 @@ func (s *Service) Cluster(ctx context.Context, name string) (ClusterStatus, erro
 		hook.SeenAt = slices.MaxFunc([]time.Time{hook.SeenAt, last[0].DecidedAt}, time.Time.Compare)
 	}
 	status.Hook = HookStatus{Alive: decision.IsAlive(hook.SeenAt, situation.now), SeenAt: hook.SeenAt}
+	status.WhyNoBackups = status.whyNoBackups(hook)
 	status.Choices = state.Memory.Choices
 	status.Choices.Requests += hook.RequestsWithNoFreeSlot
 	status.Choices.WithoutChoice += hook.RequestsWithNoFreeSlot
 	return status, errors.Join(lastErr, hookErr, err)
+}
+
+func (c ClusterStatus) whyNoBackups(hook decision.Hook) string {
+	switch {
+	case !c.Settings.Backups:
+		return "the setting backups is false"
+	case hook.SpeculationIsOff:
+		return "Flink's speculation is off: set execution.batch.speculative.enabled to true in the JobManager's config"
+	case !c.Hook.Alive:
+		return "the hook does not check in"
+	case !c.Polled:
+		return "Flink's REST API is not polled: name the cluster with --flink, or let discovery find it"
+	case c.Settings.Mode != settings.Apply:
+		return "the mode is " + string(c.Settings.Mode)
+	}
+	return ""
 }
 
 func (s *situation) jobs(current settings.Settings) []JobStatus {

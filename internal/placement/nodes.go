@@ -35,7 +35,9 @@ func (s *Service) Nodes(ctx context.Context) ([]NodeStatus, error) {
 	}
 	nodes, fresh := nodesForPlan(known, state, now), freshness(state.Settings, now)
 	statuses := make([]NodeStatus, len(known))
-	for i, assessment := range slots.Assess(nodes, state.Settings.Options()) {
+	options := state.Settings.Options()
+	options.Withhold = state.Settings.Withholds(0)
+	for i, assessment := range slots.Assess(nodes, options) {
 		node := known[i]
 		status := NodeStatus{Assessment: assessment, Allocatable: node.Allocatable, Usage: nodes[i].Usage,
 			LoadAverage: nodes[i].LoadAverage, BenchmarkSeconds: nodes[i].BenchmarkSeconds, Quarantine: state.Quarantines.Of(node.Name, now)}

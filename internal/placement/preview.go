@@ -72,7 +72,7 @@ func (s *Service) lastSeen(ctx context.Context, cluster string, job decision.Job
 		return nil, decision.State{}, err
 	}
 
-	job.ID = "preview"
+	job.ID, job.WaitedMillis = "preview", new(int64)
 	request := decision.Request{LoadBalanceMode: memory.LoadBalanceMode, Jobs: []decision.Job{job}}
 	countedAt := now
 	if polled := snapshot.Clusters[cluster]; polled != nil {

@@ -69,12 +69,14 @@ func (s *situation) inputs(state decision.State) (inputs slots.Request, held []i
 		inputs.Credit = state.Memory.ShadowCredit
 	}
 	for i, job := range s.request.Jobs {
-		if options := state.Settings.OptionsFor(job.Name, state.LearnedSlotCPU[job.Name]); options != inputs.Options {
+		options := state.Settings.OptionsFor(job.Name, state.LearnedSlotCPU[job.Name])
+		if options.Withhold = job.WaitedMillis != nil && state.Settings.Withholds(*job.WaitedMillis); options != inputs.Options {
 			inputs.Jobs[i].Options = &options
 		}
 	}
 	inputs.Nodes = append(nodesForPlan(s.nodes, state, s.now), s.quarantinedHosts(state)...)
-	s.followMove(&inputs, state.Move)
+	followMove(&inputs, state.Move)
+	followBackups(&inputs, state.Backups)
 	projection := slots.Projection{Now: s.now, Cluster: s.cluster, Activities: s.activities(state)}
 	for _, reservation := range state.Reservations {
 		projection.Reservations = append(projection.Reservations, s.followUp(reservation))

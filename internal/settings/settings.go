@@ -36,6 +36,7 @@ type Settings struct {
 	OverrideMinResources bool          `json:"overrideMinResources" doc:"Apply orderings even where Flink is set to pack slots (MIN_RESOURCES)"`
 	Jobs                 ByJobName     `json:"jobs,omitempty" doc:"Settings for the jobs of one name, which win over the others"`
 	MoveSettings
+	BatchSettings
 }
 
 // Defaults hold where nothing overrides them.
@@ -50,6 +51,7 @@ func Defaults() Settings {
 		GateThreshold:        options.GateThreshold,
 		MaxReadingAgeSeconds: 180,
 		MoveSettings:         DefaultMoveSettings(),
+		BatchSettings:        defaultBatchSettings(),
 	}
 }
 
@@ -136,6 +138,11 @@ func (s *Settings) fields() map[string]field {
 		"moveHoldSeconds":      {&s.MoveHoldSeconds, "a number"},
 		"moveCooldownSeconds":  {&s.MoveCooldownSeconds, "a number"},
 		"movesPerHour":         {&s.MovesPerHour, "a whole number"},
+		"gate":                 {&s.Gate, "a string"},
+		"withholdSeconds":      {&s.WithholdSeconds, "a number"},
+		"backups":              {&s.Backups, "true or false"},
+		"backupMinAgeSeconds":  {&s.BackupMinAgeSeconds, "a number"},
+		"diskBytesPerSecond":   {&s.DiskBytesPerSecond, "a number"},
 	}
 }
 
@@ -143,7 +150,7 @@ func (s Settings) validate() error {
 	if s.Mode != Apply && s.Mode != Shadow && s.Mode != Off {
 		return &slots.FieldError{Field: "mode", Problem: fmt.Sprintf("%q is not one of: apply, shadow, off", s.Mode)}
 	}
-	return cmp.Or(within("maxReadingAgeSeconds", s.MaxReadingAgeSeconds, 1, 3600), s.Options().Validate(), s.MoveSettings.Validate(), s.validateJobs())
+	return cmp.Or(within("maxReadingAgeSeconds", s.MaxReadingAgeSeconds, 1, 3600), s.Options().Validate(), s.MoveSettings.Validate(), s.BatchSettings.validate(), s.validateJobs())
 }
 
 func within(field string, value, least, most float64) error {

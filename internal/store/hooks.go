@@ -17,19 +17,19 @@ func (s *Store) RecordCheckIn(ctx context.Context, cluster string, checkIn decis
 		jobs[job.ID] = job
 	}
 	_, err := s.pool.Exec(ctx, `
-		INSERT INTO hooks (cluster, instance, seen_at, jobs, requests_with_no_free_slot) VALUES ($1, $2, $3, $4, $5)
+		INSERT INTO hooks (cluster, instance, seen_at, jobs, requests_with_no_free_slot, speculation_is_off) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (cluster, instance) DO UPDATE SET seen_at = excluded.seen_at, jobs = excluded.jobs,
 			requests_with_no_free_slot = hooks.requests_with_no_free_slot + excluded.requests_with_no_free_slot`,
-		cluster, checkIn.Instance, now, jobs, checkIn.RequestsWithNoFreeSlot)
+		cluster, checkIn.Instance, now, jobs, checkIn.RequestsWithNoFreeSlot, checkIn.SpeculationIsOff)
 	return err
 }
 
 // Hook is empty for a cluster whose hook has not checked in.
 func (s *Store) Hook(ctx context.Context, cluster string, now time.Time) (decision.Hook, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT seen_at, jobs, requests_with_no_free_slot FROM hooks WHERE cluster = $1 ORDER BY seen_at`, cluster)
+	rows, _ := s.pool.Query(ctx, `SELECT seen_at, speculation_is_off, jobs, requests_with_no_free_slot FROM hooks WHERE cluster = $1 ORDER BY seen_at`, cluster)
 	hook := decision.Hook{Jobs: map[string]decision.Inspection{}}
 	var one decision.Hook
-	_, err := pgx.ForEachRow(rows, []any{&hook.SeenAt, &one.Jobs, &one.RequestsWithNoFreeSlot}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&hook.SeenAt, &hook.SpeculationIsOff, &one.Jobs, &one.RequestsWithNoFreeSlot}, func() error {
 		if decision.IsAlive(hook.SeenAt, now) {
 			maps.Copy(hook.Jobs, one.Jobs)
 		}

@@ -16,7 +16,7 @@ import (
 // stores what it returns in their place. One replica at a time does so, and no step is taken twice.
 func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]moves.Move) ([]moves.Move, error)) error {
 	return s.locked(ctx, movesLock, func(tx pgx.Tx, reads *pgx.Batch) error {
-		before := queueMoves(reads, `is_open OR changed_at > $1`, since)
+		before := queueRecords[moves.Move](reads, `moves WHERE is_open OR changed_at > $1`, since)
 		if err := tx.SendBatch(ctx, reads).Close(); err != nil {
 			return err
 		}
@@ -45,39 +45,19 @@ func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]
 	})
 }
 
-func queueMoves(batch *pgx.Batch, where string, argument any) *[]moves.Move {
-	found := new([]moves.Move)
-	batch.Queue(`SELECT record FROM moves WHERE `+where+` ORDER BY sequence`, argument).Query(func(rows pgx.Rows) (err error) {
-		*found, err = pgx.CollectRows(rows, scanMove)
-		return err
-	})
-	return found
-}
-
-func scanMove(row pgx.CollectableRow) (move moves.Move, err error) {
-	err = row.Scan(&move)
-	return move, err
-}
-
-const openMovesOfCluster = `is_open AND cluster = $1`
+const openMovesOfCluster = `moves WHERE is_open AND cluster = $1`
 
 // OpenMoves lists a cluster's advice and its move that is under way.
 func (s *Store) OpenMoves(ctx context.Context, cluster string) ([]moves.Move, error) {
 	batch := &pgx.Batch{}
-	open := queueMoves(batch, openMovesOfCluster, cluster)
+	open := queueRecords[moves.Move](batch, openMovesOfCluster, cluster)
 	err := s.pool.SendBatch(ctx, batch).Close()
 	return *open, err
 }
 
 // Moves lists those of a cluster, or of the [Fleet], and where the page ends.
-func (s *Store) Moves(ctx context.Context, cluster string, page Page) (list []moves.Move, cursor int64, err error) {
-	rows, _ := s.pool.Query(ctx, `SELECT record, sequence FROM moves WHERE ($1 = '' OR cluster = $1) AND sequence < $2 ORDER BY sequence DESC LIMIT $3`,
-		pgx.QueryExecModeCacheDescribe, cluster, page.before(), page.Limit)
-	list, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (move moves.Move, err error) {
-		err = row.Scan(&move, &cursor)
-		return move, err
-	})
-	return list, cursor, err
+func (s *Store) Moves(ctx context.Context, cluster string, page Page) ([]moves.Move, int64, error) {
+	return listRecords[moves.Move](ctx, s, "moves", cluster, page)
 }
 
 // Move returns one move, or [ErrNotFound].

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"slotwise/internal/moves"
+
 	"github.com/jackc/pgx/v5"
 
 	"slotwise/internal/decision"
@@ -76,9 +78,10 @@ func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Q
 		})
 	state.Benchmarks, state.LearnedSlotCPU = queueBenchmarks(batch, question.Nodes), queueLearned(batch, question.Cluster, question.JobNames)
 	state.Quarantines = queueQuarantines(batch)
-	open := queueMoves(batch, openMovesOfCluster, question.Cluster)
+	open := queueRecords[moves.Move](batch, openMovesOfCluster, question.Cluster)
+	backups := queueRecords[decision.Straggler](batch, `stragglers WHERE is_open AND cluster = $1`, question.Cluster)
 	err := db.SendBatch(ctx, batch).Close()
-	state.Settings = current.Settings
+	state.Settings, state.Backups = current.Settings, *backups
 	for _, move := range *open {
 		if move.State.IsWithTheHook() {
 			state.Move = &move

@@ -47,6 +47,9 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"quarantines", `expires_at < $2`, []any{now}},
 		{"steerings", `decided_at < $2`, []any{cutoff}},
 		{"steerings", `sequence <= (SELECT max(sequence) FROM steerings) - $2`, []any{retention.MaxDecisions}},
+		{"stragglers", `decided_at < $2`, []any{cutoff}},
+		{"stragglers", `sequence <= (SELECT max(sequence) FROM stragglers) - $2`, []any{retention.MaxDecisions}},
+		{"node_tasks", `counted_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
 		{"moves", `NOT is_open AND changed_at < $2`, []any{now.Add(-max(retention.Age, moves.Limits{Cooldown: settings.LongestCooldown}.Memory()))}},
 		// A name that has settings stays with its home, or another cluster could inherit them.
 		{"cluster_homes", `NOT discovered AND seen_at < $2 AND name NOT IN (

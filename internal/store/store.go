@@ -28,6 +28,7 @@ const (
 	retentionLock
 	namingLock
 	movesLock
+	stragglersLock
 )
 
 // Store is safe for concurrent use, also by several replicas on one database.

@@ -30,6 +30,14 @@ func experiments() map[string]experiment {
 	return map[string]experiment{
 		"hotspot": {noisy, []string{"flink-slots", "fsace"}, map[string]int{"tally": 0}, 3, startHotspot},
 		"native":  {noisy, []string{"kube-default", "fsace", "headroom"}, map[string]int{"wordcount": wordCount.typicalSize / 4}, 3, startNative},
+		"straggler": {
+			[]budget{{0.5, 0.9}, {0.5, 0}, {0.5, 0}}, []string{"flink-slots", "flink-speculation", "flink-speculation-50", "ir-late"},
+			map[string]int{"grep": 30_000, "sort": sort.typicalSize}, 3, startStraggler,
+		},
+		"saturated": {
+			[]budget{{0.5, 0.97}, {0.5, 0}, {0.5, 0}}, []string{"flink-slots", "demote", "withhold"},
+			map[string]int{"sort": sort.typicalSize / 10, crowdedSort: sort.typicalSize / 10}, 3, startSaturated,
+		},
 	}
 }
 

@@ -121,7 +121,7 @@ func (j Job) Wait(ctx context.Context) (Result, error) {
 	if err := j.checkOutput(ctx); err != nil {
 		return Result{}, err
 	}
-	placement, err := j.placement(ctx)
+	placement, err := j.Placement(ctx)
 	return Result{Began: time.UnixMilli(times.Began), Ended: time.UnixMilli(times.Ended), Placement: placement}, err
 }
 
@@ -160,8 +160,8 @@ func (j Job) checkOutput(ctx context.Context) error {
 	return nil
 }
 
-// placement is where the subtasks of the job's source ran, by Flink's own account.
-func (j Job) placement(ctx context.Context) (Placement, error) {
+// Placement is where the subtasks of the job's source ran, by Flink's own account.
+func (j Job) Placement(ctx context.Context) (Placement, error) {
 	var placement Placement
 	err := Await(ctx, time.Minute, func() error {
 		vertices, err := j.flink.Client.Vertices(ctx, j.ID)

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"k8s.io/apimachinery/pkg/types"
 	"context"
 	"fmt"
 	"net/http"
@@ -9,6 +8,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	core "k8s.io/api/core/v1"
 )

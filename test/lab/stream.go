@@ -42,7 +42,7 @@ func (j Job) AwaitRunning(ctx context.Context) (Placement, error) {
 	}); err != nil {
 		return nil, err
 	}
-	return j.placement(ctx)
+	return j.Placement(ctx)
 }
 
 // Cancel does not wait.

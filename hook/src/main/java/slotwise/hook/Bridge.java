@@ -1,5 +1,6 @@
 package slotwise.hook;
 
+import java.util.Collection;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -7,9 +8,12 @@ import java.util.concurrent.Executor;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.blocklist.BlockedTaskManagerChecker;
+import org.apache.flink.runtime.executiongraph.Execution;
+import org.apache.flink.runtime.executiongraph.ExecutionAttemptID;
 import org.apache.flink.runtime.jobmaster.JobMaster;
 import org.apache.flink.runtime.resourcemanager.slotmanager.SlotManager;
 import org.apache.flink.runtime.resourcemanager.slotmanager.SlotwiseAllocation;
+import org.apache.flink.runtime.scheduler.strategy.ExecutionVertexID;
 
 /**
  * What the patched Flink calls. Nothing is ever thrown from here. The parameters are plain objects,
@@ -103,6 +107,38 @@ public final class Bridge {
       Log.warn("Slotwise kept Flink's placement: " + Log.describe(cause));
     }
     return stock;
+  }
+
+  /** Returns the tasks that Flink should back up, given those that its own detector found. */
+  @SuppressWarnings("unchecked")
+  public static Object slowTasks(Object handler, Object flinks) {
+    Hook current = hook;
+    if (current == null || !current.speculation.isWanted()) {
+      return flinks;
+    }
+    try {
+      for (RunningJob job : JOBS.values()) {
+        Optional<BatchJob> batch = job.asBatchJob().filter(one -> one.speculatesThrough(handler));
+        if (batch.isPresent()) {
+          return current.speculation.slowTasks(
+              batch.get(), (Map<ExecutionVertexID, Collection<ExecutionAttemptID>>) flinks);
+        }
+      }
+    } catch (Throwable cause) {
+      Log.debug("Slotwise left the slow tasks to Flink: " + Log.describe(cause));
+    }
+    return flinks;
+  }
+
+  public static void taskEnded(Object attempt) {
+    Hook current = hook;
+    try {
+      if (current != null) {
+        current.speculation.countEnd((Execution) attempt);
+      }
+    } catch (Throwable cause) {
+      Log.debug("Slotwise could not count a task: " + Log.describe(cause));
+    }
   }
 
   private static synchronized void replace(Hook next) {

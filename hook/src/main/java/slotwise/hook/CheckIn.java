@@ -1,9 +1,11 @@
 package slotwise.hook;
 
 import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** The JSON of a check-in and of its reply. Each side ignores fields it does not know. */
 final class CheckIn {
@@ -13,6 +15,7 @@ final class CheckIn {
   CheckIn(HookConfig config, String instance, int requestsWithNoFreeSlot) {
     message.addProperty("instance", instance);
     message.addProperty("requestsWithNoFreeSlot", requestsWithNoFreeSlot);
+    message.addProperty("speculationIsOff", !config.speculates);
     message.add("jobs", jobs);
     if (!config.kubernetesClusterId.isEmpty()) {
       JsonObject home = new JsonObject();
@@ -43,6 +46,10 @@ final class CheckIn {
     message.add("move", move);
   }
 
+  void add(String name, JsonElement part) {
+    message.add(name, part);
+  }
+
   String toJson() {
     return message.toString();
   }
@@ -57,11 +64,15 @@ final class CheckIn {
     /** Null if there is no move to make. */
     final Order move;
 
+    /** Null unless the service looks for stragglers. */
+    final Verdicts verdicts;
+
     Reply(String body) {
       JsonObject reply = Messages.object(body);
       cluster = HookConfig.cluster(reply.get("cluster").getAsString());
       inspect = strings(reply.getAsJsonArray("inspect"));
       move = reply.has("move") ? new Order(reply.getAsJsonObject("move")) : null;
+      verdicts = reply.has("backups") ? new Verdicts(reply.getAsJsonObject("backups")) : null;
     }
   }
 
@@ -88,6 +99,42 @@ final class CheckIn {
       slots = move.get("slots").getAsInt();
       hide = strings(move.getAsJsonArray("hide"));
       restart = move.get("restart").getAsBoolean();
+    }
+  }
+
+  /** The service's word on the running stages of batch jobs. */
+  static final class Verdicts {
+    final long received = System.nanoTime();
+
+    /** The stages, as job/vertex, in which Flink's own detector is to start no backup. */
+    final Set<String> judged;
+
+    final List<BackupOrder> start = new ArrayList<>();
+
+    Verdicts(JsonObject backups) {
+      judged = Set.copyOf(strings(backups.getAsJsonArray("judged")));
+      backups
+          .getAsJsonArray("start")
+          .forEach(one -> start.add(new BackupOrder(one.getAsJsonObject())));
+    }
+  }
+
+  /** A slow attempt, and where its backup should go. */
+  static final class BackupOrder {
+    final String id;
+    final String job;
+    final String vertex;
+    final int subtask;
+    final int attempt;
+    final String taskManager;
+
+    BackupOrder(JsonObject order) {
+      id = Log.oneLine(order.get("id").getAsString());
+      job = order.get("job").getAsString();
+      vertex = order.get("vertex").getAsString();
+      subtask = order.get("subtask").getAsInt();
+      attempt = order.get("attempt").getAsInt();
+      taskManager = order.get("taskManager").getAsString();
     }
   }
 

@@ -3,10 +3,12 @@ package slotwise.hook;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import com.google.gson.JsonArray;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
@@ -14,8 +16,8 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Checks in with the service, which shows that the hook is alive, and fetches approved moves. It
- * has threads of its own and opens no port.
+ * Checks in with the service, which shows that the hook is alive, and fetches approved moves and
+ * backups. It has threads of its own and opens no port.
  */
 final class Courier {
   private static final Duration TIMEOUT = Duration.ofSeconds(5);
@@ -24,6 +26,7 @@ final class Courier {
   private final HookConfig config;
   private final ServiceClient service;
   private final Map<String, RunningJob> jobs;
+  private final Speculation speculation;
   private final String instance = UUID.randomUUID().toString();
   private final AtomicInteger requestsWithNoFreeSlot = new AtomicInteger();
 
@@ -35,7 +38,12 @@ final class Courier {
   /** The latest move. It is kept after its end, so that a repeated order starts nothing. */
   private volatile Move move;
 
-  Courier(HookConfig config, ServiceClient service, Map<String, RunningJob> jobs) {
+  Courier(
+      HookConfig config,
+      ServiceClient service,
+      Map<String, RunningJob> jobs,
+      Speculation speculation) {
+    this.speculation = speculation;
     this.config = config;
     this.service = service;
     this.jobs = jobs;
@@ -78,7 +86,7 @@ final class Courier {
     threads.schedule(this::checkInAndRepeat, pause, MILLISECONDS);
   }
 
-  /** Returns whether a move is under way. */
+  /** Returns whether a move or a batch job needs the next check-in soon. */
   private boolean checkIn() throws IOException, InterruptedException {
     int counted = requestsWithNoFreeSlot.get();
     CheckIn message = new CheckIn(config, instance, counted);
@@ -88,12 +96,31 @@ final class Courier {
     if (move != null) {
       message.addMove(move.order.id, move.progress());
     }
+    JsonArray batchJobs = speculation.isWanted() ? describeBatchJobs() : new JsonArray();
+    message.add("batchJobs", batchJobs);
+    List<String> endedBackups = speculation.report(message);
     CheckIn.Reply reply = new CheckIn.Reply(service.checkIn(message.toJson(), TIMEOUT));
     requestsWithNoFreeSlot.addAndGet(-counted);
     service.useName(reply.cluster);
     toInspect = reply.inspect;
     follow(reply.move);
-    return reply.move != null;
+    speculation.hear(reply.verdicts, endedBackups);
+    return reply.move != null || !batchJobs.isEmpty() || speculation.hasNews();
+  }
+
+  private JsonArray describeBatchJobs() throws InterruptedException {
+    JsonArray described = new JsonArray();
+    for (RunningJob job : jobs.values()) {
+      try {
+        Optional<BatchJob> batch = job.asBatchJob();
+        if (batch.isPresent()) {
+          described.add(job.onItsThread(batch.get()::describe).get(1, SECONDS));
+        }
+      } catch (ExecutionException | TimeoutException | HookException leftToFlink) {
+        Log.debug("Slotwise could not describe a batch job: " + Log.describe(leftToFlink));
+      }
+    }
+    return described;
   }
 
   private void inspect(String id, CheckIn message) throws InterruptedException {

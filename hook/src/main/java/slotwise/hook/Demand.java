@@ -3,6 +3,7 @@ package slotwise.hook;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 
 /** The slots that Flink is about to allocate and where they could go, in none of Flink's types. */
 public final class Demand {
@@ -11,13 +12,22 @@ public final class Demand {
 
   final List<TaskManager> taskManagers;
 
-  public Demand(Map<String, List<String>> flinkOrders, List<TaskManager> taskManagers) {
+  /** By job id, for the jobs from which slots may be withheld. */
+  final Map<String, Long> waitedMillis;
+
+  public Demand(
+      Map<String, List<String>> flinkOrders,
+      List<TaskManager> taskManagers,
+      Map<String, Long> waitedMillis) {
+    this.waitedMillis = Map.copyOf(waitedMillis);
     this.flinkOrders = Map.copyOf(flinkOrders);
     this.taskManagers = List.copyOf(taskManagers);
   }
 
-  /** Throws unless the orders place exactly these slots, and only where there is room. */
-  void validate(Map<String, List<String>> orders) {
+  /**
+   * Throws unless the orders place or withhold exactly these slots, and only where there is room.
+   */
+  void validate(Map<String, List<String>> orders, Map<String, Integer> withheld) {
     if (!orders.keySet().equals(flinkOrders.keySet())) {
       throw new HookException("the ordering is for other jobs than those asked about");
     }
@@ -26,6 +36,9 @@ public final class Demand {
     orders.forEach(
         (job, order) -> {
           int wanted = flinkOrders.get(job).size();
+          if (waitedMillis.containsKey(job)) {
+            wanted -= Math.max(0, withheld.getOrDefault(job, 0));
+          }
           if (order.size() != wanted) {
             throw new HookException(
                 "the ordering has " + order.size() + " slots for job " + job + ", not " + wanted);
@@ -39,6 +52,12 @@ public final class Demand {
             }
           }
         });
+  }
+
+  List<String> jobsLeftShortBy(Map<String, List<String>> orders) {
+    return orders.keySet().stream()
+        .filter(job -> orders.get(job).size() < flinkOrders.get(job).size())
+        .collect(Collectors.toList());
   }
 
   /** A registered TaskManager, counted in slots of its default size. */

@@ -1,13 +1,18 @@
 package slotwise.hook;
 
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.blocklist.BlockedTaskManagerChecker;
 import org.apache.flink.runtime.resourcemanager.slotmanager.SlotwiseAllocation;
 
 /** The hook while it is on: what it makes of each round of Flink's slot manager. */
 final class Hook {
+  final Speculation speculation = new Speculation();
+  private final Patience patience;
   private final Placer placer;
   private final Courier courier;
   private final Rechecks rechecks;
@@ -16,7 +21,8 @@ final class Hook {
     ServiceClient service = new ServiceClient(config);
     this.rechecks = rechecks;
     placer = Placer.start(config, service, names);
-    courier = new Courier(config, service, jobs);
+    courier = new Courier(config, service, jobs, speculation);
+    patience = new Patience(config.longestWithholding);
     courier.start();
   }
 
@@ -38,16 +44,33 @@ final class Hook {
 
   Object place(SlotwiseAllocation allocation, Object stock, long start) {
     Move move = courier.latestMove();
-    if (move != null && move.mayHoldSpareSlots() && allocation.leavesShortAnyBut(move.order.job)) {
+    Set<String> leftShort = allocation.jobsLeftShort();
+    if (move != null
+        && move.mayHoldSpareSlots()
+        && !Set.of(move.order.job).containsAll(leftShort)) {
       move.giveUp("another job needs the slots");
       // Flink would fail that job for want of slots that are about to come back.
-      if (!allocation.awaitsTaskManagers() && rechecks.soon()) {
+      if (!allocation.awaitsTaskManagers() && rechecks.arePossible()) {
+        rechecks.soon();
         return allocation.withoutShortfall();
       }
     }
     if (allocation.foundNoFreeSlot()) {
       courier.countRequestWithNoFreeSlot();
     }
-    return placer.place(allocation.demand(), allocation::reordered, start).orElse(stock);
+    Map<String, Long> waited = patience.beginRound(allocation.askingJobs(), start);
+    Demand demand = allocation.demand(rechecks.arePossible() ? waited : Map.of());
+    Set<String> withheldFrom = new HashSet<>();
+    Function<Map<String, List<String>>, Object> apply =
+        orders -> {
+          withheldFrom.addAll(demand.jobsLeftShortBy(orders));
+          return allocation.reordered(orders);
+        };
+    Object result = placer.place(demand, apply, start).orElse(stock);
+    patience.endRound(withheldFrom, leftShort);
+    if (!withheldFrom.isEmpty()) {
+      rechecks.soon();
+    }
+    return result;
   }
 }

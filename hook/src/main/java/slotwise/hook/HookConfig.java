@@ -5,7 +5,9 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BinaryOperator;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.flink.util.TimeUtils;
 
 /** The {@code slotwise.*} keys of Flink's configuration. */
@@ -21,6 +23,11 @@ final class HookConfig {
   final Duration checkInInterval;
   final boolean allowsMoves;
   final String loadBalanceMode;
+  final boolean speculates;
+
+  /** Half of the time after which Flink fails a job that is short of slots. */
+  final Duration longestWithholding;
+
   final boolean isNamedByUser;
   final String kubernetesNamespace;
 
@@ -35,9 +42,22 @@ final class HookConfig {
     loadBalanceMode = flink.getOrDefault("taskmanager.load-balance.mode", "NONE");
     checkInInterval = read(flink, "slotwise.check-in-interval", "5 s", HookConfig::interval);
     allowsMoves = allowsMoves(flink);
+    speculates =
+        Boolean.parseBoolean(flink.getOrDefault("execution.batch.speculative.enabled", "").trim());
+    longestWithholding = slotTimeout(flink).dividedBy(2);
     isNamedByUser = flink.containsKey("slotwise.cluster");
     kubernetesNamespace = flink.getOrDefault("kubernetes.namespace", "default").trim();
     kubernetesClusterId = flink.getOrDefault("kubernetes.cluster-id", "").trim();
+  }
+
+  private static Duration slotTimeout(Map<String, String> flink) {
+    return Stream.of(
+            "slot.request.timeout",
+            "jobmanager.adaptive-scheduler.resource-wait-timeout",
+            "jobmanager.adaptive-scheduler.submission.resource-wait-timeout")
+        .filter(key -> !flink.getOrDefault(key, "").trim().startsWith("-")) // It never times out.
+        .map(key -> read(flink, key, "5 min", TimeUtils::parseDuration))
+        .reduce(Duration.ofMinutes(5), BinaryOperator.minBy(Duration::compareTo));
   }
 
   /** Takes the configuration of the cluster, or of one job. */

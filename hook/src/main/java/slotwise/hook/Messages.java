@@ -26,6 +26,9 @@ final class Messages {
           job.addProperty("name", names.get(id));
           job.addProperty("slots", order.size());
           job.add("flinkOrder", GSON.toJsonTree(order));
+          if (demand.waitedMillis.containsKey(id)) {
+            job.addProperty("waitedMillis", demand.waitedMillis.get(id));
+          }
           jobs.add(job);
         });
     JsonArray taskManagers = new JsonArray();
@@ -67,10 +70,11 @@ final class Messages {
         throw new IllegalArgumentException();
       }
       if (answer.get("apply").getAsBoolean()) {
-        return new Answer(decision, true, "", orders(answer.getAsJsonArray("jobs")));
+        JsonArray jobs = answer.getAsJsonArray("jobs");
+        return new Answer(decision, true, "", orders(jobs), withheld(jobs));
       }
       String reason = answer.has("reason") ? answer.get("reason").getAsString() : "";
-      return new Answer(decision, false, reason, Map.of());
+      return new Answer(decision, false, reason, Map.of(), Map.of());
     } catch (RuntimeException wrongShape) {
       throw new HookException("the answer is not an ordering: " + body);
     }
@@ -89,14 +93,32 @@ final class Messages {
     return orders;
   }
 
+  private static Map<String, Integer> withheld(JsonArray jobs) {
+    Map<String, Integer> withheld = new HashMap<>();
+    for (JsonElement element : jobs) {
+      JsonObject job = element.getAsJsonObject();
+      if (job.has("withheld")) {
+        withheld.put(job.get("id").getAsString(), job.get("withheld").getAsInt());
+      }
+    }
+    return withheld;
+  }
+
   /** The service's reply to a request. */
   static final class Answer {
     final String decisionId;
     final boolean apply;
     final String reason;
     final Map<String, List<String>> orders;
+    final Map<String, Integer> withheld;
 
-    Answer(String decisionId, boolean apply, String reason, Map<String, List<String>> orders) {
+    Answer(
+        String decisionId,
+        boolean apply,
+        String reason,
+        Map<String, List<String>> orders,
+        Map<String, Integer> withheld) {
+      this.withheld = withheld;
       this.decisionId = Log.oneLine(decisionId);
       this.apply = apply;
       this.reason = Log.oneLine(reason);

@@ -68,6 +68,31 @@ enum Patch {
     }
   },
 
+  /** Makes {@code notifySlowTasks(tasks)} start with {@code tasks = slowTasks(this, tasks)}. */
+  SLOW_TASKS("scheduler/adaptivebatch/DefaultSpeculativeExecutionHandler") {
+    @Override
+    boolean edit(MethodNode method) {
+      if (!isMethod(method, "notifySlowTasks(Ljava/util/Map;)")) {
+        return false;
+      }
+      InsnList code = callBridge("slowTasks", 0, 2, "(" + OBJECT.repeat(2) + ")" + OBJECT);
+      code.add(new TypeInsnNode(CHECKCAST, "java/util/Map"));
+      code.add(new VarInsnNode(ASTORE, 1));
+      method.instructions.insert(code);
+      return true;
+    }
+  },
+
+  /** Hands over each attempt that finishes or fails, for its node's rate of success. */
+  TASK_END("scheduler/adaptivebatch/DefaultSpeculativeExecutionHandler") {
+    @Override
+    boolean edit(MethodNode method) {
+      String attempt = "(L" + RUNTIME + "executiongraph/Execution;";
+      return callFirst(method, "notifyTaskFinished" + attempt, "taskEnded", 1, 1)
+          || callFirst(method, "notifyTaskFailed" + attempt, "taskEnded", 1, 1);
+    }
+  },
+
   /**
    * Turns {@code r = strategy.tryFulfillRequirements(a, b, c)} into {@code place(r, a, b, c)},
    * after {@code c = blocklist(c, a)}.

@@ -80,7 +80,7 @@ final class Placer {
     Duration timeout = config.deadline.multipliedBy(2);
     Messages.Answer answer = Messages.answer(service.post("orderings", request, timeout));
     if (answer.apply) {
-      demand.validate(answer.orders);
+      demand.validate(answer.orders, answer.withheld);
     }
     return answer;
   }
@@ -115,11 +115,12 @@ final class Placer {
   private void warmUp() {
     try {
       Map<String, List<String>> orders = Map.of("job", List.of("tm"));
-      Demand demand = new Demand(orders, List.of(new Demand.TaskManager("tm", "", 1, 1, false)));
+      Demand demand =
+          new Demand(orders, List.of(new Demand.TaskManager("tm", "", 1, 1, false)), Map.of());
       Messages.request(UUID.randomUUID().toString(), demand, jobNames, "");
       demand.validate(
-          Messages.answer("{\"apply\":true,\"jobs\":[{\"id\":\"job\",\"order\":[\"tm\"]}]}")
-              .orders);
+          Messages.answer("{\"apply\":true,\"jobs\":[{\"id\":\"job\",\"order\":[\"tm\"]}]}").orders,
+          Map.of());
       service.ping(REPORT_TIMEOUT);
     } catch (IOException | RuntimeException unreachable) {
       Log.info("Slotwise cannot reach its service yet: " + Log.describe(unreachable));

@@ -19,11 +19,12 @@ final class Rechecks {
     recheck = () -> mainThread.execute(slotManager::triggerResourceRequirementsCheck);
   }
 
-  /** Returns false if it can't, and then nothing may be held back from Flink. */
-  boolean soon() {
-    if (recheck == null) {
-      return false;
-    }
+  /** Unless they are, nothing may be held back from Flink. */
+  boolean arePossible() {
+    return recheck != null;
+  }
+
+  void soon() {
     if (isDue.compareAndSet(false, true)) {
       timer.schedule(
           () -> {
@@ -33,6 +34,5 @@ final class Rechecks {
           DELAY_MILLIS,
           MILLISECONDS);
     }
-    return true;
   }
 }

@@ -46,6 +46,11 @@ final class RunningJob {
     return CompletableFuture.supplyAsync(work, mainThread);
   }
 
+  /** Any thread may call this. */
+  Optional<BatchJob> asBatchJob() {
+    return BatchJob.of(this, scheduler);
+  }
+
   JobSlots slots() {
     return new JobSlots(master, scheduler);
   }

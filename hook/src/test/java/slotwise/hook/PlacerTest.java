@@ -25,7 +25,8 @@ class PlacerTest {
           List.of(
               new Demand.TaskManager("a", "10.0.0.1", 4, 2, false),
               new Demand.TaskManager("b", "10.0.0.2", 4, 1, false),
-              new Demand.TaskManager("blocked", "10.0.0.3", 4, 4, true)));
+              new Demand.TaskManager("blocked", "10.0.0.3", 4, 4, true)),
+          Map.of());
 
   private static Placer placer(FakeService service, String deadline) {
     JobNames names = new JobNames();
@@ -82,6 +83,7 @@ class PlacerTest {
         "200 | {'apply':true,'jobs':[]}                                   | other jobs",
         "200 | {'apply':true,'jobs':[{'id':'k','order':['a','b']}]}       | other jobs",
         "200 | {'apply':true,'jobs':[{'id':'j','order':['a']}]}           | has 1 slots",
+        "200 | {'apply':true,'jobs':[{'id':'j','order':['a'],'withheld':1}]} | has 1 slots",
         "200 | {'apply':true,'jobs':[{'id':'j','order':['a','a','b']}]}   | has 3 slots",
         "200 | {'apply':true,'jobs':[{'id':'j','order':['a','z']}]}       | unknown TaskManager: z",
         "200 | {'apply':true,'jobs':[{'id':'j','order':['b','b']}]}       | overfills TaskManager b",
@@ -136,7 +138,7 @@ class PlacerTest {
   @Test
   void asksNothingWhenThereIsNothingToPlace() throws Exception {
     try (FakeService service = new FakeService(answering(500, "unexpected"))) {
-      Demand nothing = new Demand(Map.of(), DEMAND.taskManagers);
+      Demand nothing = new Demand(Map.of(), DEMAND.taskManagers, Map.of());
       assertEquals(
           Optional.empty(), placer(service, "5 s").place(nothing, o -> o, System.nanoTime()));
       assertEquals(0, service.unreadRequests());

@@ -3,8 +3,10 @@ package org.apache.flink.runtime.resourcemanager.slotmanager;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.blocklist.BlockedTaskManagerChecker;
@@ -62,7 +64,7 @@ public final class SlotwiseAllocation {
     return allocation;
   }
 
-  public Demand demand() {
+  public Demand demand(Map<String, Long> waitedMillis) {
     Map<String, List<String>> flinkOrders = new HashMap<>();
     for (var job : movable.entrySet()) {
       List<String> order = new ArrayList<>();
@@ -81,7 +83,7 @@ public final class SlotwiseAllocation {
               freeSlots(tm),
               blocklist.isBlockedTaskManager(connection.getResourceID())));
     }
-    return new Demand(flinkOrders, described);
+    return new Demand(flinkOrders, described, waitedMillis);
   }
 
   /** Returns Flink's result with the movable slots where the validated orders say. */
@@ -116,11 +118,20 @@ public final class SlotwiseAllocation {
         && !stock.getPendingTaskManagersToAllocate().isEmpty();
   }
 
-  /** Whether some other job does not get all that it misses from registered TaskManagers. */
-  public boolean leavesShortAnyBut(String job) {
-    return stock.getAllocationsOnPendingResources().values().stream()
-        .flatMap(jobs -> jobs.keySet().stream())
-        .anyMatch(other -> !other.toString().equals(job));
+  /** The jobs that get slots on registered TaskManagers, or will have to wait for new ones. */
+  public Set<String> askingJobs() {
+    Set<String> jobs = jobsLeftShort();
+    stock.getAllocationsOnRegisteredResources().keySet().forEach(job -> jobs.add(job.toString()));
+    return jobs;
+  }
+
+  /** The jobs that do not get all that they miss from registered TaskManagers. */
+  public Set<String> jobsLeftShort() {
+    Set<String> jobs = new HashSet<>();
+    for (var pending : stock.getAllocationsOnPendingResources().values()) {
+      pending.keySet().forEach(job -> jobs.add(job.toString()));
+    }
+    return jobs;
   }
 
   public boolean awaitsTaskManagers() {

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"slotwise/internal/decision"
+	"slotwise/internal/irlate"
+)
+
+// tasksRemembered is where a node's counts are halved, so that a repaired node can recover.
+const tasksRemembered = 1000
+
+// ChangeStragglers hands change a cluster's open records and those of some jobs, and stores the
+// ones that it returns. One replica at a time does so, which keeps the cap.
+func (s *Store) ChangeStragglers(ctx context.Context, cluster string, jobs []string, change func([]decision.Straggler) []decision.Straggler) error {
+	return s.locked(ctx, stragglersLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+		stored := queueRecords[decision.Straggler](reads, `stragglers WHERE cluster = $1 AND (is_open OR job = ANY($2))`, cluster, jobs)
+		if err := tx.SendBatch(ctx, reads).Close(); err != nil {
+			return err
+		}
+		writes := &pgx.Batch{}
+		for _, r := range change(*stored) {
+			writes.Queue(`
+				INSERT INTO stragglers (id, cluster, job, is_open, decided_at, record) VALUES ($1, $2, $3, $4, $5, $6)
+				ON CONFLICT (id) DO UPDATE SET is_open = $4, decided_at = $5, record = $6`, r.ID, cluster, r.Job, r.Backup.IsOpen(), r.DecidedAt, r)
+		}
+		return tx.SendBatch(ctx, writes).Close()
+	})
+}
+
+// Stragglers lists those of a cluster, or of the [Fleet], and where the page ends.
+func (s *Store) Stragglers(ctx context.Context, cluster string, page Page) ([]decision.Straggler, int64, error) {
+	return listRecords[decision.Straggler](ctx, s, "stragglers", cluster, page)
+}
+
+// CountTasks adds to the nodes' histories.
+func (s *Store) CountTasks(ctx context.Context, ended map[string]irlate.History, now time.Time) error {
+	batch := &pgx.Batch{}
+	// In the order of their names, so that two replicas never lock rows in opposite orders.
+	for _, node := range slices.Sorted(maps.Keys(ended)) {
+		batch.Queue(`
+			INSERT INTO node_tasks AS old (node, finished, failed, counted_at) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (node) DO UPDATE SET counted_at = $4,
+				finished = $2 + (old.finished >> (old.finished + old.failed >= $5)::int),
+				failed = $3 + (old.failed >> (old.finished + old.failed >= $5)::int)`, node, ended[node].Finished, ended[node].Failed, now, tasksRemembered)
+	}
+	return s.pool.SendBatch(ctx, batch).Close()
+}
+
+// TaskHistories are by node.
+func (s *Store) TaskHistories(ctx context.Context, nodes []string) (map[string]irlate.History, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT node, finished, failed FROM node_tasks WHERE node = ANY($1)`, nodes)
+	histories := map[string]irlate.History{}
+	var node string
+	var history irlate.History
+	_, err := pgx.ForEachRow(rows, []any{&node, &history.Finished, &history.Failed}, func() error {
+		histories[node] = history
+		return nil
+	})
+	return histories, err
+}
