@@ -2,6 +2,8 @@ module slotwise
 
 go 1.26.0
 
+ignore ./web/node_modules
+
 require (
 	github.com/danielgtaylor/huma/v2 v2.40.0
 	github.com/gin-gonic/gin v1.12.0

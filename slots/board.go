@@ -17,6 +17,8 @@ type board struct {
 	// demands holds the CPU of each slot to place, and picks its TaskManager's id once it has one.
 	demands []scoring.Cores
 	picks   []string
+	// steps is nil unless the picks are to be explained.
+	steps []Pick
 }
 
 type candidate struct {
@@ -129,6 +131,7 @@ func (b *board) pick(w *worker) {
 	w.host.freeSlots--
 	w.host.picked++
 	b.picks = append(b.picks, w.ID)
+	b.noteStep(w)
 }
 
 // leastOccupied is the TaskManager with the lowest share of its slots in use, then the lowest id.

@@ -59,6 +59,7 @@ func rotate(b *board, contenders []contender, count int) int {
 		winner := &contenders[best]
 		winner.y -= total
 		b.pick(winner.candidate.leastOccupied())
+		b.noteCharge(winner, total)
 		if winner.candidate.freeSlots == 0 {
 			winner.saveCredit()
 			total -= winner.weight

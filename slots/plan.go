@@ -39,7 +39,11 @@ func Plan(request Request) (Ordering, error) {
 	if err := request.Validate(); err != nil {
 		return Ordering{}, err
 	}
-	b, batches := newBoard(request), batchesOf(request)
+	return newBoard(request).plan(request), nil
+}
+
+func (b *board) plan(request Request) Ordering {
+	batches := batchesOf(request)
 	b.assess(batches[0].options)
 	b.restoreCredit(request.Credit)
 	ordering := Ordering{Nodes: make([]NodeResult, len(b.candidates)), Credit: request.Credit}
@@ -70,7 +74,7 @@ func Plan(request Request) (Ordering, error) {
 			result.Reason += "; " + c.verdict(lastTier, hasWithheld)
 		}
 	}
-	return ordering, nil
+	return ordering
 }
 
 func (b *board) fill() {

@@ -20,6 +20,9 @@ const (
 
 const tierCount = 3
 
+// Tier counts from 1.
+func (s State) Tier() int { return s.tier() + 1 }
+
 func (s State) tier() int {
 	switch s {
 	case Gated:

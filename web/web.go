@@ -1,62 +1,105 @@
-// Package web is the page that shows operators the scores. It has no script and loads nothing
-// from elsewhere.
+// Package web is the operators' UI. The service renders each page whole, and one script keeps it
+// current and sends its forms to the API. It loads nothing from elsewhere.
 package web
 
 import (
+	"bytes"
+	"context"
 	"embed"
-	"fmt"
+	"errors"
 	"html/template"
+	"log/slog"
+	"net/http"
 	"time"
 
-	"slotwise/internal/fleet"
+	"github.com/gin-gonic/gin"
+
+	"slotwise/internal/decision"
 	"slotwise/internal/placement"
-	"slotwise/internal/settings"
-	"slotwise/scoring"
+	"slotwise/internal/store"
+	"slotwise/internal/sweep"
 	"slotwise/slots"
 )
 
-// Files are the template and the style sheet.
-//
-//go:embed index.html style.css
-var Files embed.FS
+//go:embed templates static
+var files embed.FS
 
-// Page is what index.html shows.
-type Page struct {
-	Now      time.Time
-	Settings settings.Settings
-	Nodes    []placement.NodeStatus
-	Clusters []placement.ClusterStatus
-	Sources  []fleet.SourceStatus
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Pages are all one level deep and link relatively, so that they work under a proxy's prefix.
+type Pages struct {
+	Service *placement.Service
+	Sweeper *sweep.Sweeper
+	Log *slog.Logger
 }
 
-// Templates holds index.html.
-func Templates() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"pricesCPU": slots.PricesCPU,
-		"score":     func(value float64) string { return fmt.Sprintf("%.3f", value) },
-		"cores":     func(cores scoring.Cores) string { return fmt.Sprintf("%.2f", cores) },
-		"gibibytes": func(bytes scoring.Bytes) string { return fmt.Sprintf("%.1f", float64(bytes)/(1<<30)) },
-	}).ParseFS(Files, "index.html"))
+// view is what a template gets.
+type view struct {
+	Title, Section string
+	Query query
+	Now time.Time
+	Data any
 }
 
-// Ago says how long before the page a moment was.
-func (p Page) Ago(moment time.Time) string {
-	if moment.IsZero() {
-		return "never"
+// AddTo registers the pages and their files.
+func (p Pages) AddTo(router gin.IRoutes) {
+	templates := template.Must(template.New("").Funcs(formats(p.Service.Now)).ParseFS(files, "templates/*.html"))
+	for _, name := range []string{"style.css", "live.js", "morph.js", "icon.svg"} {
+		router.StaticFileFS("/"+name, "static/"+name, http.FS(files))
 	}
-	return max(0, p.Now.Sub(moment)).Round(time.Second).String() + " ago"
-}
-
-// CurrentScores gives each node's Y, by node and then by cluster.
-func (p Page) CurrentScores() map[string]map[string]float64 {
-	scores := map[string]map[string]float64{}
-	for _, cluster := range p.Clusters {
-		for _, node := range cluster.Nodes {
-			if scores[node.Name] == nil {
-				scores[node.Name] = map[string]float64{}
+	for _, page := range []struct {
+		path, name, title, section string
+		load func(context.Context, query) (any, error)
+	}{
+		{"/", "overview", "Overview", "overview", p.overview},
+		{"/nodes", "nodes", "Nodes", "nodes", p.nodes},
+		{"/node", "node", "Node", "nodes", p.node},
+		{"/cluster", "cluster", "Cluster", "overview", p.cluster},
+		{"/tuning", "tuning", "Tuning", "tuning", p.tuning},
+		{"/decisions", "decisions", "Decisions", "decisions", p.decisions},
+		{"/decision", "decision", "Decision", "decisions", p.decision},
+		{"/moves", "moves", "Moves", "moves", p.moves},
+	} {
+		router.GET(page.path, func(c *gin.Context) {
+			v := view{Title: page.title, Section: page.section, Query: query{c.Request.URL.Query()}, Now: p.Service.Now()}
+			status, name := http.StatusOK, page.name
+			data, err := load(c.Request.Context(), v.Query, page.load)
+			if v.Data = data; err != nil {
+				status, v.Data = p.explain(c.Request.Context(), err)
+				name = "error"
 			}
-			scores[node.Name][cluster.Name] = node.Y
-		}
+			var html bytes.Buffer
+			if err := templates.ExecuteTemplate(&html, name+".html", v); err != nil {
+				panic(err)
+			}
+			c.Header("Content-Security-Policy", contentPolicy)
+			c.Header("Cache-Control", "no-store")
+			c.Data(status, "text/html; charset=utf-8", html.Bytes())
+		})
 	}
-	return scores
 }
+
+func load(ctx context.Context, q query, page func(context.Context, query) (any, error)) (any, error) {
+	if name := q.Get("cluster"); name != "" && !decision.IsClusterName(name) {
+		return nil, &slots.FieldError{Field: "cluster", Problem: decision.ClusterNameRule}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	return page(ctx, q)
+}
+
+type fault struct{ What, Next string }
+
+func (p Pages) explain(ctx context.Context, err error) (int, fault) {
+	switch {
+	case errors.As(err, new(*slots.FieldError)):
+		return http.StatusBadRequest, fault{"This link has a bad value. " + err.Error() + ".", "Correct it, or start again from the menu."}
+	case errors.Is(err, store.ErrNotFound):
+		return http.StatusNotFound, fault{"Slotwise does not know this one.", "Check its spelling. It may also have left the fleet, or be older than --retention."}
+	case ctx.Err() == nil:
+		p.Log.Error("a page failed", "error", err)
+	}
+	return http.StatusServiceUnavailable, fault{"Postgres did not answer.", "Jobs still get their slots. The overview, or slotwise doctor, says how to fix it."}
+}
+

@@ -3,21 +3,19 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"slotwise/internal/calibrate"
-	"slotwise/internal/client"
 	"slotwise/internal/store"
 )
 
 type calibrateOptions struct {
-	node, server, databaseURL string
+	node, databaseURL string
+	server serverOptions
 	runs                      int
 	dryRun, asJSON            bool
 }
@@ -33,7 +31,7 @@ func calibrateCommand() *cobra.Command {
 	hostname, _ := os.Hostname() // Without one, --node is asked for.
 	flags := command.Flags()
 	flags.StringVar(&o.node, "node", hostname, "the `name` that the service knows this node by")
-	defineServer(flags, &o.server)
+	o.server.define(flags)
 	flags.StringVar(&o.databaseURL, "database-url", "", "store the result in the service's Postgres at this `URL`, not through --server")
 	flags.IntVar(&o.runs, "runs", 10, "how often to run each workload")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "store nothing")
@@ -41,14 +39,10 @@ func calibrateCommand() *cobra.Command {
 	return command
 }
 
-func defineServer(flags *pflag.FlagSet, url *string) {
-	flags.StringVar(url, "server", "http://127.0.0.1:8470", "the `URL` of the service")
-}
-
 func (o calibrateOptions) run(command *cobra.Command) error {
-	service, err := client.New(o.server)
+	service, err := o.server.connect()
 	if err != nil {
-		return fmt.Errorf("--server: %w", err)
+		return err
 	}
 	if o.node == "" {
 		return errors.New("--node: is needed")

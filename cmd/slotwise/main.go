@@ -2,6 +2,8 @@
 package main
 
 import (
+	"slotwise/internal/client"
+	"net/http"
 	"cmp"
 	"context"
 	"errors"
@@ -19,7 +21,7 @@ import (
 	"slotwise/internal/config"
 )
 
-// failure is an error that is not the fault of the input. It exits with 1, and all others with 2.
+// failure is an error that is not the fault of the input.
 type failure struct{ error }
 
 func main() {
@@ -29,6 +31,33 @@ func main() {
 }
 
 func run(ctx context.Context, arguments []string, getenv func(string) string, stdout, stderr io.Writer) int {
+	root := rootCommand(getenv)
+	root.SetArgs(arguments)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	root.PrintErrln("slotwise:", err)
+	return exitCode(err)
+}
+
+func exitCode(err error) int {
+	var refusal *client.Refusal
+	if errors.As(err, new(failure)) {
+		return 1
+	}
+	if !errors.As(err, &refusal) {
+		return 2
+	}
+	return cmp.Or(map[int]int{
+		http.StatusBadRequest: 2, http.StatusUnprocessableEntity: 2, http.StatusNotFound: 3,
+		http.StatusConflict: 4, http.StatusPreconditionFailed: 4, http.StatusUnauthorized: 5, http.StatusForbidden: 5,
+	}[refusal.Status], 1)
+}
+
+func rootCommand(getenv func(string) string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "slotwise",
 		Short: "Make Apache Flink put work where the free capacity is",
@@ -43,27 +72,21 @@ func run(ctx context.Context, arguments []string, getenv func(string) string, st
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) { command.Println("slotwise", version()) },
 	})
+	root.AddCommand(doctorCommand(), nodesCommand(), clustersCommand(), decisionsCommand(), explainCommand(), settingsCommand(), movesCommand(), releaseCommand(),
+		quarantineCommand("quarantine", "Keep new work of all clusters off a node", false),
+		quarantineCommand("drain", "Quarantine a node, and move its running jobs off it", true),
+		approvalCommand("approve", "Approve a proposed move, which restarts its job once", http.MethodPost),
+		approvalCommand("cancel", "Cancel a move that has not restarted its job", http.MethodDelete))
 	keys := configKeys(root)
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return config.Fill(command.Flags(), getenv, keys) }
-	root.SetArgs(arguments)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
-
-	err := root.ExecuteContext(ctx)
-	if err == nil {
-		return 0
-	}
-	root.PrintErrln("slotwise:", err)
-	if errors.As(err, new(failure)) {
-		return 1
-	}
-	return 2
+	return root
 }
 
-func configKeys(root *cobra.Command) []string {
+func configKeys(parent *cobra.Command) []string {
 	var keys []string
-	for _, command := range root.Commands() {
+	for _, command := range parent.Commands() {
 		command.Flags().VisitAll(func(flag *pflag.Flag) { keys = append(keys, flag.Name) })
+		keys = append(keys, configKeys(command)...)
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)

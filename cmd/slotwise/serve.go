@@ -1,6 +1,7 @@
 package main
 
 import (
+	"k8s.io/klog/v2"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -37,7 +38,11 @@ func serveCommand() *cobra.Command {
 			if err := options.validate(); err != nil {
 				return err
 			}
-			log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+			log, err := options.log.logger(command.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			klog.SetSlogLogger(log)
 			// client-go takes its logger from the context.
 			return serve(logr.NewContextWithSlogLogger(command.Context(), log), options, log)
 		},

@@ -21,6 +21,7 @@ type serveOptions struct {
 	retention                                  store.Retention
 	sources                                    sourceOptions
 	webhook                                    webhookOptions
+	log logOptions
 }
 
 func (o *serveOptions) define(flags *pflag.FlagSet) {
@@ -34,6 +35,7 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.Int64Var(&o.retention.MaxDecisions, "max-decisions", 1_000_000, "how many decisions are kept at most")
 	o.sources.define(flags)
 	o.webhook.define(flags)
+	o.log.define(flags)
 }
 
 func (o *serveOptions) validate() error {

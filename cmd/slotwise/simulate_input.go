@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,12 +15,12 @@ import (
 	"slotwise/internal/simulate"
 	"slotwise/internal/store"
 	"slotwise/internal/trace"
-	"slotwise/slots"
 )
 
 // simulationInput says where a model's cluster and load come from: two files, or a service's history.
 type simulationInput struct {
-	snapshotPath, tracePath, cluster, server string
+	snapshotPath, tracePath, cluster string
+	server serverOptions
 	since                                    time.Duration
 	matchByOrder, recordedJobs               bool
 }
@@ -31,7 +30,7 @@ func (in *simulationInput) define(flags *pflag.FlagSet) {
 	flags.StringVar(&in.tracePath, "trace", "", "a CSV `file` of seconds, node, cpu_percent and perhaps memory_percent")
 	flags.BoolVar(&in.matchByOrder, "match-by-order", false, "pair the trace's nodes with the snapshot's in the order of their names")
 	flags.StringVar(&in.cluster, "history", "", "replay what the service has recorded of this `cluster`")
-	defineServer(flags, &in.server)
+	in.server.define(flags)
 	flags.DurationVar(&in.since, "since", 24*time.Hour, "how far back --history goes")
 	flags.BoolVar(&in.recordedJobs, "recorded-jobs", false, "replay the jobs of --history in place of the stream")
 }
@@ -41,9 +40,9 @@ func (in simulationInput) fill(command *cobra.Command, model *simulate.Model) er
 	case in.cluster != "" && hasFile:
 		return errors.New("--history: takes the place of --snapshot and --trace")
 	case in.cluster != "":
-		service, err := client.New(in.server)
+		service, err := in.server.connect()
 		if err != nil {
-			return fmt.Errorf("--server: %w", err)
+			return err
 		}
 		if err := positive("--since", in.since); err != nil {
 			return err
@@ -62,7 +61,7 @@ func (in simulationInput) fromFiles(command *cobra.Command, model *simulate.Mode
 	if err != nil {
 		return err
 	}
-	setCluster(model, cluster)
+	model.SetCluster(cluster)
 	load, err := trace.Read(in.tracePath)
 	if err != nil {
 		return fmt.Errorf("%s: %w", in.tracePath, err)
@@ -101,18 +100,9 @@ func (in simulationInput) fromHistory(ctx context.Context, service *client.Clien
 	if err != nil {
 		return err
 	}
-	// The history leaves out Flink's own load, so its slots are free too.
-	for i, tm := range cluster.TaskManagers {
-		cluster.TaskManagers[i].FreeSlots = tm.Slots
-	}
-	setCluster(model, cluster)
-	since, history := time.Now().Add(-in.since), map[string][]store.NodeScore{}
-	for _, node := range model.Cluster.Nodes {
-		if history[node.Name], err = service.ScoreHistory(ctx, node.Name, since); err != nil {
-			return err
-		}
-	}
-	if model.Trace, err = simulate.TraceOf(history); err != nil || !in.recordedJobs {
+	since := time.Now().Add(-in.since)
+	err = model.SetHistory(cluster, func(node string) ([]store.NodeScore, error) { return service.ScoreHistory(ctx, node, since) })
+	if err != nil || !in.recordedJobs {
 		return err
 	}
 	runs, err := service.JobRuns(ctx, in.cluster, since)
@@ -122,12 +112,3 @@ func (in simulationInput) fromHistory(ctx context.Context, service *client.Clien
 	return err
 }
 
-// setCluster leaves out the TaskManagers whose nodes are not known, as nothing says how fast they are.
-func setCluster(model *simulate.Model, cluster slots.Request) {
-	listed := map[string]bool{}
-	for _, node := range cluster.Nodes {
-		listed[node.Name] = true
-	}
-	model.Cluster.Nodes = slices.SortedFunc(slices.Values(cluster.Nodes), func(a, b slots.Node) int { return cmp.Compare(a.Name, b.Name) })
-	model.Cluster.TaskManagers = slices.DeleteFunc(cluster.TaskManagers, func(tm slots.TaskManager) bool { return !listed[tm.Node] })
-}

@@ -2,6 +2,8 @@
 package api
 
 import (
+	"slotwise/web"
+	"slotwise/internal/sweep"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -26,6 +28,7 @@ type server struct {
 	placement *placement.Service
 	mover     *mover.Mover
 	store     *store.Store
+	sweeper *sweep.Sweeper
 	metrics   *metrics
 	log       *slog.Logger
 }
@@ -43,7 +46,7 @@ func New(service *placement.Service, version string, log *slog.Logger) http.Hand
 		refuse(c, http.StatusMethodNotAllowed, "the Allow header lists this route's methods")
 	})
 
-	s := &server{api: humagin.New(router, description(version)), placement: service, mover: &mover.Mover{Service: service}, store: service.Store, metrics: newMetrics(service), log: log}
+	s := &server{api: humagin.New(router, description(version)), placement: service, mover: &mover.Mover{Service: service}, store: service.Store, sweeper: sweep.New(service), metrics: newMetrics(service), log: log}
 	s.addHookRoutes()
 	s.addFleetRoutes()
 	s.addBenchmarkRoutes()
@@ -55,7 +58,7 @@ func New(service *placement.Service, version string, log *slog.Logger) http.Hand
 	s.addProbes()
 	router.POST(webhook.Path, gin.WrapH(webhook.Handler{Steer: service.Steer, Log: log}))
 	router.GET("/metrics", gin.WrapH(s.metrics.handler))
-	s.addPage(router)
+	web.Pages{Service: service, Sweeper: s.sweeper, Log: log}.AddTo(router)
 	return router
 }
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slotwise/internal/sweep"
 	"context"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -53,6 +54,11 @@ func (s *server) addClusterRoutes() {
 		func(ctx context.Context, input *ClusterPath) (placement.ClusterStatus, error) {
 			status, err := s.placement.Cluster(ctx, input.Cluster)
 			return status, notFound(err, "cluster", input.Cluster)
+		})
+	get(s, "/api/v1/clusters/{cluster}/sweep", "sweep-delta", "Model each δ on the last day of the cluster's recorded load",
+		func(ctx context.Context, input *ClusterPath) (sweep.Result, error) {
+			result, err := s.sweeper.Of(ctx, input.Cluster)
+			return result, notFound(err, "cluster", input.Cluster)
 		})
 	get(s, "/api/v1/clusters/{cluster}/preview", "preview", "Plan an ordering with no side effect",
 		func(ctx context.Context, input *previewInput) (placement.Preview, error) {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slotwise/internal/explain"
 	"context"
 
 	"slotwise/internal/decision"
@@ -18,8 +19,15 @@ type listInput struct {
 	Cluster string `query:"cluster" doc:"All clusters if absent"`
 }
 
+type decisionsInput struct {
+	PageQuery
+	Cluster string `query:"cluster" doc:"All clusters if absent"`
+	Job string `query:"job" doc:"A part of a job's name or id"`
+	Node string `query:"node" doc:"A node that got a slot"`
+}
+
 type decisionList struct {
-	Decisions  []decision.Summary `json:"decisions"`
+	Decisions  []store.ListedDecision `json:"decisions"`
 	NextCursor int64              `json:"nextCursor,omitempty" doc:"Absent on the last page"`
 }
 
@@ -61,9 +69,19 @@ func (s *server) addDecisionRoutes() {
 			return stragglerList{stragglers, cursor}, err
 		})
 	get(s, "/api/v1/decisions", "list-decisions", "List the decisions, newest first",
-		func(ctx context.Context, input *listInput) (decisionList, error) {
-			summaries, cursor, err := pageOf(ctx, input, s.store.Decisions)
-			return decisionList{summaries, cursor}, err
+		func(ctx context.Context, input *decisionsInput) (decisionList, error) {
+			listed, cursor, err := pageOf(ctx, &listInput{input.PageQuery, input.Cluster}, func(ctx context.Context, cluster string, page store.Page) ([]store.ListedDecision, int64, error) {
+				return s.store.Decisions(ctx, store.Filter{Cluster: cluster, Job: input.Job, Node: input.Node}, page)
+			})
+			return decisionList{listed, cursor}, err
+		})
+	get(s, "/api/v1/decisions/{id}/explanation", "explain-decision", "Get a decision's picks, and how it compares with Flink's own placement",
+		func(ctx context.Context, input *idInput) (explain.Explanation, error) {
+			found, err := s.store.Decision(ctx, input.ID)
+			if err != nil {
+				return explain.Explanation{}, notFound(err, "decision", input.ID)
+			}
+			return explain.Of(found)
 		})
 	get(s, "/api/v1/decisions/{id}", "get-decision", "Get a decision with its inputs and reasons",
 		func(ctx context.Context, input *idInput) (decision.Decision, error) {

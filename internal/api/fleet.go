@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slotwise/internal/doctor"
 	"cmp"
 	"context"
 	"time"
@@ -44,6 +45,8 @@ func (s *server) addFleetRoutes() {
 			scores, err := s.store.ScoreHistory(ctx, input.Node, cmp.Or(input.Before, s.placement.Now()), input.Limit)
 			return scoreHistory{scores}, err
 		})
+	get(s, "/api/v1/checks", "list-checks", "Check each link from the readings to the hook",
+		func(ctx context.Context, _ *struct{}) (doctor.Report, error) { return doctor.Examine(ctx, s.placement), nil })
 	get(s, "/api/v1/sources", "list-sources", "List the sources and their health",
 		func(context.Context, *struct{}) (sourceList, error) {
 			return sourceList{append([]fleet.SourceStatus{}, s.placement.Snapshot().Sources...)}, nil

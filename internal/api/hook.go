@@ -55,6 +55,7 @@ func (s *server) order(ctx context.Context, input *orderingInput) (*reply[decisi
 	began := time.Now()
 	answer, err := s.placement.Order(ctx, input.Cluster, input.Body)
 	s.metrics.observeOrdering(answer, err, time.Since(began))
+	s.log.Debug("an ordering was asked for", "cluster", input.Cluster, "decision", answer.DecisionID, "apply", answer.Apply, "took", time.Since(began), "error", err)
 	return &reply[decision.Answer]{answer}, err
 }
 

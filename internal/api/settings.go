@@ -27,6 +27,11 @@ type clusterPatch struct {
 	SettingsPatch
 }
 
+type rollbackInput struct {
+	Version int64 `path:"version" minimum:"1"`
+	IfMatch string `header:"If-Match" doc:"The ETag of the settings at that version's level"`
+}
+
 type settingsReply struct {
 	ETag string `header:"ETag"`
 	Body settings.Settings
@@ -64,9 +69,14 @@ func (s *server) addSettingsRoutes() {
 			}
 			return s.patch(ctx, input.Cluster, input.SettingsPatch)
 		})
+	route(s, huma.Operation{Method: http.MethodPost, Path: fleetPath + "/history/{version}/rollback", OperationID: "roll-back-settings", Summary: "Put a level of settings back as it was before a change"},
+		func(ctx context.Context, input *rollbackInput) (*settingsReply, error) {
+			current, err := s.store.RollBackSettings(ctx, input.Version, matching(input.IfMatch))
+			return withETag(current, notFound(err, "version", strconv.FormatInt(input.Version, 10)))
+		})
 	get(s, fleetPath+"/history", "list-settings-versions", "List the changes of settings, newest first",
 		func(ctx context.Context, input *PageQuery) (history settingsHistory, err error) {
-			if history.Versions, err = s.store.SettingsHistory(ctx, store.Page(*input)); len(history.Versions) == input.Limit {
+			if history.Versions, err = s.store.SettingsHistory(ctx, nil, store.Page(*input)); len(history.Versions) == input.Limit {
 				history.NextCursor = history.Versions[input.Limit-1].Version
 			}
 			return history, err
@@ -93,12 +103,16 @@ func (s *server) patch(ctx context.Context, cluster string, patch SettingsPatch)
 	if patch.Body == nil {
 		return nil, &slots.FieldError{Field: "body", Problem: "must be a JSON object"}
 	}
-	return withETag(s.store.PatchSettings(ctx, cluster, patch.Body, func(version int64) bool {
-		return patch.IfMatch == "" || slices.ContainsFunc(strings.Split(patch.IfMatch, ","), func(tag string) bool {
+	return withETag(s.store.PatchSettings(ctx, cluster, patch.Body, matching(patch.IfMatch)))
+}
+
+func matching(ifMatch string) func(version int64) bool {
+	return func(version int64) bool {
+		return ifMatch == "" || slices.ContainsFunc(strings.Split(ifMatch, ","), func(tag string) bool {
 			tag = strings.Trim(tag, ` "`)
 			return tag == "*" || tag == strconv.FormatInt(version, 10)
 		})
-	}))
+	}
 }
 
 func withETag(current store.CurrentSettings, err error) (*settingsReply, error) {

@@ -2,6 +2,8 @@
 package client
 
 import (
+	"k8s.io/client-go/transport"
+	"encoding/json"
 	"context"
 	"errors"
 	"fmt"
@@ -16,25 +18,42 @@ import (
 	"slotwise/internal/store"
 )
 
-// Client returns a refusal of the service as an error with the problem's detail.
+// Client returns a [*Refusal] for an answer that is no success.
 type Client struct{ rest *resty.Client }
 
-// New takes the service's address.
-func New(rawURL string) (*Client, error) {
-	if parsed, err := url.Parse(rawURL); err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" {
-		return nil, errors.New("the URL must look like http://127.0.0.1:8470")
+// Options say how to reach the service. All but the URL may be empty.
+type Options struct{ URL, Token, CAFile string }
+
+// New calls nothing yet. An error names the flag.
+func New(options Options) (*Client, error) {
+	if parsed, err := url.Parse(options.URL); err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" {
+		return nil, errors.New("--server: the URL must look like http://127.0.0.1:8470")
 	}
-	return &Client{resty.New().SetBaseURL(rawURL).SetTimeout(time.Minute).SetDisableWarn(true)}, nil
+	tls, err := transport.TLSConfigFor(&transport.Config{TLS: transport.TLSConfig{CAFile: options.CAFile}})
+	if err != nil {
+		return nil, fmt.Errorf("--ca-file: %w", err)
+	}
+	return &Client{resty.New().SetBaseURL(options.URL).SetAuthToken(options.Token).SetTLSClientConfig(tls).SetTimeout(time.Minute).SetDisableWarn(true)}, nil
+}
+
+// Refusal is an answer that is no success.
+type Refusal struct {
+	Status int
+	Detail string
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("the service answered %d %s: %s", r.Status, http.StatusText(r.Status), r.Detail)
 }
 
 // PutBenchmark stores a node's benchmark time.
 func (c *Client) PutBenchmark(ctx context.Context, node string, seconds float64) error {
-	return c.call(ctx, http.MethodPut, "/nodes/"+url.PathEscape(node)+"/benchmark", map[string]float64{"seconds": seconds}, nil)
+	return c.Call(ctx, http.MethodPut, "/nodes/"+url.PathEscape(node)+"/benchmark", map[string]float64{"seconds": seconds}, nil)
 }
 
 // Snapshot returns a cluster's nodes and TaskManagers.
 func (c *Client) Snapshot(ctx context.Context, cluster string) (file snapshotfile.File, err error) {
-	err = c.call(ctx, http.MethodGet, "/snapshot?cluster="+url.QueryEscape(cluster), nil, &file)
+	err = c.Call(ctx, http.MethodGet, "/snapshot?cluster="+url.QueryEscape(cluster), nil, &file)
 	return file, err
 }
 
@@ -42,7 +61,7 @@ func (c *Client) Snapshot(ctx context.Context, cluster string) (file snapshotfil
 func (c *Client) ScoreHistory(ctx context.Context, node string, since time.Time) (scores []store.NodeScore, err error) {
 	for query := (url.Values{"limit": {"10000"}}); ; {
 		var page struct{ Scores []store.NodeScore }
-		if err := c.call(ctx, http.MethodGet, "/nodes/"+url.PathEscape(node)+"/history?"+query.Encode(), nil, &page); err != nil || len(page.Scores) == 0 {
+		if err := c.Call(ctx, http.MethodGet, "/nodes/"+url.PathEscape(node)+"/history?"+query.Encode(), nil, &page); err != nil || len(page.Scores) == 0 {
 			return scores, err
 		}
 		for _, score := range page.Scores {
@@ -62,18 +81,25 @@ func (c *Client) JobRuns(ctx context.Context, cluster string, since time.Time) (
 			Runs       []store.JobRun
 			NextCursor int64
 		}
-		err := c.call(ctx, http.MethodGet, "/clusters/"+url.PathEscape(cluster)+"/runs?limit=1000&cursor="+strconv.FormatInt(cursor, 10), nil, &page)
+		err := c.Call(ctx, http.MethodGet, "/clusters/"+url.PathEscape(cluster)+"/runs?limit=1000&cursor="+strconv.FormatInt(cursor, 10), nil, &page)
 		if runs, cursor = append(runs, page.Runs...), page.NextCursor; err != nil || cursor == 0 || runs[len(runs)-1].ReadAt.Before(since) {
 			return runs, err
 		}
 	}
 }
 
-func (c *Client) call(ctx context.Context, method, path string, body, result any) error {
-	var problem struct{ Detail string }
-	reply, err := c.rest.R().SetContext(ctx).SetBody(body).SetResult(result).SetError(&problem).Execute(method, "/api/v1"+path)
-	if err == nil && !reply.IsSuccess() {
-		return fmt.Errorf("the service answered %s: %s", reply.Status(), problem.Detail)
+// Call sends JSON to a path under /api/v1, and decodes the answer. Either may be nil.
+func (c *Client) Call(ctx context.Context, method, path string, body, result any) error {
+	reply, err := c.rest.R().SetContext(ctx).SetBody(body).Execute(method, "/api/v1"+path)
+	switch {
+	case err != nil:
+		return err
+	case !reply.IsSuccess():
+		var problem struct{ Detail string }
+		_ = json.Unmarshal(reply.Body(), &problem) // A proxy's answer has only its status to tell.
+		return &Refusal{Status: reply.StatusCode(), Detail: problem.Detail}
+	case result != nil && json.Unmarshal(reply.Body(), result) != nil:
+		return errors.New("the answer is not Slotwise's")
 	}
-	return err
+	return nil
 }

@@ -2,8 +2,8 @@ package decision
 
 import "time"
 
-// hookSilence is three times the longest pause between check-ins that a hook accepts.
-const hookSilence = time.Minute
+// HookSilence is three times the longest pause between check-ins that a hook accepts.
+const HookSilence = time.Minute
 
 // MostInspections is how many jobs one check-in may describe.
 const MostInspections = 1000
@@ -73,4 +73,4 @@ type Hook struct {
 }
 
 // IsAlive reports whether a hook that checked in at a moment can be counted on now.
-func IsAlive(seenAt, now time.Time) bool { return now.Sub(seenAt) < hookSilence }
+func IsAlive(seenAt, now time.Time) bool { return now.Sub(seenAt) < HookSilence }

@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"cmp"
 	"regexp"
 	"time"
 
@@ -100,4 +101,26 @@ type Change struct {
 	Granted  []Reservation
 	// Shrunk are stored reservations with fewer slots than before, perhaps none.
 	Shrunk []Reservation
+}
+
+// JobNames has an id for a job with no name.
+func (e Evidence) JobNames() []string {
+	names := make([]string, len(e.Request.Jobs))
+	for i, job := range e.Request.Jobs {
+		names[i] = cmp.Or(job.Name, job.ID)
+	}
+	return names
+}
+
+// Result says in a few words what became of the ordering.
+func (s Summary) Result() string {
+	switch {
+	case !s.Apply:
+		return "Flink placed: " + s.Reason
+	case s.Outcome == nil:
+		return "the hook has not reported"
+	case !s.Outcome.Applied:
+		return "not applied: " + s.Outcome.Reason
+	}
+	return "applied"
 }

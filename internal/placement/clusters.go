@@ -39,6 +39,17 @@ type HookStatus struct {
 	SeenAt time.Time `json:"seenAt,omitzero" doc:"Absent if it never has"`
 }
 
+// State is one word for people.
+func (h HookStatus) State() string {
+	switch {
+	case h.Alive:
+		return "alive"
+	case h.SeenAt.IsZero():
+		return "absent"
+	}
+	return "silent"
+}
+
 // JobStatus is a job with what holds it back.
 type JobStatus struct {
 	ID        string              `json:"id"`
@@ -75,11 +86,11 @@ func (s *Service) Cluster(ctx context.Context, name string) (ClusterStatus, erro
 		}
 	}
 	status.Jobs = situation.jobs(state.Settings)
-	last, _, lastErr := s.Store.Decisions(ctx, name, store.Page{Limit: 1})
+	last, _, lastErr := s.Store.Decisions(ctx, store.Filter{Cluster: name}, store.Page{Limit: 1})
 	hook, hookErr := s.Store.Hook(ctx, name, situation.now)
 	status.Home, err = s.Store.Home(ctx, name)
 	if len(last) > 0 {
-		status.LastDecision = &last[0]
+		status.LastDecision = &last[0].Summary
 		hook.SeenAt = slices.MaxFunc([]time.Time{hook.SeenAt, last[0].DecidedAt}, time.Time.Compare)
 	}
 	status.Hook = HookStatus{Alive: decision.IsAlive(hook.SeenAt, situation.now), SeenAt: hook.SeenAt}
@@ -126,15 +137,19 @@ func (s *Service) Clusters(ctx context.Context) ([]ClusterStatus, error) {
 	return forEachCluster(ctx, s, func(name string) (ClusterStatus, error) { return s.Cluster(ctx, name) })
 }
 
-func forEachCluster[T any](ctx context.Context, s *Service, look func(name string) (T, error)) ([]T, error) {
+// ClusterNames are those of [Service.Clusters].
+func (s *Service) ClusterNames(ctx context.Context) ([]string, error) {
 	names, err := s.Store.ClusterNames(ctx)
+	return slices.Compact(slices.Sorted(slices.Values(append(names, configuredClusters(s.Snapshot())...)))), err
+}
+
+func forEachCluster[T any](ctx context.Context, s *Service, look func(name string) (T, error)) ([]T, error) {
+	names, err := s.ClusterNames(ctx)
 	if err != nil {
 		return nil, err
 	}
-	names = append(names, configuredClusters(s.Snapshot())...)
-	slices.Sort(names)
 	results := []T{}
-	for _, name := range slices.Compact(names) {
+	for _, name := range names {
 		result, err := look(name)
 		if errors.Is(err, store.ErrNotFound) {
 			continue // Retention has just removed it.

@@ -22,6 +22,7 @@ type NodeStatus struct {
 	ReadFrom         time.Time            `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
 	ReadAt           time.Time            `json:"readAt,omitzero" doc:"The end of that window"`
 	Rejected         string               `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
+	Hot bool `json:"hot,omitempty" doc:"Its CPU is at the fleet's hotThreshold"`
 	Quarantine       *decision.Quarantine `json:"quarantine,omitempty"`
 }
 
@@ -54,7 +55,24 @@ func (s *Service) Nodes(ctx context.Context) ([]NodeStatus, error) {
 		if node.Rejected != nil {
 			status.Rejected = node.Rejected.Error()
 		}
+		status.Hot = status.Load() >= state.Settings.HotThreshold
 		statuses[i] = status
 	}
 	return statuses, nil
+}
+
+// Load is the share of its allocatable CPU that the node uses, or 0 with no valid reading.
+func (n NodeStatus) Load() float64 {
+	if n.Usage == nil || n.Allocatable.CPU == 0 {
+		return 0
+	}
+	return float64(n.Usage.CPU / n.Allocatable.CPU)
+}
+
+// MemoryLoad is the same for memory.
+func (n NodeStatus) MemoryLoad() float64 {
+	if n.Usage == nil || n.Allocatable.Memory == 0 {
+		return 0
+	}
+	return float64(n.Usage.Memory) / float64(n.Allocatable.Memory)
 }

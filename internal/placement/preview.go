@@ -36,11 +36,18 @@ type Preview struct {
 
 // Preview plans with no side effect. It returns [store.ErrNotFound] for an unknown cluster.
 func (s *Service) Preview(ctx context.Context, cluster string, trial Trial) (Preview, error) {
-	situation, state, err := s.lastSeen(ctx, cluster, decision.Job{Name: trial.JobName, Slots: trial.Slots})
-	if err != nil {
-		return Preview{}, err
+	previews, err := s.Previews(ctx, cluster, trial)
+	return previews[0], err
+}
+
+// Previews plans trials of one job on the same readings, so that they differ by their settings alone.
+func (s *Service) Previews(ctx context.Context, cluster string, trials ...Trial) ([]Preview, error) {
+	previews := make([]Preview, len(trials))
+	situation, state, err := s.lastSeen(ctx, cluster, decision.Job{Name: trials[0].JobName, Slots: trials[0].Slots})
+	for i := 0; i < len(trials) && err == nil; i++ {
+		previews[i], err = situation.preview(state, trials[i])
 	}
-	return situation.preview(state, trial)
+	return previews, err
 }
 
 func (s *situation) preview(state decision.State, trial Trial) (Preview, error) {

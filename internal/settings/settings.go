@@ -166,3 +166,16 @@ func unknownKey(prefix, key string, known map[string]field) error {
 }
 
 func isNull(value json.RawMessage) bool { return string(value) == "null" }
+
+// Keys lists the keys of all settings.
+func Keys() []string { return slices.Sorted(maps.Keys(new(Settings).fields())) }
+
+// Since describes each key that differs from earlier overrides.
+func (o Overrides) Since(earlier Overrides) (changes []string) {
+	for _, key := range Keys() {
+		if before, after := cmp.Or(string(earlier[key]), "unset"), cmp.Or(string(o[key]), "unset"); before != after {
+			changes = append(changes, fmt.Sprintf("%s: %s → %s", key, before, after))
+		}
+	}
+	return changes
+}

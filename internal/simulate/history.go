@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"slotwise/slots"
 	"cmp"
 	"errors"
 	"slices"
@@ -8,6 +9,26 @@ import (
 	"slotwise/internal/store"
 	"slotwise/internal/trace"
 )
+
+// ErrNoHistory means that there is nothing to replay.
+var ErrNoHistory = errors.New("no reading of the cluster's nodes has been recorded in that time")
+
+// SetHistory takes a cluster, with the load that was recorded of each of its nodes.
+func (m *Model) SetHistory(cluster slots.Request, scoresOf func(node string) ([]store.NodeScore, error)) (err error) {
+	// The history leaves out Flink's own load, so its slots are free too.
+	for i, tm := range cluster.TaskManagers {
+		cluster.TaskManagers[i].FreeSlots = tm.Slots
+	}
+	m.SetCluster(cluster)
+	history := map[string][]store.NodeScore{}
+	for _, node := range m.Cluster.Nodes {
+		if history[node.Name], err = scoresOf(node.Name); err != nil {
+			return err
+		}
+	}
+	m.Trace, err = TraceOf(history)
+	return err
+}
 
 // TraceOf turns recorded scores, by node, into the load that was not Flink's.
 func TraceOf(history map[string][]store.NodeScore) (trace.Trace, error) {
@@ -24,7 +45,7 @@ func TraceOf(history map[string][]store.NodeScore) (trace.Trace, error) {
 		}
 	}
 	if len(nodes) == 0 {
-		return trace.Trace{}, errors.New("no reading of the cluster's nodes has been recorded in that time")
+		return trace.Trace{}, ErrNoHistory
 	}
 	return trace.New(nodes), nil
 }

@@ -36,6 +36,16 @@ type Model struct {
 	Seed         uint64
 }
 
+// SetCluster leaves out the TaskManagers whose nodes are not known, as nothing says how fast they are.
+func (m *Model) SetCluster(cluster slots.Request) {
+	listed := map[string]bool{}
+	for _, node := range cluster.Nodes {
+		listed[node.Name] = true
+	}
+	m.Cluster.Nodes = slices.SortedFunc(slices.Values(cluster.Nodes), func(a, b slots.Node) int { return cmp.Compare(a.Name, b.Name) })
+	m.Cluster.TaskManagers = slices.DeleteFunc(cluster.TaskManagers, func(tm slots.TaskManager) bool { return !listed[tm.Node] })
+}
+
 // Job arrives At a second of the trace, and takes Seconds if each slot gets all the CPU it wants.
 type Job struct {
 	At, Seconds float64
@@ -59,8 +69,17 @@ type Comparison struct {
 
 // Compare gives the same answer for the same model.
 func Compare(ctx context.Context, model Model) (Comparison, error) {
+	return compare(ctx, model, append([]string{Packed, Even}, slots.Policies()...), runtime.GOMAXPROCS(0))
+}
+
+// Sweep compares fsace alone, and keeps to one core.
+func Sweep(ctx context.Context, model Model) (Comparison, error) {
+	return compare(ctx, model, []string{slots.FSACE}, 1)
+}
+
+func compare(ctx context.Context, model Model, placements []string, cores int) (Comparison, error) {
 	var results []Result
-	for _, name := range append([]string{Packed, Even}, slots.Policies()...) {
+	for _, name := range placements {
 		results = append(results, Result{Name: name, Delta: model.Cluster.Options.Delta})
 	}
 	policies := len(results)
@@ -68,7 +87,7 @@ func Compare(ctx context.Context, model Model) (Comparison, error) {
 		results = append(results, Result{Name: slots.FSACE, Delta: float64(tenths) / 10})
 	}
 	var runs errgroup.Group
-	runs.SetLimit(runtime.GOMAXPROCS(0))
+	runs.SetLimit(cores)
 	for i := range results {
 		runs.Go(func() error {
 			seconds, err := Run(ctx, model, results[i].Name, results[i].Delta)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strings"
 	"cmp"
 	"context"
 	"math"
@@ -26,19 +27,55 @@ func summaryFields(s *decision.Summary) []any {
 	return []any{&s.Cluster, &s.RequestID, &s.DecidedAt, &s.Mode, &s.Answer, &s.Outcome}
 }
 
-// Decisions lists the decisions of a cluster, or of the [Fleet], and where the page ends.
-func (s *Store) Decisions(ctx context.Context, cluster string, page Page) (summaries []decision.Summary, cursor int64, err error) {
+// Filter selects decisions. An empty field takes all.
+type Filter struct {
+	Cluster string
+	// Job is a part of a job's name or id, in either case. Node is one that got a slot.
+	Job, Node string
+}
+
+// ListedDecision is a line of a list.
+type ListedDecision struct {
+	decision.Summary
+	JobNames []string `json:"jobNames"`
+	Nodes []string `json:"nodes" doc:"Those that got a slot"`
+}
+
+// Decisions lists the decisions that match, and where the page ends.
+func (s *Store) Decisions(ctx context.Context, filter Filter, page Page) (listed []ListedDecision, cursor int64, err error) {
 	// Planned anew for each call, since no one plan suits both one cluster and all.
 	rows, _ := s.pool.Query(ctx, `
-		SELECT `+summaryColumns+`, sequence FROM decisions
-		WHERE ($1 = '' OR cluster = $1) AND sequence < $2 ORDER BY sequence DESC LIMIT $3`,
-		pgx.QueryExecModeCacheDescribe, cluster, page.before(), page.Limit)
-	summaries, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (decision.Summary, error) {
-		var summary decision.Summary
-		err := row.Scan(append(summaryFields(&summary), &cursor)...)
-		return summary, err
+		SELECT `+summaryColumns+`, job_names, nodes, sequence FROM decisions
+		WHERE ($1 = '' OR cluster = $1) AND sequence < $2 AND ($4 = '' OR $4 = ANY(nodes))
+			AND ($5 = '' OR strpos(lower(array_to_string(job_names || job_ids, E'\n')), lower($5)) > 0)
+		ORDER BY sequence DESC LIMIT $3`,
+		pgx.QueryExecModeCacheDescribe, filter.Cluster, page.before(), page.Limit, storable(strings.TrimSpace(filter.Node)), storable(strings.TrimSpace(filter.Job)))
+	listed, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (one ListedDecision, err error) {
+		err = row.Scan(append(summaryFields(&one.Summary), &one.JobNames, &one.Nodes, &cursor)...)
+		return one, err
 	})
-	return summaries, cursor, err
+	return listed, cursor, err
+}
+
+// storable replaces what Postgres' text type refuses.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
+}
+
+func queueDecision(batch *pgx.Batch, d decision.Decision) {
+	names, ids, nodes := d.JobNames(), []string{}, []string{}
+	for i, job := range d.Request.Jobs {
+		names[i], ids = storable(names[i]), append(ids, job.ID)
+	}
+	for _, node := range d.Nodes {
+		if node.Picked > 0 {
+			nodes = append(nodes, storable(node.Name))
+		}
+	}
+	batch.Queue(`
+		INSERT INTO decisions (id, cluster, request_id, decided_at, mode, answer, evidence, job_names, job_ids, nodes)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		d.DecisionID, d.Cluster, d.RequestID, d.DecidedAt, d.Mode, d.Answer, d.Evidence, names, ids, nodes)
 }
 
 // Decision returns one decision with its evidence, or [ErrNotFound].

@@ -45,12 +45,11 @@ func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]
 	})
 }
 
-const openMovesOfCluster = `moves WHERE is_open AND cluster = $1`
 
-// OpenMoves lists a cluster's advice and its move that is under way.
+// OpenMoves lists the advice and the moves that are under way, of a cluster or of the [Fleet].
 func (s *Store) OpenMoves(ctx context.Context, cluster string) ([]moves.Move, error) {
 	batch := &pgx.Batch{}
-	open := queueRecords[moves.Move](batch, openMovesOfCluster, cluster)
+	open := queueRecords[moves.Move](batch, `moves WHERE is_open AND $1 IN ('', cluster)`, cluster)
 	err := s.pool.SendBatch(ctx, batch).Close()
 	return *open, err
 }

@@ -78,7 +78,7 @@ func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Q
 		})
 	state.Benchmarks, state.LearnedSlotCPU = queueBenchmarks(batch, question.Nodes), queueLearned(batch, question.Cluster, question.JobNames)
 	state.Quarantines = queueQuarantines(batch)
-	open := queueRecords[moves.Move](batch, openMovesOfCluster, question.Cluster)
+	open := queueRecords[moves.Move](batch, `moves WHERE is_open AND cluster = $1`, question.Cluster)
 	backups := queueRecords[decision.Straggler](batch, `stragglers WHERE is_open AND cluster = $1`, question.Cluster)
 	err := db.SendBatch(ctx, batch).Close()
 	state.Settings, state.Backups = current.Settings, *backups
@@ -93,11 +93,7 @@ func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Q
 func writes(change decision.Change) *pgx.Batch {
 	d := change.Decision
 	batch := &pgx.Batch{}
-	batch.Queue(`
-		INSERT INTO decisions (id, cluster, request_id, decided_at, mode, answer, evidence)
-		VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-		d.DecisionID, d.Cluster, d.RequestID, d.DecidedAt, d.Mode, d.Answer, d.Evidence)
-
+	queueDecision(batch, d)
 	var ended []int64
 	for _, r := range change.Shrunk {
 		if r.Slots == 0 {

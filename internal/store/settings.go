@@ -18,6 +18,7 @@ type SettingsVersion struct {
 	Version   int64              `json:"version"`
 	Cluster   string             `json:"cluster,omitempty" doc:"Absent for the fleet's settings"`
 	Overrides settings.Overrides `json:"overrides" doc:"All that was set at this level after the change"`
+	Before settings.Overrides `json:"before" doc:"The same before the change"`
 	ChangedAt time.Time          `json:"changedAt"`
 }
 
@@ -65,6 +66,32 @@ func (s *Store) Settings(ctx context.Context, cluster string) (CurrentSettings, 
 // PatchSettings applies the whole patch or none of it. It returns [ErrConflict] unless expects
 // accepts the current version.
 func (s *Store) PatchSettings(ctx context.Context, cluster string, patch settings.Overrides, expects func(version int64) bool) (CurrentSettings, error) {
+	return s.changeSettings(ctx, cluster, expects, func(stored settings.Overrides) (settings.Overrides, error) {
+		if len(patch) == 0 {
+			return nil, nil
+		}
+		return stored.Patched(patch)
+	})
+}
+
+// RollBackSettings puts a level back as it was before one of its versions, as a new version.
+func (s *Store) RollBackSettings(ctx context.Context, version int64, expects func(version int64) bool) (CurrentSettings, error) {
+	var cluster string
+	var before settings.Overrides
+	// Before a level's first version nothing was set, unless retention has taken the earlier ones.
+	err := s.pool.QueryRow(ctx, `
+		SELECT cluster, coalesce(before, '{}') FROM (
+			SELECT cluster, version, lag(overrides) OVER (ORDER BY version) AS before, count(*) OVER () AS kept
+			FROM settings_versions WHERE cluster = (SELECT cluster FROM settings_versions WHERE version = $1)) AS level
+		WHERE version = $1 AND (before IS NOT NULL OR kept < $2)`, version, settingsVersionsKept).Scan(&cluster, &before)
+	if err != nil {
+		return CurrentSettings{}, found(err)
+	}
+	return s.changeSettings(ctx, cluster, expects, func(settings.Overrides) (settings.Overrides, error) { return before, nil })
+}
+
+// changeSettings stores no version if change returns nil.
+func (s *Store) changeSettings(ctx context.Context, cluster string, expects func(version int64) bool, change func(settings.Overrides) (settings.Overrides, error)) (CurrentSettings, error) {
 	var current CurrentSettings
 	err := s.locked(ctx, settingsLock, func(tx pgx.Tx, batch *pgx.Batch) error {
 		queueSettings(batch, cluster, &current)
@@ -75,12 +102,11 @@ func (s *Store) PatchSettings(ctx context.Context, cluster string, patch setting
 		if !expects(current.Version) {
 			return ErrConflict
 		}
-		if len(patch) == 0 {
-			return nil
-		}
-		if current.Overrides, err = current.Overrides.Patched(patch); err != nil {
+		changed, err := change(current.Overrides)
+		if err != nil || changed == nil {
 			return err
 		}
+		current.Overrides = changed
 		if current.Settings, err = current.inherited.With(current.Overrides); err != nil {
 			return err
 		}
@@ -90,10 +116,12 @@ func (s *Store) PatchSettings(ctx context.Context, cluster string, patch setting
 	return current, err
 }
 
-// SettingsHistory lists the changes of the fleet and of all clusters, newest first.
-func (s *Store) SettingsHistory(ctx context.Context, page Page) ([]SettingsVersion, error) {
+// SettingsHistory lists the changes of one level, or with nil of all, newest first.
+func (s *Store) SettingsHistory(ctx context.Context, level *string, page Page) ([]SettingsVersion, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT version, cluster, overrides, changed_at FROM settings_versions
-		WHERE version < $1 ORDER BY version DESC LIMIT $2`, page.before(), page.Limit)
+		SELECT version, cluster, overrides, coalesce((
+			SELECT overrides FROM settings_versions WHERE cluster = this.cluster AND version < this.version ORDER BY version DESC LIMIT 1), '{}'), changed_at
+		FROM settings_versions AS this
+		WHERE version < $1 AND cluster = coalesce($3, cluster) ORDER BY version DESC LIMIT $2`, page.before(), page.Limit, level)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[SettingsVersion])
 }

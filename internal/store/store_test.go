@@ -74,7 +74,7 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 	}
 
 	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: time.Hour, MaxDecisions: 2}))
-	decisions, _, err := s.Decisions(ctx, store.Fleet, store.Page{Limit: 10})
+	decisions, _, err := s.Decisions(ctx, store.Filter{}, store.Page{Limit: 10})
 	require.NoError(t, err)
 	require.Len(t, decisions, 2)
 	require.Equal(t, "3", decisions[0].RequestID)
@@ -89,7 +89,7 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 	require.Len(t, state.Reservations, 3)
 
 	require.NoError(t, s.Prune(ctx, now.AddDate(1, 0, 0), store.Retention{Age: time.Hour, MaxDecisions: 2}))
-	versions, err := s.SettingsHistory(ctx, store.Page{Limit: 1000})
+	versions, err := s.SettingsHistory(ctx, nil, store.Page{Limit: 1000})
 	require.NoError(t, err)
 	require.Len(t, versions, 100)
 	require.EqualValues(t, 105, versions[0].Version)

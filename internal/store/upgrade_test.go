@@ -27,7 +27,7 @@ func TestTheDataOfEachReleaseOpensWhole(t *testing.T) {
 			trial, err := s.Settings(ctx, "trial")
 			require.NoError(t, err)
 			require.Equal(t, []any{0.7, settings.Shadow}, []any{trial.Settings.Delta, trial.Settings.Mode})
-			summaries, _, err := s.Decisions(ctx, "prod", store.Page{Limit: 10})
+			summaries, _, err := s.Decisions(ctx, store.Filter{Cluster: "prod", Job: "bob", Node: "s1"}, store.Page{Limit: 10})
 			require.NoError(t, err)
 			stored, err := s.Decision(ctx, summaries[0].DecisionID)
 			require.NoError(t, err)

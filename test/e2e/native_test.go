@@ -105,7 +105,7 @@ func (r *nativeRig) awaitClusters(t *testing.T, wanted string) []placement.Clust
 		require.NoError(t, r.service.Call(t.Context(), http.MethodGet, "/api/v1/clusters", nil, &list))
 		var found []string
 		for _, cluster := range list.Clusters {
-			found = append(found, fmt.Sprintf("%s in %s, hook %t", cluster.Name, cluster.Home.Namespace, cluster.Hook.Alive))
+			found = append(found, fmt.Sprintf("%s in %s, hook %t, polled %t", cluster.Name, cluster.Home.Namespace, cluster.Hook.Alive, cluster.Polled))
 		}
 		if text := strings.Join(found, "; "); text != wanted {
 			return fmt.Errorf("the clusters are %s", text)
@@ -127,10 +127,10 @@ func (r *nativeRig) testDiscovery(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, r.kubernetes.CreateFlinkService(ctx, "staging", service.id, ip, port, service.labels))
 	}
-	clusters := r.awaitClusters(t, "lab in default, hook true; lab.staging in staging, hook false")
-	require.Equal(t, []bool{true, false}, []bool{clusters[0].Polled, clusters[1].Polled})
+	r.awaitClusters(t, "lab in default, hook true, polled true; lab.staging in staging, hook false, polled false")
+
 	require.NoError(t, r.kubernetes.Call(ctx, http.MethodDelete, "/api/v1/namespaces/staging/services/lab-rest", nil, nil))
-	r.awaitClusters(t, "lab in default, hook true")
+	r.awaitClusters(t, "lab in default, hook true, polled true")
 }
 
 func (r *nativeRig) testDryRun(t *testing.T) {
@@ -152,7 +152,7 @@ func (r *nativeRig) testDryRun(t *testing.T) {
 	}))
 	require.Equal(t, own, terms[0])
 	require.Empty(t, r.steerings(t))
-	r.awaitClusters(t, "lab in default, hook true")
+	r.awaitClusters(t, "lab in default, hook true, polled true")
 }
 
 func (r *nativeRig) testMove(t *testing.T, neighbour *lab.Process) {
@@ -180,7 +180,7 @@ func (r *nativeRig) testMove(t *testing.T, neighbour *lab.Process) {
 	restarts, err := job.Restarts(ctx)
 	require.NoError(t, err)
 	require.Equal(t, 1, restarts)
-	require.Positive(t, r.awaitClusters(t, "lab in default, hook true")[0].Choices.WithoutChoice)
+	require.Positive(t, r.awaitClusters(t, "lab in default, hook true, polled true")[0].Choices.WithoutChoice)
 	_, err = r.flink.Pods.AwaitBound(ctx, 0)
 	require.NoError(t, err)
 }

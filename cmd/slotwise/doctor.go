@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"slotwise/internal/doctor"
+)
+
+func doctorCommand() *cobra.Command {
+	var strict bool
+	r := remoteCommand("doctor", "Check each link from Postgres to the hook, and say how to fix a broken one", cobra.NoArgs, func(r *remote, _ []string) error {
+		var report doctor.Report
+		if err := r.call(http.MethodGet, "/checks", nil, &report); err != nil {
+			return err
+		}
+		if err := printReport(r, report); err != nil {
+			return err
+		}
+		if broken, weak := report.Count(doctor.Failed), report.Count(doctor.Warning); broken > 0 || (strict && weak > 0) {
+			return failure{fmt.Errorf("checks that failed: %d; warnings: %d", broken, weak)}
+		}
+		return nil
+	})
+	r.Flags().BoolVar(&strict, "strict", false, "exit with 1 for a warning too")
+	return r.Command
+}
+
+func printReport(r *remote, report doctor.Report) error {
+	if r.asJSON {
+		return printJSON(r.Command, report)
+	}
+	t := newTable(r.OutOrStdout())
+	t.row("LINK", "STATUS", "DETAIL")
+	for _, check := range report.Checks {
+		if t.row(check.Link, check.Status, check.Detail); check.Fix != "" {
+			t.row("", "", "Fix: "+check.Fix)
+		}
+	}
+	return failed("printing", t.Flush())
+}

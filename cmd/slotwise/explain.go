@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"slotwise/internal/decision"
+	"slotwise/internal/explain"
+)
+
+func explainCommand() *cobra.Command {
+	r := remoteCommand("explain DECISION", "Say why a decision put each slot where it did", cobra.ExactArgs(1), func(r *remote, arguments []string) error {
+		var whole struct {
+			Decision decision.Decision `json:"decision"`
+			Explanation explain.Explanation `json:"explanation"`
+		}
+		path := "/decisions/" + url.PathEscape(arguments[0])
+		if err := r.call(http.MethodGet, path, nil, &whole.Decision); err != nil {
+			return err
+		}
+		if err := r.call(http.MethodGet, path+"/explanation", nil, &whole.Explanation); err != nil {
+			return err
+		}
+		if r.asJSON {
+			return printJSON(r.Command, whole)
+		}
+		t := newTable(r.OutOrStdout())
+		t.explanation(whole.Decision, whole.Explanation)
+		return failed("printing", t.Flush())
+	})
+	r.ValidArgsFunction = r.completions("decisions", "decisionId")
+	return r.Command
+}
+
+func (t *table) explanation(d decision.Decision, e explain.Explanation) {
+	t.row("Cluster:", d.Cluster)
+	t.row("Time:", d.DecidedAt.Format(time.RFC3339))
+	t.row("Jobs:", d.JobNames())
+	t.row("Policy:", fmt.Sprintf("%s, with δ %g, in %s mode", d.Policy, d.Inputs.Options.Delta, d.Mode))
+	t.row("Result:", d.Result())
+	t.row("Against Flink:", e.Verdict+": "+e.Summary)
+	t.row()
+	t.row("NODE", "STATE", "FREE-CPU", "P", "SLOTS", "FLINK-ALONE", "REASON")
+	for _, node := range d.Nodes {
+		t.row(node.Name, node.State, float64(node.Free.CPU), node.P, node.Picked, e.FlinkSlots[node.Name], node.Reason)
+	}
+	t.row()
+	t.row("PICK", "TASKMANAGER", "NODE", "Y-BEFORE", "Y+P", "Y-AFTER")
+	for i, pick := range e.Picks {
+		t.row(i+1, pick.TaskManager, pick.Node, pick.YBefore, pick.YRaised, pick.YAfter)
+	}
+}

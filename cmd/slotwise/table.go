@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+)
+
+type table struct{ *tabwriter.Writer }
+
+func newTable(out io.Writer) *table { return &table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)} }
+
+// row shows a float as a score, and a time as its age.
+func (t *table) row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		switch value := cell.(type) {
+		case float64:
+			texts[i] = fmt.Sprintf("%.3f", value)
+		case time.Time:
+			if texts[i] = "never"; !value.IsZero() {
+				texts[i] = duration.HumanDuration(max(0, time.Since(value)))
+			}
+		case []string:
+			texts[i] = plain(strings.Join(value, ", "))
+		default:
+			texts[i] = plain(fmt.Sprint(value))
+		}
+	}
+	fmt.Fprintln(t, strings.Join(texts, "\t"))
+}
+
+// plain keeps a name from breaking a table or steering the terminal.
+func plain(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}

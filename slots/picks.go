@@ -1,0 +1,42 @@
+package slots
+
+// Pick is one slot of a plan. Only fsace, and an even spread, change Y.
+type Pick struct {
+	Job string `json:"job"`
+	TaskManager string `json:"taskManager"`
+	Node string `json:"node"`
+	YBefore float64 `json:"currentScoreBefore" doc:"The node's Y before this pick"`
+	YRaised float64 `json:"currentScoreRaised" doc:"With P added, as it was compared with the others"`
+	YAfter float64 `json:"currentScore" doc:"With the charge for the slot taken off"`
+}
+
+// Picks lists the slots that [Plan] picks for a request, in their order.
+func Picks(request Request) ([]Pick, error) {
+	if err := request.Validate(); err != nil {
+		return nil, err
+	}
+	b := newBoard(request)
+	b.steps = []Pick{}
+	ordering, next := b.plan(request), 0
+	for _, i := range servingOrder(request.Jobs) {
+		for range ordering.Jobs[i].Order {
+			b.steps[next].Job = request.Jobs[i].ID
+			next++
+		}
+	}
+	return b.steps, nil
+}
+
+func (b *board) noteStep(w *worker) {
+	if y := w.host.credit.y(); b.steps != nil {
+		b.steps = append(b.steps, Pick{TaskManager: w.ID, Node: w.host.Name, YBefore: y, YRaised: y, YAfter: y})
+	}
+}
+
+// noteCharge completes the last step, for a contender that has just paid the charge.
+func (b *board) noteCharge(winner *contender, charge int64) {
+	if b.steps != nil {
+		step, raised := &b.steps[len(b.steps)-1], winner.y+charge
+		step.YBefore, step.YRaised, step.YAfter = float64(raised-winner.weight)/weightScale, float64(raised)/weightScale, float64(winner.y)/weightScale
+	}
+}

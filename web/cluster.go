@@ -1,0 +1,51 @@
+package web
+
+import (
+	"context"
+	"errors"
+
+	"slotwise/internal/decision"
+	"slotwise/internal/placement"
+	"slotwise/internal/store"
+	"slotwise/slots"
+)
+
+type clusterPage struct {
+	placement.ClusterStatus
+	Slots int
+	Next placement.Preview
+	HighestP float64
+	Stragglers []decision.Straggler
+	Steerings []decision.Steering
+}
+
+func (q query) slots() (int, error) {
+	count, err := q.number("slots", 6, 0, 1000)
+	return int(count), err
+}
+
+func (p Pages) cluster(ctx context.Context, q query) (_ any, err error) {
+	var page clusterPage
+	if page.Slots, err = q.slots(); err != nil {
+		return nil, err
+	}
+	if !decision.IsClusterName(q.Get("name")) {
+		return nil, store.ErrNotFound
+	}
+	if page.ClusterStatus, err = p.Service.Cluster(ctx, q.Get("name")); err != nil {
+		return nil, err
+	}
+	var stragglersErr, steeringsErr error
+	page.HighestP = highestP(page.Nodes)
+	page.Next, err = p.Service.Preview(ctx, page.Name, placement.Trial{Slots: page.Slots})
+	page.Stragglers, _, stragglersErr = p.Service.Store.Stragglers(ctx, page.Name, store.Page{Limit: 20})
+	page.Steerings, _, steeringsErr = p.Service.Store.Steerings(ctx, page.Name, store.Page{Limit: 10})
+	return page, errors.Join(err, stragglersErr, steeringsErr)
+}
+
+func highestP(nodes []slots.NodeResult) (highest float64) {
+	for _, node := range nodes {
+		highest = max(highest, node.P)
+	}
+	return highest
+}

@@ -1,0 +1,80 @@
+package web
+
+import (
+	"fmt"
+	"html/template"
+	"math"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+// mostRows keeps the page of a large cluster quick. The API has the rest.
+const mostRows = 200
+
+func formats(now func() time.Time) template.FuncMap {
+	return template.FuncMap{
+		"score": formatScore,
+		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
+		"cores": func(cores scoring.Cores) string { return fmt.Sprintf("%.2f", cores) },
+		"gibibytes": func(bytes scoring.Bytes) string { return fmt.Sprintf("%.1f", float64(bytes)/(1<<30)) },
+		"seconds": func(seconds float64) string { return (time.Duration(math.Round(seconds)) * time.Second).String() },
+		"clock": func(moment time.Time) string { return moment.UTC().Format("2006-01-02 15:04:05 UTC") },
+		"ago": func(moment time.Time) string {
+			if moment.IsZero() {
+				return "never"
+			}
+			return duration.HumanDuration(max(0, now().Sub(moment))) + " ago"
+		},
+		"ratio": func(part, whole float64) float64 { return part / max(whole, math.SmallestNonzeroFloat32) },
+		"used": func(all, free int) float64 { return float64(all-free) / float64(max(1, all)) },
+		"plus": func(a, b int) int { return a + b },
+		"join": strings.Join,
+		"inPath": url.PathEscape,
+		"tone": toneOf,
+		"deltaRole": deltaRole,
+		"list": func(items ...string) []string { return items },
+		"first": func(list any) any {
+			rows := reflect.ValueOf(list)
+			return rows.Slice(0, min(rows.Len(), mostRows)).Interface()
+		},
+		"beyondFirst": func(length int) int { return max(0, length-mostRows) },
+	}
+}
+
+// formatScore keeps two digits of a share among thousands.
+func formatScore(value float64) string {
+	if size := math.Abs(value); size > 0.000005 && size < 0.01 {
+		return fmt.Sprintf("%.5f", value)
+	}
+	return fmt.Sprintf("%.3f", value)
+}
+
+// toneOf picks a badge's colour and its sign.
+func toneOf(word any) string {
+	switch fmt.Sprint(word) {
+	case "ok", "open", "alive", "applied", "better", "keeping-up", "succeeded", "won":
+		return "good"
+	case "warning", "silent", "absent", "proposed", "skew", "slow-operator", "ineffective", "worse", "capped", "no-node", "unavailable", "not applied", "degraded":
+		return "warn"
+	case "failed", "gated", "hot", "hot-node":
+		return "bad"
+	}
+	return "plain"
+}
+
+func deltaRole(policy string) string {
+	switch {
+	case slots.PricesCPU(policy):
+		return "δ only breaks ties for " + policy + "."
+	case policy == slots.LeastLoad:
+		return policy + " does not use δ."
+	}
+	return ""
+}

@@ -1,0 +1,93 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"slotwise/internal/doctor"
+	"slotwise/internal/fleet"
+	"slotwise/internal/moves"
+	"slotwise/internal/placement"
+	"slotwise/internal/store"
+)
+
+const (
+	// The hottest nodes get a tile with their name. In a larger fleet all get a small cell too.
+	namedTiles = 24
+	cellSize = 10
+	mostFindings = 8
+)
+
+type overview struct {
+	doctor.Report
+	Broken bool
+	Findings []doctor.Check
+	MoreFindings, Proposals, Hot, Alive, Quarantined int
+	Tiles []tile
+	Grid grid
+	Sources []fleet.SourceStatus
+}
+
+type tile struct {
+	placement.NodeStatus
+	X, Y int
+}
+
+type grid struct {
+	Cells []tile
+	Width, Height int
+}
+
+// Heat is a class of the style sheet.
+func (t tile) Heat() string {
+	switch {
+	case t.Usage == nil:
+		return "unread"
+	case t.Hot:
+		return "heat4"
+	}
+	return []string{"heat0", "heat1", "heat2", "heat3"}[min(3, int(t.Load()*4))]
+}
+
+func (p Pages) overview(ctx context.Context, _ query) (any, error) {
+	o := overview{Report: doctor.Examine(ctx, p.Service), Sources: slices.Clone(p.Service.Snapshot().Sources)}
+	o.Broken = o.Count(doctor.Failed) > 0
+	for _, status := range []doctor.Status{doctor.Failed, doctor.Warning} {
+		o.Findings = append(o.Findings, slices.DeleteFunc(slices.Clone(o.Checks), func(c doctor.Check) bool { return c.Status != status })...)
+	}
+	o.MoreFindings = max(0, len(o.Findings)-mostFindings)
+	o.Findings = o.Findings[:len(o.Findings)-o.MoreFindings]
+	slices.SortStableFunc(o.Sources, func(a, b fleet.SourceStatus) int { return len(b.Error) - len(a.Error) })
+	o.layOut()
+	for _, cluster := range o.Clusters {
+		if cluster.Hook.Alive {
+			o.Alive++
+		}
+	}
+	if len(o.Clusters) == 0 {
+		return o, nil
+	}
+	open, err := p.Service.Store.OpenMoves(ctx, store.Fleet)
+	o.Proposals = len(slices.DeleteFunc(open, func(move moves.Move) bool { return move.State != moves.Proposed }))
+	return o, err
+}
+
+func (o *overview) layOut() {
+	columns := 50
+	if len(o.Nodes) > 1000 {
+		columns = 160
+	}
+	for i, node := range slices.SortedStableFunc(slices.Values(o.Nodes), func(a, b placement.NodeStatus) int { return cmp.Compare(b.Load(), a.Load()) }) {
+		o.Tiles = append(o.Tiles, tile{node, i % columns * cellSize, i / columns * cellSize})
+		if node.Hot {
+			o.Hot++
+		}
+		if node.Quarantine != nil {
+			o.Quarantined++
+		}
+	}
+	if len(o.Tiles) > namedTiles {
+		o.Grid, o.Tiles = grid{o.Tiles, columns * cellSize, o.Tiles[len(o.Tiles)-1].Y + cellSize}, o.Tiles[:namedTiles]
+	}
+}

@@ -1,0 +1,53 @@
+package web
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"slotwise/internal/store"
+	"slotwise/slots"
+)
+
+// query is a page's whole state, so that its link can be shared.
+type query struct{ url.Values }
+
+// With is the link to this page with some keys changed. An empty value removes its key.
+func (q query) With(pairs ...string) template.URL {
+	changed := url.Values{}
+	for key := range q.Values {
+		changed.Set(key, q.Get(key))
+	}
+	for i := 0; i < len(pairs); i += 2 {
+		if changed.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+			changed.Del(pairs[i])
+		}
+	}
+	return template.URL("?" + changed.Encode())
+}
+
+func (q query) number(key string, fallback, least, most float64) (float64, error) {
+	if q.Get(key) == "" {
+		return fallback, nil
+	}
+	value, err := strconv.ParseFloat(strings.TrimSpace(q.Get(key)), 64)
+	if err == nil && value >= least && value <= most {
+		return value, nil
+	}
+	return 0, &slots.FieldError{Field: key, Problem: fmt.Sprintf("must be a number from %.0f to %.0f", least, most)}
+}
+
+func (q query) page(limit int) (store.Page, error) {
+	cursor, err := q.number("cursor", 0, 0, 1<<53)
+	return store.Page{Cursor: int64(cursor), Limit: limit}, err
+}
+
+// older is the cursor of the next page, or "" after the last.
+func older(page store.Page, listed int, cursor int64) string {
+	if listed < page.Limit {
+		return ""
+	}
+	return strconv.FormatInt(cursor, 10)
+}
