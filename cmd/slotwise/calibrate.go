@@ -1,6 +1,8 @@
 package main
 
 import (
+	"net/http"
+	"fmt"
 	"context"
 	"errors"
 	"os"
@@ -90,5 +92,13 @@ func (o calibrateOptions) putInDatabase(ctx context.Context, node string, second
 		return err
 	}
 	defer database.Close()
-	return database.RecordBenchmark(ctx, node, seconds, time.Now())
+	var recordErr error
+	entry := store.AuditEntry{AskedAt: time.Now(), Actor: "calibrate --database-url", Action: "PUT /api/v1/nodes/" + node + "/benchmark", Body: fmt.Sprintf(`{"seconds":%g}`, seconds)}
+	err = database.Audited(ctx, entry, func() int {
+		if recordErr = database.RecordBenchmark(ctx, node, seconds, entry.AskedAt); recordErr != nil {
+			return http.StatusServiceUnavailable
+		}
+		return http.StatusNoContent
+	})
+	return errors.Join(err, recordErr)
 }

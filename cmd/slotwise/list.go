@@ -107,6 +107,24 @@ func movesCommand() *cobra.Command {
 	return r.Command
 }
 
+func auditCommand() *cobra.Command {
+	var paging pageOptions
+	r := remoteCommand("audit", "List who asked for which change, newest first", cobra.NoArgs, func(r *remote, _ []string) error {
+		return show(r, http.MethodGet, "/audit"+paging.query(url.Values{}), nil, func(t *table, list struct {
+			page
+			Entries []store.AuditEntry
+		}) {
+			t.row("AGE", "ACTOR", "STATUS", "ACTION", "BODY")
+			for _, entry := range list.Entries {
+				t.row(entry.AskedAt, entry.Actor, entry.Status, entry.Action, entry.Body)
+			}
+			list.hint(r)
+		})
+	})
+	paging.define(r)
+	return r.Command
+}
+
 func (t *table) moves(list ...moves.Move) {
 	t.row("MOVE", "AGE", "CLUSTER", "JOB", "FROM", "GAIN", "COST", "STATE", "REASON")
 	for _, m := range list {

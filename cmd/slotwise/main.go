@@ -72,7 +72,7 @@ func rootCommand(getenv func(string) string) *cobra.Command {
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) { command.Println("slotwise", version()) },
 	})
-	root.AddCommand(doctorCommand(), nodesCommand(), clustersCommand(), decisionsCommand(), explainCommand(), settingsCommand(), movesCommand(), releaseCommand(),
+	root.AddCommand(doctorCommand(), nodesCommand(), clustersCommand(), decisionsCommand(), explainCommand(), settingsCommand(), movesCommand(), releaseCommand(), auditCommand(),
 		quarantineCommand("quarantine", "Keep new work of all clusters off a node", false),
 		quarantineCommand("drain", "Quarantine a node, and move its running jobs off it", true),
 		approvalCommand("approve", "Approve a proposed move, which restarts its job once", http.MethodPost),

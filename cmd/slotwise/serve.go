@@ -43,6 +43,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			klog.SetSlogLogger(log)
+			slog.SetDefault(log)
 			// client-go takes its logger from the context.
 			return serve(logr.NewContextWithSlogLogger(command.Context(), log), options, log)
 		},
@@ -60,12 +61,23 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	tokens, secure, err := options.credentials(log)
+	if err != nil {
+		return err
+	}
+	if tokens != nil {
+		runners = append(runners, tokens.Run)
+	}
 	// Before Postgres, so that a taken port is reported at once.
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.listen)
 	if err != nil {
 		return failed("--listen", err)
 	}
 	defer listener.Close()
+	url := "http://" + listener.Addr().String()
+	if secure != nil {
+		listener, url = tls.NewListener(listener, secure), "https://"+listener.Addr().String()
+	}
 
 	if options.databaseURL == "" {
 		log.Info("starting a private Postgres", "dataDir", options.dataDir)
@@ -81,24 +93,25 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 		return failed("opening the database", err)
 	}
 	defer database.Close()
+	database.MaxClusters = options.maxClusters
 
 	polls := poller.New(sources(database), options.pollInterval, options.pollTimeout, log)
-	service := &placement.Service{Store: database, Snapshot: polls.Snapshot, Now: time.Now}
+	service := &placement.Service{Store: database, Snapshot: polls.Snapshot, Now: time.Now, DatabaseDeadline: options.databaseDeadline}
 	keeper := housekeeping.Keeper{Placement: service, PollInterval: options.pollInterval, HistoryInterval: options.historyInterval, Retention: options.retention, Log: log}
 	if webhookTLS != nil {
-		secure, err := tls.Listen("tcp", options.webhook.listen, webhookTLS)
+		admissions, err := tls.Listen("tcp", options.webhook.listen, webhookTLS)
 		if err != nil {
 			return failed("--webhook-listen", err)
 		}
 		routes := http.NewServeMux()
 		routes.Handle("POST "+webhook.Path, webhook.Handler{Steer: service.Steer, Log: log})
-		runners = append(runners, serveHTTP(secure, routes))
+		runners = append(runners, serveHTTP(admissions, routes))
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, run := range append(runners, polls.Run, keeper.Run, serveHTTP(listener, api.New(service, version(), log))) {
+	for _, run := range append(runners, polls.Run, keeper.Run, serveHTTP(listener, api.New(service, tokens, version(), log))) {
 		group.Go(func() error { return run(ctx) })
 	}
-	log.Info("serving", "url", "http://"+listener.Addr().String(), "version", version())
+	log.Info("serving", "url", url, "version", version())
 	return failed("serving", group.Wait())
 }
 

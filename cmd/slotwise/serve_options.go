@@ -1,6 +1,9 @@
 package main
 
 import (
+	"slotwise/internal/access"
+	"log/slog"
+	"crypto/tls"
 	"cmp"
 	"errors"
 	"fmt"
@@ -22,10 +25,18 @@ type serveOptions struct {
 	sources                                    sourceOptions
 	webhook                                    webhookOptions
 	log logOptions
+	authFile, certFile, keyFile string
+	databaseDeadline time.Duration
+	maxClusters int
 }
 
 func (o *serveOptions) define(flags *pflag.FlagSet) {
-	flags.StringVar(&o.listen, "listen", "127.0.0.1:8470", "the loopback `address` to serve on")
+	flags.StringVar(&o.listen, "listen", "127.0.0.1:8470", "the `address` to serve on; without --auth-file, a loopback one")
+	flags.StringVar(&o.authFile, "auth-file", "", "a CSV `file` of tokens and their roles; callers then need one")
+	flags.StringVar(&o.certFile, "tls-cert-file", "", "a PEM `file` with a certificate, to serve over TLS")
+	flags.StringVar(&o.keyFile, "tls-key-file", "", "a PEM `file` with that certificate's key")
+	flags.DurationVar(&o.databaseDeadline, "database-deadline", 60*time.Millisecond, "how long Postgres may be silent before orderings go on without it")
+	flags.IntVar(&o.maxClusters, "max-clusters", 1000, "how many clusters may register themselves")
 	flags.StringVar(&o.databaseURL, "database-url", "", "the `URL` of Postgres; without it a private one runs under --data-dir")
 	flags.StringVar(&o.dataDir, "data-dir", defaultDataDir(), "the `directory` of the private Postgres")
 	flags.DurationVar(&o.pollInterval, "poll-interval", 5*time.Second, "the pause between two polls of a source")
@@ -46,15 +57,31 @@ func (o *serveOptions) validate() error {
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	if !api.IsLoopback(host) {
-		return fmt.Errorf("--listen: %q is not a loopback address, and the API has no login; put a proxy in front of it to serve other hosts", o.listen)
+	if o.authFile == "" && !api.IsLoopback(host) {
+		return fmt.Errorf("--listen: %q is not a loopback address, so --auth-file is needed", o.listen)
 	}
 	if o.databaseURL == "" && o.dataDir == "" {
 		return errors.New("--data-dir: is needed without --database-url")
 	}
 	return cmp.Or(checkDatabaseURL(o.databaseURL),
 		positive("--poll-interval", o.pollInterval), positive("--poll-timeout", o.pollTimeout), positive("--history-interval", o.historyInterval),
+		positive("--database-deadline", o.databaseDeadline), positive("--max-clusters", o.maxClusters),
 		positive("--retention", o.retention.Age), positive("--max-decisions", o.retention.MaxDecisions))
+}
+
+// credentials are nil where their flags are not given.
+func (o *serveOptions) credentials(log *slog.Logger) (tokens *access.Tokens, secure *tls.Config, err error) {
+	if o.authFile != "" {
+		if tokens, err = access.Load(o.authFile, log); err != nil {
+			return nil, nil, fmt.Errorf("--auth-file: %w", err)
+		}
+	}
+	if o.certFile != "" || o.keyFile != "" {
+		if secure, err = serverTLS(o.certFile, o.keyFile); err != nil {
+			return nil, nil, fmt.Errorf("--tls-cert-file and --tls-key-file: %w", err)
+		}
+	}
+	return tokens, secure, nil
 }
 
 func defaultDataDir() string {

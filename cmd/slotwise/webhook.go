@@ -32,12 +32,8 @@ func (o *webhookOptions) tlsConfig() (*tls.Config, error) {
 	if _, _, err := net.SplitHostPort(o.listen); err != nil {
 		return nil, fmt.Errorf("--webhook-listen: %w", err)
 	}
-	// The apiserver keeps its connections, so reading at each handshake is cheap and follows renewals.
-	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(o.certFile, o.keyFile)
-		return &pair, err
-	}}
-	if _, err := config.GetCertificate(nil); err != nil {
+	config, err := serverTLS(o.certFile, o.keyFile)
+	if err != nil {
 		return nil, fmt.Errorf("--webhook-cert-file and --webhook-key-file: %w", err)
 	}
 	if o.clientCAFile != "" {

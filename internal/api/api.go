@@ -2,6 +2,9 @@
 package api
 
 import (
+	"slotwise/internal/access"
+	"time"
+	"runtime/debug"
 	"slotwise/web"
 	"slotwise/internal/sweep"
 	"context"
@@ -28,17 +31,23 @@ type server struct {
 	placement *placement.Service
 	mover     *mover.Mover
 	store     *store.Store
+	tokens *access.Tokens
 	sweeper *sweep.Sweeper
 	metrics   *metrics
 	log       *slog.Logger
 }
 
-// New returns the handler of all routes.
-func New(service *placement.Service, version string, log *slog.Logger) http.Handler {
+// New returns the handler of all routes. With no tokens, it serves only requests for a loopback host.
+func New(service *placement.Service, tokens *access.Tokens, version string, log *slog.Logger) http.Handler {
+	s := &server{placement: service, mover: &mover.Mover{Service: service}, store: service.Store, sweeper: sweep.New(service), tokens: tokens, metrics: newMetrics(service), log: log}
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
-	router.Use(gin.CustomRecovery(func(c *gin.Context, _ any) { refuse(c, http.StatusInternalServerError, "see the service's log") }), guard)
+	// Gin's own report of a panic would print the request's headers.
+	router.Use(gin.CustomRecoveryWithWriter(nil, func(c *gin.Context, cause any) {
+		log.Error("a request panicked", "route", c.FullPath(), "cause", cause, "stack", string(debug.Stack()))
+		refuse(c, http.StatusInternalServerError, "see the service's log")
+	}), s.guard, s.authorize, s.audit)
 	router.NoRoute(func(c *gin.Context) {
 		refuse(c, http.StatusNotFound, "there is no such route; /openapi.json lists them")
 	})
@@ -46,7 +55,7 @@ func New(service *placement.Service, version string, log *slog.Logger) http.Hand
 		refuse(c, http.StatusMethodNotAllowed, "the Allow header lists this route's methods")
 	})
 
-	s := &server{api: humagin.New(router, description(version)), placement: service, mover: &mover.Mover{Service: service}, store: service.Store, sweeper: sweep.New(service), metrics: newMetrics(service), log: log}
+	s.api = humagin.New(router, description(version))
 	s.addHookRoutes()
 	s.addFleetRoutes()
 	s.addBenchmarkRoutes()
@@ -55,6 +64,7 @@ func New(service *placement.Service, version string, log *slog.Logger) http.Hand
 	s.addDecisionRoutes()
 	s.addMoveRoutes()
 	s.addQuarantineRoutes()
+	s.addAuditRoutes()
 	s.addProbes()
 	router.POST(webhook.Path, gin.WrapH(webhook.Handler{Steer: service.Steer, Log: log}))
 	router.GET("/metrics", gin.WrapH(s.metrics.handler))
@@ -70,6 +80,8 @@ func description(version string) huma.Config {
 	config.Transformers = []huma.Transformer{nameFields}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[json.Number](), reflect.TypeFor[float64]())
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer", Description: "Needed if the service has --auth-file"}}
+	config.Security = []map[string][]string{{}, {"token": {}}}
 	return config
 }
 
@@ -90,7 +102,10 @@ type reply[T any] struct{ Body T }
 // route registers an operation, and turns its errors into problem documents.
 func route[I, O any](s *server, operation huma.Operation, handle func(context.Context, *I) (*O, error)) {
 	huma.Register(s.api, operation, func(ctx context.Context, input *I) (*O, error) {
-		output, err := handle(ctx, input)
+		// A frozen Postgres would otherwise hold the request for as long as its caller waits.
+		limited, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		output, err := handle(limited, input)
 		return output, s.problem(ctx, err)
 	})
 }

@@ -34,6 +34,9 @@ func (fleetCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 	c.collectSources(out)
+	outage := c.Outage()
+	scrape(out).gauge("queued_decisions", "Degraded decisions that wait for Postgres.", float64(outage.Queued))
+	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("slotwise_dropped_decisions_total", "Degraded decisions that found the queue full.", nil, nil), prometheus.CounterValue, float64(outage.Dropped))
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	var up float64

@@ -15,11 +15,12 @@ func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
 }
 
-// guard keeps other sites' pages, open in an operator's browser, away from an API with no login.
-func guard(c *gin.Context) {
+// guard keeps other sites' pages, open in an operator's browser, away from the API. A page that
+// has rebound its name gets no token from the browser, so with tokens any Host will do.
+func (s *server) guard(c *gin.Context) {
 	c.Header("X-Content-Type-Options", "nosniff")
 	switch {
-	case !IsLoopback((&url.URL{Host: c.Request.Host}).Hostname()):
+	case s.tokens == nil && !IsLoopback((&url.URL{Host: c.Request.Host}).Hostname()):
 		refuse(c, http.StatusForbidden, "the Host header must be localhost or a loopback address")
 	case http.NewCrossOriginProtection().Check(c.Request) != nil:
 		refuse(c, http.StatusForbidden, "the Origin header names another site")

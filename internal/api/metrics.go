@@ -17,6 +17,7 @@ import (
 type metrics struct {
 	handler             http.Handler
 	orderings, outcomes *prometheus.CounterVec
+	degraded prometheus.Counter
 	duration            prometheus.Histogram
 }
 
@@ -24,6 +25,7 @@ func newMetrics(service *placement.Service) *metrics {
 	m := &metrics{
 		orderings: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "slotwise_orderings_total", Help: "Requests for an ordering, by result: apply, decline or error."}, []string{"result"}),
 		outcomes:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "slotwise_outcomes_total", Help: "Reports of hooks, by whether they applied the ordering."}, []string{"applied"}),
+		degraded: prometheus.NewCounter(prometheus.CounterOpts{Name: "slotwise_degraded_orderings_total", Help: "Orderings that were made without Postgres."}),
 		duration:  prometheus.NewHistogram(prometheus.HistogramOpts{Name: "slotwise_ordering_duration_seconds", Help: "Time to decide and store an ordering.", Buckets: prometheus.ExponentialBuckets(0.001, 2, 11)}),
 	}
 	// A series that starts at its first event would hide that event from rate().
@@ -33,7 +35,7 @@ func newMetrics(service *placement.Service) *metrics {
 	m.outcomes.WithLabelValues("true")
 	m.outcomes.WithLabelValues("false")
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.orderings, m.outcomes, m.duration, fleetCollector{service},
+	registry.MustRegister(m.orderings, m.outcomes, m.degraded, m.duration, fleetCollector{service},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 	return m
@@ -47,6 +49,9 @@ func (m *metrics) observeOrdering(answer decision.Answer, err error, took time.D
 		result = "apply"
 	}
 	m.orderings.WithLabelValues(result).Inc()
+	if answer.Degraded {
+		m.degraded.Inc()
+	}
 	m.duration.Observe(took.Seconds())
 }
 

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"slotwise/internal/mover"
 	"net/http"
 	"slices"
 	"testing"
@@ -162,4 +163,14 @@ func TestADrainMovesAJobOffACoolNodeWithoutApproval(t *testing.T) {
 	r.pass(time.Second)
 	move := r.moves()[0]
 	require.Equal(t, []any{moves.Preparing, "drain"}, []any{move.State, move.ApprovedBy})
+}
+
+func TestAMoveWhoseJobIsGoneEndsSoon(t *testing.T) {
+	r := newStreamRig(t)
+	r.set("/clusters/prod", `{"moves":"auto"}`)
+	r.checkIn("jm", &decision.MoveReport{ID: r.hold().ID, Stage: "restarted"})
+	r.wait(30 * time.Second)
+	r.pollFlink("prod", nil, 0, 0, 0)
+	require.NoError(t, (&mover.Mover{Service: r.service}).Survey(t.Context()))
+	require.Equal(t, "the job was gone before it could be checked", r.moves()[0].Reason)
 }

@@ -57,7 +57,7 @@ func newRig(t *testing.T, nodes ...string) *rig {
 	r.builder.Add(source(fleet.Kubernetes, "nodes"), fleet.Report{Machines: machines})
 	r.builder.Add(source(fleet.MetricsServer, "nodes"), fleet.Report{})
 	r.service = &placement.Service{Store: database, Snapshot: r.snapshot, Now: func() time.Time { return r.now }}
-	r.handler = api.New(r.service, "test", slog.New(slog.DiscardHandler))
+	r.handler = api.New(r.service, nil, "test", slog.New(slog.DiscardHandler))
 	return r
 }
 

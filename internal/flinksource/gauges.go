@@ -104,7 +104,10 @@ func (j *gaugedJob) measure(ctx context.Context, client *flinkapi.Client, taskMa
 			figures.Stages = append(figures.Stages, stage)
 		}
 	}
-	figures.JVMCPU = jvmCPU(ctx, client, taskManagers, used)
+	// It takes a call for each TaskManager, and matters only to a job that might be moved.
+	if diagnosis.Of(figures.Vertices, nil, 1).Evidence != nil {
+		figures.JVMCPU = jvmCPU(ctx, client, taskManagers, used)
+	}
 	j.figures, j.attempts = figures, gauged
 }
 

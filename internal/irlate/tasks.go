@@ -12,6 +12,8 @@ const (
 	// slowPercentile is the paper's threshold for both slow tasks and slow nodes.
 	slowPercentile = 0.25
 	mostProgress   = 0.99
+	// slowFactor is more than rates differ by chance. Some task is always below the percentile.
+	slowFactor = 1.5
 	// skewFactor is how many times its siblings' data is more than chance.
 	skewFactor = 1.5
 )
@@ -121,7 +123,7 @@ func (s Stage) measure(rules Rules) yardstick {
 }
 
 // estimate also says whether a task is slow: its rate is below the 25th percentile of its
-// siblings', and a fresh attempt would finish first.
+// siblings' and well below their median, and a fresh attempt would finish first.
 //
 //	progress  = min(0.99, records done / records expected)
 //	time left = (1 − progress) / (progress / elapsed)
@@ -138,7 +140,7 @@ func (y yardstick) estimate(t Task) (e Estimate, isSlow bool) {
 	if e.Stuck = t.isStill(y.rules) && e.RecordsPerSecond < e.SiblingRecordsPerSecond/2; !e.Stuck && e.RecordsPerSecond > 0 {
 		e.SecondsLeft = (expected - t.Records) / e.RecordsPerSecond
 	}
-	return e, e.RecordsPerSecond < percentile(siblings, slowPercentile) && e.FreshSeconds < e.timeLeft()
+	return e, e.RecordsPerSecond < min(percentile(siblings, slowPercentile), e.SiblingRecordsPerSecond/slowFactor) && e.FreshSeconds < e.timeLeft()
 }
 
 // isLateFromSkew is asked of a task that is not slow.

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"unique"
 	"cmp"
 	"context"
 	"slices"
@@ -35,6 +36,9 @@ func (c *Cluster) pollNodes(ctx context.Context) (fleet.Report, error) {
 
 func (c *Cluster) pollPods(ctx context.Context) (fleet.Report, error) {
 	pods, err := values[*fleet.Pod](ctx, c.pods)
+	if err == nil {
+		c.hasFewPods.Store(len(pods) <= mostPodsRead)
+	}
 	return fleet.Report{Pods: fleet.IndexPods(slices.DeleteFunc(pods, func(pod *fleet.Pod) bool { return pod.Node == "" }))}, err
 }
 
@@ -57,8 +61,8 @@ func machineOf(node *core.Node) fleet.Machine {
 
 func podOf(pod *core.Pod) *fleet.Pod {
 	kept := &fleet.Pod{
-		PodName:     fleet.PodName{Namespace: pod.Namespace, Name: pod.Name},
-		Node:        pod.Spec.NodeName,
+		PodName:     fleet.PodName{Namespace: unique.Make(pod.Namespace).Value(), Name: pod.Name},
+		Node:        unique.Make(pod.Spec.NodeName).Value(),
 		Running:     pod.Status.Phase == core.PodRunning,
 		HostNetwork: pod.Spec.HostNetwork,
 		Requests:    podfit.RequestsOf(pod),

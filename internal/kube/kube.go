@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"sync/atomic"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ type Cluster struct {
 	others      []*mirror
 	core        cache.Getter
 	metrics     metrics.MetricsV1beta1Interface
+	// hasFewPods is false until the pods have been listed.
+	hasFewPods atomic.Bool
 }
 
 // Connect reads the kubeconfig at path, or follows client-go's usual rules if path is empty. It
@@ -41,6 +44,7 @@ func Connect(path string) (*Cluster, error) {
 		return nil, err
 	}
 	config.UserAgent = "slotwise"
+	config.AcceptContentTypes = "application/vnd.kubernetes.protobuf,application/json"
 	config.QPS = -1 // The poll interval is the rate limit. client-go's own would delay polls.
 	coreClient, err := core.NewForConfig(config)
 	if err != nil {

@@ -1,6 +1,9 @@
 package kube
 
 import (
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"context"
 	"errors"
 	"fmt"
@@ -23,22 +26,35 @@ type mirror struct {
 	failure atomic.Pointer[error]
 }
 
-// slim is a value with enough metadata for the informer to key it.
+// slim is a value with enough metadata for the informer to key it. A whole ObjectMeta would take
+// more memory than the value.
 type slim[T any] struct {
-	meta.ObjectMeta
+	namespace, name, version string
 	value T
 }
+
+func (s *slim[T]) GetObjectMeta() meta.Object {
+	return &meta.ObjectMeta{Namespace: s.namespace, Name: s.name, ResourceVersion: s.version}
+}
+func (*slim[T]) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+func (s *slim[T]) DeepCopyObject() runtime.Object { return s }
 
 func newMirror[Object interface {
 	runtime.Object
 	meta.Object
 }, T any](source *cache.ListWatch, example Object, keep func(Object) T) (*mirror, error) {
 	m := &mirror{}
+	slimmed := func(item runtime.Object) runtime.Object {
+		if object, isWhole := item.(Object); isWhole {
+			return &slim[T]{object.GetNamespace(), object.GetName(), object.GetResourceVersion(), keep(object)}
+		}
+		return item
+	}
 	observed := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options meta.ListOptions) (runtime.Object, error) {
-			list, err := source.ListWithContext(ctx, options)
+			page, err := listPage(ctx, source, options, slimmed)
 			m.failure.Store(&err)
-			return list, err
+			return page, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options meta.ListOptions) (watch.Interface, error) {
 			events, err := source.WatchWithContext(ctx, options)
@@ -48,12 +64,29 @@ func newMirror[Object interface {
 	}
 	m.informer = cache.NewSharedIndexInformer(observed, example, 0, nil)
 	return m, m.informer.SetTransform(func(item any) (any, error) {
-		object, whole := item.(Object)
-		if !whole {
-			return item, nil
+		if object, isObject := item.(runtime.Object); isObject {
+			return slimmed(object), nil
 		}
-		key := meta.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()}
-		return &slim[T]{ObjectMeta: key, value: keep(object)}, nil
+		return item, nil
+	})
+}
+
+// listPage is for an apiserver that does not stream its lists. An informer would ask it for all
+// pods in one reply, and hold them whole.
+func listPage(ctx context.Context, source *cache.ListWatch, options meta.ListOptions, slimmed func(runtime.Object) runtime.Object) (runtime.Object, error) {
+	options.Limit, options.ResourceVersion, options.ResourceVersionMatch = 500, "", ""
+	list, err := source.ListWithContext(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	position, err := apimeta.ListAccessor(list)
+	if err != nil {
+		return nil, err
+	}
+	page := &internalversion.List{ListMeta: meta.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}}
+	return page, apimeta.EachListItem(list, func(item runtime.Object) error {
+		page.Items = append(page.Items, slimmed(item))
+		return nil
 	})
 }
 

@@ -30,8 +30,16 @@ func (c *Cluster) pollNodeUsage(ctx context.Context) (fleet.Report, error) {
 	return fleet.Report{Readings: readings}, nil
 }
 
+// mostPodsRead is where the usage of all pods gets too costly, for Metrics-Server too. Beyond it,
+// a TaskManager's pod is read only if it has Flink's own label.
+const mostPodsRead = 10_000
+
 func (c *Cluster) pollPodUsage(ctx context.Context) (fleet.Report, error) {
-	list, err := c.metrics.PodMetricses(core.NamespaceAll).List(ctx, meta.ListOptions{})
+	var options meta.ListOptions
+	if !c.hasFewPods.Load() {
+		options.LabelSelector = "component=taskmanager"
+	}
+	list, err := c.metrics.PodMetricses(core.NamespaceAll).List(ctx, options)
 	if err != nil {
 		return fleet.Report{}, err
 	}

@@ -42,6 +42,10 @@ func (s *scene) check(move *moves.Move) {
 	case job.Ended():
 		move.Enter(moves.Failed, "the job was "+job.State+" before it could be checked", s.now)
 		return
+	case job.ID == "" && s.cluster.PolledAt.Sub(move.ChangedAt) > settling:
+		// Until it ended, the move would keep all others out of the cluster.
+		move.Enter(moves.Failed, "the job was gone before it could be checked", s.now)
+		return
 	case job.RunningSince.IsZero() || job.Figures.At.Sub(move.ChangedAt) < settling:
 		return
 	}

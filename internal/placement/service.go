@@ -2,6 +2,7 @@
 package placement
 
 import (
+	"sync"
 	"cmp"
 	"context"
 	"errors"
@@ -18,11 +19,24 @@ import (
 
 const transactionTimeout = 5 * time.Second
 
+var errHookGaveUp = errors.New("the hook gave up waiting")
+
 // Service never calls Flink or Kubernetes, and never waits for a poll.
 type Service struct {
 	Store    *store.Store
 	Snapshot func() *fleet.Snapshot
 	Now      func() time.Time
+	// DatabaseDeadline is how long Postgres may be silent before an ordering is degraded. With 0, none is.
+	DatabaseDeadline time.Duration
+
+	standby standby
+	copying sync.Mutex
+}
+
+// attempt is a decision that may not have been stored. Its change is nil if none was made.
+type attempt struct {
+	state decision.State
+	change *decision.Change
 }
 
 // Order decides a request of the hook, and stores the decision. Bad input is a [*slots.FieldError].
@@ -32,26 +46,45 @@ func (s *Service) Order(ctx context.Context, cluster string, request decision.Re
 	if err != nil {
 		return decision.Answer{}, err
 	}
-	// Cancelling a query costs its connection, so a hook that gave up would slow the next call too.
-	transaction, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionTimeout)
+	var made attempt
+	if !s.Outage().IsOn {
+		answer, err := s.orderInPostgres(ctx, situation, &made)
+		if err == nil && made.change != nil {
+			s.standby.mutex.Lock()
+			defer s.standby.mutex.Unlock()
+			s.standby.keep(situation.question(), made.state, *made.change)
+		}
+		if s.DatabaseDeadline == 0 || !store.IsOutage(err) || errors.Is(err, errHookGaveUp) || errors.As(err, new(*slots.FieldError)) {
+			return answer, err
+		}
+	}
+	situation.setTime(s.Now())
+	return s.standby.decide(situation, made)
+}
+
+func (s *Service) orderInPostgres(ctx context.Context, situation *situation, made *attempt) (decision.Answer, error) {
+	transaction, cancel := s.watched(ctx)
 	defer cancel()
 	var search search
 	decide := func(state decision.State) (decision.Change, error) {
-		if err := ctx.Err(); err != nil {
-			return decision.Change{}, err
+		if ctx.Err() != nil {
+			return decision.Change{}, errHookGaveUp
 		}
-		situation.now = s.Now()
-		situation.slotsCountedAt = situation.now
-		return situation.decide(state, search.plan)
+		situation.setTime(s.Now())
+		change, err := situation.decide(state, search.plan)
+		if err == nil {
+			*made = attempt{state, &change}
+		}
+		return change, err
 	}
-	answer, err := s.Store.Decide(transaction, situation.question(), request.RequestID, decide)
+	answer, err := s.Store.Decide(transaction, situation.question(), situation.request.RequestID, decide)
 	if !errors.Is(err, errSearchFirst) {
 		return answer, err
 	}
 	if search.ordering, err = slots.Plan(*search.inputs); err != nil {
 		return answer, err
 	}
-	return s.Store.Decide(transaction, situation.question(), request.RequestID, decide)
+	return s.Store.Decide(transaction, situation.question(), situation.request.RequestID, decide)
 }
 
 func (s *situation) decide(state decision.State, plan func(slots.Request) (slots.Ordering, error)) (decision.Change, error) {

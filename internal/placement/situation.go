@@ -52,6 +52,8 @@ func locate(snapshot *fleet.Snapshot, cluster string, request decision.Request) 
 	return s, s.unprojected.Validate()
 }
 
+func (s *situation) setTime(now time.Time) { s.now, s.slotsCountedAt = now, now }
+
 func (s *situation) question() store.Question {
 	question := store.Question{Cluster: s.cluster, Nodes: namesOf(s.nodes)}
 	for _, job := range s.request.Jobs {

@@ -11,8 +11,9 @@ import (
 	"slotwise/internal/fleet"
 )
 
-// Thousands of sources tick together, and each would otherwise cost a snapshot.
-const shortestPublishGap = 50 * time.Millisecond
+// Thousands of sources tick together, and each would otherwise cost a snapshot. In a large fleet
+// the gap grows, so that snapshots take a fiftieth of a core.
+const shortestPublishGap, longestPublishGap, buildsInAGap = 50 * time.Millisecond, time.Second, 50
 
 // Source is something to poll. Poll must return when its context ends.
 type Source struct {
@@ -78,6 +79,7 @@ func (p *Poller) Run(ctx context.Context) error {
 	}
 
 	var publish <-chan time.Time
+	gap := shortestPublishGap
 	for {
 		select {
 		case r := <-results:
@@ -91,11 +93,12 @@ func (p *Poller) Run(ctx context.Context) error {
 				p.follow(r, start)
 			}
 			if publish == nil {
-				publish = time.After(shortestPublishGap)
+				publish = time.After(gap)
 			}
 		case <-publish:
+			began := time.Now()
 			p.snapshot.Store(p.builder.Snapshot())
-			publish = nil
+			publish, gap = nil, min(max(shortestPublishGap, buildsInAGap*time.Since(began)), longestPublishGap)
 		case <-ctx.Done():
 			return nil
 		}

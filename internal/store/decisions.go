@@ -73,9 +73,9 @@ func queueDecision(batch *pgx.Batch, d decision.Decision) {
 		}
 	}
 	batch.Queue(`
-		INSERT INTO decisions (id, cluster, request_id, decided_at, mode, answer, evidence, job_names, job_ids, nodes)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		d.DecisionID, d.Cluster, d.RequestID, d.DecidedAt, d.Mode, d.Answer, d.Evidence, names, ids, nodes)
+		INSERT INTO decisions (id, cluster, request_id, decided_at, mode, answer, evidence, job_names, job_ids, nodes, outcome)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		d.DecisionID, d.Cluster, d.RequestID, d.DecidedAt, d.Mode, d.Answer, d.Evidence, names, ids, nodes, d.Outcome)
 }
 
 // Decision returns one decision with its evidence, or [ErrNotFound].
@@ -90,8 +90,3 @@ func (s *Store) Decision(ctx context.Context, id string) (decision.Decision, err
 	return d, found(err)
 }
 
-// ClusterNames lists the clusters whose hooks have called.
-func (s *Store) ClusterNames(ctx context.Context) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT name FROM clusters UNION SELECT cluster FROM hooks`)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
-}

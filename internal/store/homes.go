@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"cmp"
 	"context"
 	"fmt"
@@ -54,7 +55,11 @@ func (s *Store) NameCluster(ctx context.Context, home decision.Home, chosen stri
 		if name, _, err = peekName(ctx, tx, home); err != nil {
 			return err
 		}
-		name = cmp.Or(chosen, name)
+		if name = cmp.Or(chosen, name); !isStored {
+			if err := s.admit(ctx, tx, name); err != nil {
+				return err
+			}
+		}
 		_, err := tx.Exec(ctx, `
 			INSERT INTO cluster_homes (namespace, cluster_id, name, seen_at) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (namespace, cluster_id) DO UPDATE SET name = excluded.name`, home.Namespace, home.ClusterID, name, now)
@@ -77,7 +82,7 @@ func (s *Store) RecordDiscovered(ctx context.Context, homes []decision.Home, now
 	names := make([]string, len(homes))
 	for i, home := range homes {
 		if names[i] = byHome[home]; names[i] == "" {
-			if names[i], err = s.NameCluster(ctx, home, "", now); err != nil {
+			if names[i], err = s.NameCluster(ctx, home, "", now); err != nil && !errors.Is(err, ErrTooManyClusters) {
 				return nil, err
 			}
 		}

@@ -12,6 +12,9 @@ import (
 
 // RecordCheckIn notes that a hook is alive, and what it said of its jobs.
 func (s *Store) RecordCheckIn(ctx context.Context, cluster string, checkIn decision.CheckIn, now time.Time) error {
+	if err := s.admit(ctx, s.pool, cluster); err != nil {
+		return err
+	}
 	jobs := map[string]decision.Inspection{}
 	for _, job := range checkIn.Jobs {
 		jobs[job.ID] = job

@@ -31,6 +31,11 @@ func (s *Store) Decide(ctx context.Context, question Question, requestID string,
 		if err != nil || answer.DecisionID != "" {
 			return err
 		}
+		if state.Memory.Choices.Requests == 0 {
+			if err := s.admit(ctx, tx, question.Cluster); err != nil {
+				return err
+			}
+		}
 		change, err := decide(state)
 		if err != nil {
 			return err
@@ -38,6 +43,9 @@ func (s *Store) Decide(ctx context.Context, question Question, requestID string,
 		answer = change.Decision.Answer
 		return tx.SendBatch(ctx, writes(change)).Close()
 	})
+	if err == nil {
+		s.committedAt.Store(time.Now().UnixNano())
+	}
 	return answer, err
 }
 
@@ -112,7 +120,10 @@ func queueGrant(batch *pgx.Batch, id, cluster string, at time.Time, memory decis
 		INSERT INTO clusters (name, memory, requested_at) VALUES ($1, $2, $3)
 		ON CONFLICT (name) DO UPDATE SET memory = excluded.memory, requested_at = excluded.requested_at`,
 		cluster, memory, at)
+	queueReservations(batch, id, cluster, at, granted)
+}
 
+func queueReservations(batch *pgx.Batch, id, cluster string, at time.Time, granted []decision.Reservation) {
 	var jobs, taskManagers, nodes []string
 	var slotCounts []int
 	var slotCPUs []scoring.Cores

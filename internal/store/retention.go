@@ -24,9 +24,16 @@ const (
 	settingsVersionsKept = 100
 	// A monthly job keeps what was learned of it.
 	jobRunsKept = 40 * 24 * time.Hour
+	hookRunsKept = 20
+	auditKept = 400 * 24 * time.Hour
+	// Scores older than detailKept are thinned to one in each ThinnedInterval.
+	detailKept = 3 * time.Hour
 	// A backlog goes in steps, so that an interrupted pass keeps its progress.
 	rowsInOneStep = 10_000
 )
+
+// ThinnedInterval is the time between the scores that last for the whole retention.
+const ThinnedInterval = 10 * time.Minute
 
 // Prune deletes what has outlived the retention. It leaves the work to a replica that is at it.
 func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) error {
@@ -39,6 +46,11 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"decisions", `decided_at < $2`, []any{cutoff}},
 		{"decisions", `sequence <= (SELECT max(sequence) FROM decisions) - $2`, []any{retention.MaxDecisions}},
 		{"node_scores", `recorded_at < $2`, []any{cutoff}},
+		{"node_scores", `is_detail AND recorded_at < $2`, []any{now.Add(-detailKept)}},
+		{"audit", `asked_at < $2`, []any{now.Add(-max(retention.Age, auditKept))}},
+		// A JobManager that crashes in a loop leaves a row for each run.
+		{"hooks", `(cluster, instance) IN (SELECT cluster, instance FROM (
+			SELECT cluster, instance, rank() OVER (PARTITION BY cluster ORDER BY seen_at DESC) FROM hooks) AS runs WHERE rank > $2)`, []any{hookRunsKept}},
 		{"job_runs", `read_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
 		{"job_runs", `sequence <= (SELECT max(sequence) FROM job_runs) - $2`, []any{retention.MaxDecisions}},
 		{"node_benchmarks", `measured_at < $2 AND NOT EXISTS (SELECT FROM node_scores WHERE node = node_benchmarks.node)`, []any{cutoff}},

@@ -15,6 +15,8 @@ type NodeScore struct {
 	Node       string      `json:"-"`
 	RecordedAt time.Time   `json:"recordedAt"`
 	State      slots.State `json:"state" enum:"open,unknown,gated,unavailable"`
+	// IsDetail lets thinning take the score.
+	IsDetail bool `json:"-"`
 	scoring.Score
 	Allocatable    scoring.Resources  `json:"allocatable"`
 	Usage          *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
@@ -23,20 +25,28 @@ type NodeScore struct {
 
 // RecordScores skips a node and moment that another replica has recorded.
 func (s *Store) RecordScores(ctx context.Context, scores []NodeScore) error {
-	batch := &pgx.Batch{}
+	// One statement, as a fleet has thousands of nodes.
+	columns := make([][]any, 12)
 	for _, n := range scores {
-		var cpu *scoring.Cores
-		var memory *scoring.Bytes
+		var cpu, memory any
 		if n.Usage != nil {
-			cpu, memory = &n.Usage.CPU, &n.Usage.Memory
+			cpu, memory = float64(n.Usage.CPU), int64(n.Usage.Memory)
 		}
-		batch.Queue(`
-			INSERT INTO node_scores (node, recorded_at, state, cpu_share, memory_share, score,
-			                         allocatable_cpu, allocatable_memory, used_cpu, used_memory, task_manager_cpu)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING`,
-			n.Node, n.RecordedAt, n.State, n.C, n.M, n.P, n.Allocatable.CPU, n.Allocatable.Memory, cpu, memory, n.TaskManagerCPU)
+		for i, value := range []any{n.Node, n.RecordedAt, string(n.State), n.C, n.M, n.P, float64(n.Allocatable.CPU), int64(n.Allocatable.Memory), cpu, memory, float64(n.TaskManagerCPU), n.IsDetail} {
+			columns[i] = append(columns[i], value)
+		}
 	}
-	return s.pool.SendBatch(ctx, batch).Close()
+	arguments := make([]any, len(columns))
+	for i := range columns {
+		arguments[i] = columns[i]
+	}
+	_, err := s.pool.Exec(ctx, `
+		INSERT INTO node_scores (node, recorded_at, state, cpu_share, memory_share, score,
+			allocatable_cpu, allocatable_memory, used_cpu, used_memory, task_manager_cpu, is_detail)
+		SELECT * FROM unnest($1::text[], $2::timestamptz[], $3::text[], $4::float8[], $5::float8[], $6::float8[],
+			$7::float8[], $8::bigint[], $9::float8[], $10::bigint[], $11::float8[], $12::boolean[])
+		ON CONFLICT DO NOTHING`, arguments...)
+	return err
 }
 
 // ScoreHistory lists a node's scores from before a moment, newest first.

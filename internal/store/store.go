@@ -2,6 +2,9 @@
 package store
 
 import (
+	"golang.org/x/sync/singleflight"
+	"sync/atomic"
+	"strings"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +21,7 @@ import (
 // Errors that callers can act on.
 var (
 	ErrNotFound = errors.New("not found")
+	ErrTooManyClusters = errors.New("the service has as many clusters as --max-clusters allows")
 	ErrConflict = errors.New("the settings have changed since they were read")
 )
 
@@ -33,7 +37,14 @@ const (
 
 // Store is safe for concurrent use, also by several replicas on one database.
 type Store struct {
+	// MaxClusters bounds those that register themselves. 0 is no bound.
+	MaxClusters int
+
 	pool *pgxpool.Pool
+	// probe is a connection apart, since a busy pool is no sign of a silent Postgres.
+	probe *pgxpool.Pool
+	probes singleflight.Group
+	committedAt atomic.Int64
 }
 
 // Open connects and brings the schema up to date.
@@ -41,6 +52,10 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, err
+	}
+	// Enough that the background passes leave some for orderings.
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = 10
 	}
 	// Connecting would cost a quiet cluster's next ordering much of the hook's deadline.
 	config.MinConns = max(config.MinConns, min(2, config.MaxConns))
@@ -52,11 +67,17 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		pool.Close()
 		return nil, err
 	}
-	return &Store{pool: pool}, nil
+	config = config.Copy()
+	config.MinConns, config.MaxConns = 1, 1
+	probe, err := pgxpool.NewWithConfig(ctx, config)
+	return &Store{pool: pool, probe: probe}, err
 }
 
 // Close waits for the calls in progress.
-func (s *Store) Close() { s.pool.Close() }
+func (s *Store) Close() {
+	s.pool.Close()
+	s.probe.Close()
+}
 
 // Ping reports whether Postgres answers.
 func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }

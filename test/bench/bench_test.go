@@ -1,6 +1,7 @@
 package main
 
 import (
+	"time"
 	"path/filepath"
 	"testing"
 
@@ -52,4 +53,15 @@ func TestIdealGivesTheSlowestSlotTheMostCPU(t *testing.T) {
 	}
 	answer := idealAnswer(request, map[string]budget{"s": {1, 0.8}, "m": {0.4, 0}, "l": {1, 0}})
 	require.Equal(t, []string{"l", "l", "m", "l", "l", "m"}, answer.Jobs[0].Order)
+}
+
+func TestAWindowThatIsBackByChanceIsNoRecovery(t *testing.T) {
+	var windows []window
+	for i, share := range []float64{0.8, 0.95, 0.4, 0.4, 0.92, 1, 1} {
+		_, hasRecovered := recovery(windows)
+		require.False(t, hasRecovered)
+		windows = append(windows, window{time.Duration(i) * rateWindow, share})
+	}
+	at, _ := recovery(windows)
+	require.Equal(t, 4*rateWindow, at)
 }

@@ -32,7 +32,7 @@ func experiments() map[string]experiment {
 		"native":  {noisy, []string{"kube-default", "fsace", "headroom"}, map[string]int{"wordcount": wordCount.typicalSize / 4}, 3, startNative},
 		"straggler": {
 			[]budget{{0.5, 0.9}, {0.5, 0}, {0.5, 0}}, []string{"flink-slots", "flink-speculation", "flink-speculation-50", "ir-late"},
-			map[string]int{"grep": 30_000, "sort": sort.typicalSize}, 3, startStraggler,
+			map[string]int{"grep": 12_000, "sort": 2_000_000}, 3, startStraggler,
 		},
 		"saturated": {
 			[]budget{{0.5, 0.97}, {0.5, 0}, {0.5, 0}}, []string{"flink-slots", "demote", "withhold"},

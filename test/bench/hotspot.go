@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"context"
 	"errors"
 	"time"
@@ -60,7 +61,7 @@ func (h hotspot) stream(ctx context.Context, eventsPerSecond int) (lab.Job, *met
 	return job, m, err
 }
 
-// take times from the neighbour's start to the end of the first window, after the dip, that is back at 90%.
+// take times from the neighbour's start to the job's recovery.
 func (h hotspot) take(ctx context.Context, _, placement string, hot *lab.Node) (run, error) {
 	config := rivalConfig("flink-slots")
 	if !isRival(placement) {
@@ -79,26 +80,22 @@ func (h hotspot) take(ctx context.Context, _, placement string, hot *lab.Node) (
 			return run{}, err
 		}
 	}
-	before, lowest := m.rate(), 1.0
+	before := m.rate()
 	neighbour, err := hot.StartNeighbour(h.results.Budgets[0].Neighbour)
 	if err != nil {
 		return run{}, err
 	}
 	defer neighbour.Kill()
 	measured := run{Seconds: watched.Seconds(), Figures: map[string]float64{"recovered": 0}}
+	var windows []window
 	for began := time.Now(); time.Since(began) < watched; {
 		if err := m.sample(ctx); err != nil {
 			return run{}, err
 		}
-		if lowest = min(lowest, m.rate()/before); lowest < 0.9 && m.rate() >= 0.9*before {
-			measured.Seconds, measured.Figures["recovered"] = rounded(time.Since(began).Seconds()), 1
+		windows = append(windows, window{time.Since(began), m.rate() / before})
+		if at, hasRecovered := recovery(windows); hasRecovered {
+			measured.Seconds, measured.Figures["recovered"] = rounded(at.Seconds()), 1
 			break
-		}
-	}
-	// A second window shows that the recovery lasts.
-	for began := time.Now(); time.Since(began) < rateWindow; {
-		if err := m.sample(ctx); err != nil {
-			return run{}, err
 		}
 	}
 	placed, placedErr := job.AwaitRunning(ctx)
@@ -106,6 +103,35 @@ func (h hotspot) take(ctx context.Context, _, placement string, hot *lab.Node) (
 	measured.Slots = hotFirst(h.lab, hot, func(node *lab.Node) int { return placed[node.TaskManagerID()] })
 	measured.Figures["eventsPerSecondBefore"], measured.Figures["shareAfter"], measured.Figures["restarts"] = rounded(before), rounded(m.rate()/before), float64(restarts)
 	return measured, errors.Join(placedErr, restartsErr, job.Cancel(ctx), h.flink.AwaitFreeSlots(ctx))
+}
+
+// window is a share of the earlier throughput, with the time of its end.
+type window struct {
+	end   time.Duration
+	share float64
+}
+
+// recovery is the end of the first window, after the dip, that is back at 90%. Counters arrive in
+// steps, so one window can be there by chance, and the mean of the next 20 s must be too.
+func recovery(windows []window) (at time.Duration, hasRecovered bool) {
+	const wanted, proof = 0.9, 2 * rateWindow
+	hasDipped := false
+	for i, w := range windows {
+		last := slices.IndexFunc(windows, func(later window) bool { return later.end >= w.end+proof })
+		if hasDipped = hasDipped || w.share < wanted; !hasDipped || w.share < wanted || last < 0 {
+			continue
+		}
+		var shares []float64
+		for _, later := range windows[i+1 : last+1] {
+			if later.end >= w.end+rateWindow {
+				shares = append(shares, later.share)
+			}
+		}
+		if mean(shares) >= wanted {
+			return w.end, true
+		}
+	}
+	return 0, false
 }
 
 // meter follows the events that a job has counted, across restarts.

@@ -23,18 +23,21 @@ func main() {
 	flag.Parse()
 	chosen, isScenario := scenarios()[*name]
 	course, isExperiment := experiments()[*name]
-	if !isScenario && !isExperiment {
+	if !isScenario && !isExperiment && *name != "scale" {
 		names := slices.AppendSeq(slices.Sorted(maps.Keys(scenarios())), slices.Values(slices.Sorted(maps.Keys(experiments()))))
-		fmt.Fprintf(os.Stderr, "bench: SCENARIO must be one of: %s\n", strings.Join(names, ", "))
+		fmt.Fprintf(os.Stderr, "bench: SCENARIO must be one of: %s, scale\n", strings.Join(names, ", "))
 		os.Exit(2)
 	}
 	chosen.scale *= *scale
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	var err error
-	if isScenario {
+	switch {
+	case isScenario:
 		err = benchmark(ctx, *name, chosen, *dir)
-	} else {
+	case isExperiment:
 		err = conduct(ctx, *name, course, *scale, *dir)
+	default:
+		err = measureScale(ctx, *dir)
 	}
 	stop()
 	if err != nil {

@@ -94,7 +94,7 @@ func (f *Flink) StartJobManager(ctx context.Context, config Config) error {
 	// The quick compiler alone starts it sooner, and leaves more of the machine to the nodes.
 	options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-Dkubernetes.auth.tryServiceAccount=false"}
 	if config["slotwise.url"] != "" {
-		options = append(options, "-javaagent:"+f.lab.Path("hook/target/slotwise-hook.jar"))
+		options = append(options, "-javaagent:"+f.lab.released("slotwise-hook.jar", "hook/target"))
 	}
 	command, err := f.command(f.entrypoint, config, options...)
 	if err != nil {

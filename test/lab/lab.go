@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,6 +65,14 @@ func (l *Lab) Close() {
 
 // Path is the path of a file of the project.
 func (l *Lab) Path(relative string) string { return filepath.Join(l.project, relative) }
+
+// Binary is the slotwise under test.
+func (l *Lab) Binary() string { return l.released("slotwise", "build") }
+
+// released takes a file from the unpacked archive that RELEASE_DIR names, or else from the build.
+func (l *Lab) released(name, builtIn string) string {
+	return filepath.Join(cmp.Or(os.Getenv("RELEASE_DIR"), l.Path(builtIn)), name)
+}
 
 func (l *Lab) onClose(cleanUp func()) {
 	l.mutex.Lock()

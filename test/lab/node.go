@@ -145,7 +145,7 @@ func (n *Node) account(elapsed float64) {
 	n.members = slices.DeleteFunc(n.members, (*member).hasExited)
 	var used float64
 	for _, m := range n.members {
-		if total, err := m.Process.cpuSeconds(); err == nil {
+		if total, err := m.CPUSeconds(); err == nil {
 			m.own.cores = m.share * n.budget.cores
 			m.own.drain(total-m.cpuSeconds, elapsed)
 			used, m.cpuSeconds = used+total-m.cpuSeconds, total

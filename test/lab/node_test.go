@@ -19,8 +19,8 @@ func TestProcessesOfANodeKeepToItsBudget(t *testing.T) {
 
 	var used, usedByNeighbour float64
 	require.NoError(t, Await(t.Context(), time.Minute, func() error {
-		own, _ := greedy.cpuSeconds()
-		usedByNeighbour, _ = neighbour.cpuSeconds()
+		own, _ := greedy.CPUSeconds()
+		usedByNeighbour, _ = neighbour.CPUSeconds()
 		if used = own + usedByNeighbour; used < work {
 			return errors.New("the work is not done")
 		}

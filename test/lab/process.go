@@ -30,12 +30,7 @@ func (l *Lab) Start(name, program string, arguments ...string) (*Process, error)
 	defer log.Close()
 	command := exec.Command(program, arguments...)
 	command.Dir, command.Stdout, command.Stderr = l.Dir, log, log
-	// The user's own settings must not lead a child to a real database, cluster or proxy.
-	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
-		return strings.HasSuffix(name, "_PROXY") || slices.ContainsFunc([]string{"SLOTWISE_", "KUBE", "FLINK_", "ETCD_", "PG"},
-			func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-	})
+	command.Env = ownEnvironment()
 	// In a group of its own, a child does not hear Ctrl-C before the lab has stopped its users.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	if err := command.Start(); err != nil {
@@ -100,8 +95,8 @@ func (p *Process) hasExited() bool {
 	}
 }
 
-// cpuSeconds reads the process's CPU clock, since /proc counts only in steps of 10 ms.
-func (p *Process) cpuSeconds() (float64, error) {
+// CPUSeconds reads the process's CPU clock, since /proc counts only in steps of 10 ms.
+func (p *Process) CPUSeconds() (float64, error) {
 	const schedulerClock = 2
 	var now unix.Timespec
 	err := unix.ClockGettime(int32(^p.handle.Pid<<3|schedulerClock), &now)
@@ -115,4 +110,32 @@ func (p *Process) residentBytes() int64 {
 	}
 	stat, _ := process.Stat()
 	return int64(stat.ResidentMemory())
+}
+
+// PeakBytes is the most memory that the process has held.
+func (p *Process) PeakBytes() (uint64, error) {
+	process, err := procfs.NewProc(p.handle.Pid)
+	if err != nil {
+		return 0, err
+	}
+	status, err := process.NewStatus()
+	return status.VmHWM, err
+}
+
+// Output runs a program to its end, with more variables in its environment. An exit status other
+// than 0 is an [*exec.ExitError].
+func (l *Lab) Output(ctx context.Context, environment []string, program string, arguments ...string) (string, error) {
+	command := exec.CommandContext(ctx, program, arguments...)
+	command.Dir, command.Env = l.Dir, append(ownEnvironment(), environment...)
+	output, err := command.CombinedOutput()
+	return string(output), err
+}
+
+// ownEnvironment keeps the user's settings from leading a child to a real database, cluster or proxy.
+func ownEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
+		return strings.HasSuffix(name, "_PROXY") || slices.ContainsFunc([]string{"SLOTWISE_", "KUBE", "HELM_", "FLINK_", "ETCD_", "PG"},
+			func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
 }

@@ -39,15 +39,22 @@ func (f *Flink) Flags() []string { return []string{"--flink", Cluster + "=" + f.
 
 // StartService runs slotwise serve, and waits until it is ready.
 func (l *Lab) StartService(ctx context.Context, flags ...[]string) (*Service, error) {
-	address := FreeAddress()
-	s := &Service{URL: "http://" + address, lab: l, rest: newRESTClient("http://" + address)}
-	s.arguments = append([]string{"serve", "--listen", address, "--data-dir", filepath.Join(l.Dir, "data-"+portOf(address)), "--poll-interval", "1s"}, slices.Concat(flags...)...)
+	s := l.newService("http", flags)
 	return s, s.Start(ctx)
+}
+
+// labTimes suit a lab that shares a few cores, and whose tests wait for polls. A later flag wins.
+var labTimes = []string{"--poll-interval", "1s", "--database-deadline", "3s"}
+
+func (l *Lab) newService(scheme string, flags [][]string) *Service {
+	address := FreeAddress()
+	own := []string{"serve", "--listen", address, "--data-dir", filepath.Join(l.Dir, "data-"+portOf(address))}
+	return &Service{URL: scheme + "://" + address, lab: l, rest: newRESTClient(scheme + "://" + address), arguments: slices.Concat(own, labTimes, slices.Concat(flags...))}
 }
 
 // Start starts the service again after it has ended, on the same address and data.
 func (s *Service) Start(ctx context.Context) (err error) {
-	if s.Process, err = s.lab.Start("slotwise", s.lab.Path("build/slotwise"), s.arguments...); err != nil {
+	if s.Process, err = s.lab.Start("slotwise", s.lab.Binary(), s.arguments...); err != nil {
 		return err
 	}
 	s.lab.onClose(s.Stop) // Unlike a kill, this waits for Postgres.
@@ -62,6 +69,12 @@ func (s *Service) HookConfig() Config {
 // Call sends JSON to the API and decodes the reply. Either may be nil.
 func (s *Service) Call(ctx context.Context, method, path string, body, reply any) error {
 	return check(s.rest.R().SetContext(ctx).SetBody(body).SetResult(reply).Execute(method, path))
+}
+
+// Text gets a page that is not JSON.
+func (s *Service) Text(ctx context.Context, path string) (string, error) {
+	reply, err := s.rest.R().SetContext(ctx).Get(path)
+	return reply.String(), check(reply, err)
 }
 
 // Set changes settings for all clusters.

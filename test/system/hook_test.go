@@ -21,13 +21,14 @@ func flinkVersions() []string {
 	return strings.Fields(cmp.Or(os.Getenv("FLINK_VERSIONS"), lab.OldestFlink+" "+lab.NewestFlink))
 }
 
-// startUnequalNodes gives fsace the weights 1:3:2 at δ = 0, whatever else the machine is doing.
-func startUnequalNodes(t *testing.T, version string) (*lab.Flink, *lab.Service) {
+// unequalNodes give fsace the weights 1:3:2 at δ = 0, whatever else the machine is doing.
+func unequalNodes() []lab.NodeSpec {
 	const tebibyte = 1 << 40
-	l := lab.ForTest(t,
-		lab.NodeSpec{Name: "a", Cores: 2, Memory: tebibyte},
-		lab.NodeSpec{Name: "b", Cores: 2, Memory: 3 * tebibyte},
-		lab.NodeSpec{Name: "c", Cores: 2, Memory: 2 * tebibyte})
+	return []lab.NodeSpec{{Name: "a", Cores: 2, Memory: tebibyte}, {Name: "b", Cores: 2, Memory: 3 * tebibyte}, {Name: "c", Cores: 2, Memory: 2 * tebibyte}}
+}
+
+func startUnequalNodes(t *testing.T, version string) (*lab.Flink, *lab.Service) {
+	l := lab.ForTest(t, unequalNodes()...)
 	flink, err := l.NewFlink(version)
 	require.NoError(t, err)
 	service, err := l.StartService(t.Context(), l.ExporterFlags(), flink.Flags())

@@ -3,7 +3,6 @@ package system
 import (
 	"errors"
 	"net/http"
-	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -24,9 +23,9 @@ func TestWhatIsMeasuredOfJobsAndNodesIsUsed(t *testing.T) {
 	require.NoError(t, service.Set(ctx, map[string]any{"jobs": map[string]any{"KMeans": map[string]string{"policy": "headroom"}}}))
 	require.NoError(t, errors.Join(service.AwaitRest(ctx), service.AwaitRest(ctx)))
 	slotwise := func(arguments ...string) string {
-		output, err := exec.CommandContext(ctx, l.Path("build/slotwise"), append(arguments, "--server", service.URL)...).CombinedOutput()
-		require.NoError(t, err, string(output))
-		return string(output)
+		output, err := l.Output(ctx, nil, l.Binary(), append(arguments, "--server", service.URL)...)
+		require.NoError(t, err, output)
+		return output
 	}
 
 	kMeans := lab.JobSpec{Class: "KMeans", Arguments: []string{"1000"}, Parallelism: 4}

@@ -11,21 +11,21 @@ import (
 	"slotwise/test/lab"
 )
 
+// papersNodes have the weights 3:1:2.
+func papersNodes() []lab.NodeSpec {
+	return []lab.NodeSpec{
+		{Name: "s1", Cores: 1.5, Memory: 3<<30 + lab.SystemMemory}, {Name: "s2", Cores: 0.5, Memory: 1<<30 + lab.SystemMemory}, {Name: "s3", Cores: 1, Memory: 2<<30 + lab.SystemMemory},
+	}
+}
+
 func TestThePapersOrderSurvivesAKill(t *testing.T) {
-	l := lab.ForTest(t,
-		lab.NodeSpec{Name: "s1", Cores: 1.5, Memory: 3<<30 + lab.SystemMemory},
-		lab.NodeSpec{Name: "s2", Cores: 0.5, Memory: 1<<30 + lab.SystemMemory},
-		lab.NodeSpec{Name: "s3", Cores: 1, Memory: 2<<30 + lab.SystemMemory})
+	l := lab.ForTest(t, papersNodes()...)
 	service, err := l.StartService(t.Context(), l.ExporterFlags())
 	require.NoError(t, err)
 
 	ask := func(number int) decision.Answer {
-		request := decision.Request{RequestID: fmt.Sprint("request-", number), Jobs: []decision.Job{{ID: fmt.Sprint("job-", number), Slots: 1}}}
-		for _, node := range l.Nodes {
-			request.TaskManagers = append(request.TaskManagers, decision.TaskManager{ID: node.Name, Host: node.Address, Slots: 8, FreeSlots: 8})
-		}
-		var answer decision.Answer
-		require.NoError(t, service.Call(t.Context(), http.MethodPost, "/api/v1/clusters/prod/orderings", request, &answer))
+		answer, err := service.Order(t.Context(), l.OneSlot(fmt.Sprint("request-", number)))
+		require.NoError(t, err)
 		return answer
 	}
 	answers := []decision.Answer{ask(1), ask(2), ask(3)}
@@ -33,11 +33,11 @@ func TestThePapersOrderSurvivesAKill(t *testing.T) {
 	service.Kill()
 	require.NoError(t, service.Start(t.Context()))
 	require.Equal(t, answers[2], ask(3), "a repeated request")
-	require.NoError(t, service.Call(t.Context(), http.MethodGet, "/api/v1/clusters/prod/preview?slots=2", nil, nil))
+	require.NoError(t, service.Call(t.Context(), http.MethodGet, "/api/v1/clusters/lab/preview?slots=2", nil, nil))
 
 	var order []string
 	for _, answer := range append(answers, ask(4), ask(5), ask(6)) {
 		order = append(order, answer.Jobs[0].Order...)
 	}
-	require.Equal(t, []string{"s1", "s3", "s1", "s2", "s1", "s3"}, order)
+	require.Equal(t, []string{"tm-s1", "tm-s3", "tm-s1", "tm-s2", "tm-s1", "tm-s3"}, order)
 }

@@ -1,6 +1,7 @@
 package slotwise.hook;
 
 import java.net.URI;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -18,6 +19,8 @@ final class HookConfig {
 
   final URI service;
   final String cluster;
+  final Optional<Path> tokenFile;
+  final Optional<Path> caFile;
   final Duration deadline;
   final Duration breakerPause;
   final Duration checkInInterval;
@@ -37,6 +40,8 @@ final class HookConfig {
   private HookConfig(URI service, String cluster, Map<String, String> flink) {
     this.service = service;
     this.cluster = cluster;
+    tokenFile = read(flink, "slotwise.token-file", "", HookConfig::file);
+    caFile = read(flink, "slotwise.ca-file", "", HookConfig::file);
     deadline = read(flink, "slotwise.deadline", "100 ms", HookConfig::deadline);
     breakerPause = read(flink, "slotwise.breaker-pause", "30 s", TimeUtils::parseDuration);
     loadBalanceMode = flink.getOrDefault("taskmanager.load-balance.mode", "NONE");
@@ -90,6 +95,10 @@ final class HookConfig {
   private static boolean bool(String text) {
     require(text.matches("(?i)true|false"), "must be true or false");
     return Boolean.parseBoolean(text);
+  }
+
+  private static Optional<Path> file(String text) {
+    return text.isEmpty() ? Optional.empty() : Optional.of(Path.of(text));
   }
 
   private static URI service(String text) {

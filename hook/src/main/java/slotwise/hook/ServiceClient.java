@@ -14,10 +14,12 @@ final class ServiceClient {
   private static final int LARGEST_ANSWER = 32 << 20;
 
   private final HookConfig config;
+  private final Credentials credentials;
   private volatile String cluster;
 
   ServiceClient(HookConfig config) {
     this.config = config;
+    credentials = new Credentials(config);
     cluster = config.cluster;
   }
 
@@ -57,6 +59,7 @@ final class ServiceClient {
     connection.setReadTimeout((int) timeout.toMillis());
     connection.setInstanceFollowRedirects(false);
     connection.setRequestProperty("Accept", "application/json");
+    credentials.addTo(connection);
     return connection;
   }
 

@@ -1,0 +1,44 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// AuditEntry is a change that someone asked for.
+type AuditEntry struct {
+	Sequence int64 `json:"sequence"`
+	AskedAt time.Time `json:"askedAt"`
+	Actor string `json:"actor" doc:"The token's user, or anonymous if the service has no tokens"`
+	Address string `json:"address" doc:"Where the request came from"`
+	Action string `json:"action" doc:"The method and the path"`
+	Body string `json:"body,omitempty" doc:"Its first 16 KiB"`
+	Status int `json:"status" doc:"Of the answer. 0 if that was never recorded, and then the change may have been made."`
+}
+
+// Audited runs change only once its entry is stored, and then adds the status that it returns.
+func (s *Store) Audited(ctx context.Context, entry AuditEntry, change func() (status int)) error {
+	const longestText, patience = 16 << 10, 2 * time.Second
+	cut := func(text string) string { return storable(text[:min(len(text), longestText)]) }
+	before, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := s.pool.QueryRow(before, `INSERT INTO audit (asked_at, actor, address, action, body) VALUES ($1, $2, $3, $4, $5) RETURNING sequence`,
+		entry.AskedAt, cut(entry.Actor), entry.Address, cut(entry.Action), cut(entry.Body)).Scan(&entry.Sequence)
+	if err != nil {
+		return err
+	}
+	status := change()
+	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	// The change stands, so its caller must not hear of a failure here.
+	_, _ = s.pool.Exec(after, `UPDATE audit SET status = $2 WHERE sequence = $1`, entry.Sequence, status)
+	return nil
+}
+
+// Audit lists the entries, newest first.
+func (s *Store) Audit(ctx context.Context, page Page) ([]AuditEntry, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT sequence, asked_at, actor, address, action, body, status FROM audit WHERE sequence < $1 ORDER BY sequence DESC LIMIT $2`, page.before(), page.Limit)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[AuditEntry])
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"slotwise/internal/decision"
+	"slotwise/internal/settings"
+)
+
+// IsOutage tells a Postgres that can't work from one that refuses what it was given.
+func IsOutage(err error) bool {
+	var refusal *pgconn.PgError
+	if errors.As(err, &refusal) {
+		const badData, brokenConstraint, overALimit = "22", "23", "54"
+		return !slices.Contains([]string{badData, brokenConstraint, overALimit}, refusal.Code[:2])
+	}
+	return err != nil && !errors.Is(err, ErrTooManyClusters) && !errors.Is(err, ErrNotFound)
+}
+
+// Answers reports whether Postgres shows any sign of life within a time.
+func (s *Store) Answers(patience time.Duration) bool {
+	began := time.Now()
+	ping := s.probes.DoChan("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), max(patience, 2*time.Second))
+		defer cancel()
+		return nil, s.probe.Ping(ctx)
+	})
+	select {
+	case result := <-ping:
+		return result.Err == nil || errors.As(result.Err, new(*pgconn.PgError))
+	case <-time.After(patience):
+		return s.committedAt.Load() > began.UnixNano()
+	}
+}
+
+// Rules are what operators have set, for all clusters.
+type Rules struct {
+	Quarantines decision.Quarantines
+	// overrides are by level.
+	overrides map[string]settings.Overrides
+}
+
+// Settings are those in force for a cluster.
+func (r Rules) Settings(cluster string) (settings.Settings, error) {
+	inherited, err := settings.Defaults().With(r.overrides[Fleet])
+	if err != nil {
+		return inherited, err
+	}
+	return inherited.With(r.overrides[cluster])
+}
+
+// Rules reads them as they are now.
+func (s *Store) Rules(ctx context.Context) (Rules, error) {
+	batch := &pgx.Batch{}
+	rules := Rules{Quarantines: queueQuarantines(batch), overrides: map[string]settings.Overrides{}}
+	batch.Queue(`SELECT cluster, overrides FROM settings_versions WHERE version IN (SELECT max(version) FROM settings_versions GROUP BY cluster)`).Query(func(rows pgx.Rows) error {
+		var level string
+		var overrides settings.Overrides
+		_, err := pgx.ForEachRow(rows, []any{&level, &overrides}, func() error {
+			rules.overrides[level], overrides = overrides, nil
+			return nil
+		})
+		return err
+	})
+	return rules, s.pool.SendBatch(ctx, batch).Close()
+}
+
+// StoreDegraded adds a decision that was made during an outage, with its reservations and without
+// its credit. If the request has a decision already, that one stands and nothing is charged again.
+func (s *Store) StoreDegraded(ctx context.Context, change decision.Change) error {
+	d := change.Decision
+	return s.locked(ctx, orderingLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+		var isStored bool
+		// The commit of this very decision may have gone through unanswered.
+		reads.Queue(`UPDATE decisions SET answer = $2, outcome = coalesce($3, outcome) WHERE id = $1`, d.DecisionID, d.Answer, d.Outcome)
+		reads.Queue(`SELECT EXISTS (SELECT FROM decisions WHERE cluster = $1 AND request_id = $2)`, d.Cluster, d.RequestID).QueryRow(func(row pgx.Row) error { return row.Scan(&isStored) })
+		if err := tx.SendBatch(ctx, reads).Close(); err != nil || isStored {
+			return err
+		}
+		writes := &pgx.Batch{}
+		if queueDecision(writes, d); d.Outcome == nil || d.Outcome.Applied {
+			queueReservations(writes, d.DecisionID, d.Cluster, d.DecidedAt, change.Granted)
+		}
+		return tx.SendBatch(ctx, writes).Close()
+	})
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+)
+
+const callsInASecond = 200
+
+var keptAlive = &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: callsInASecond}}
+
+type sample struct {
+	took time.Duration
+	failed, degraded bool
+}
+
+type latencies struct {
+	Calls int `json:"calls"`
+	Failed int `json:"failed"`
+	Degraded int `json:"degraded"`
+	MedianMillis float64 `json:"medianMillis"`
+	P99Millis float64 `json:"p99Millis"`
+	MostMillis float64 `json:"mostMillis"`
+}
+
+// pace starts each call at its time, whether or not the earlier ones have ended.
+func pace(ctx context.Context, length time.Duration, call func(context.Context, int) sample) []sample {
+	samples, began := make([]sample, int(length.Seconds()*callsInASecond)), time.Now()
+	var calls sync.WaitGroup
+	for n := 0; n < len(samples) && ctx.Err() == nil; n++ {
+		time.Sleep(time.Until(began.Add(time.Duration(n) * time.Second / callsInASecond)))
+		calls.Go(func() { samples[n] = call(ctx, n) })
+	}
+	calls.Wait()
+	return samples
+}
+
+// timed runs from the request's first byte to the answer's last.
+func timed(ctx context.Context, url string, body, answer any) sample {
+	encoded, _ := json.Marshal(body)
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(encoded))
+	began := time.Now()
+	reply, err := keptAlive.Do(request)
+	if err != nil {
+		return sample{took: time.Since(began), failed: true}
+	}
+	defer reply.Body.Close()
+	content, err := io.ReadAll(reply.Body)
+	return sample{took: time.Since(began), failed: err != nil || (answer != nil && json.Unmarshal(content, answer) != nil)}
+}
+
+func summarise(samples []sample) latencies {
+	l, millis := latencies{Calls: len(samples)}, make([]float64, len(samples))
+	for i, s := range samples {
+		if millis[i] = rounded(1000 * s.took.Seconds()); s.failed {
+			l.Failed++
+		}
+		if s.degraded {
+			l.Degraded++
+		}
+	}
+	slices.Sort(millis)
+	l.MedianMillis, l.P99Millis, l.MostMillis = millis[len(millis)/2], millis[len(millis)*99/100], millis[len(millis)-1]
+	return l
+}

@@ -1,0 +1,88 @@
+package lab
+
+import (
+	"slices"
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"slotwise/internal/decision"
+)
+
+// Traffic is a steady stream of orderings. As from a hook, a request with no answer is an error.
+type Traffic struct {
+	mutex sync.Mutex
+	calls []Call
+	stop func()
+}
+
+// Call is one request of the stream.
+type Call struct {
+	Request decision.Request
+	Answer decision.Answer
+	Err error
+}
+
+// Order asks for an ordering in the lab's cluster.
+func (s *Service) Order(ctx context.Context, request decision.Request) (answer decision.Answer, err error) {
+	err = s.Call(ctx, http.MethodPost, "/api/v1/clusters/"+Cluster+"/orderings", request, &answer)
+	return answer, err
+}
+
+// OneSlot asks for a slot on any of the lab's nodes.
+func (l *Lab) OneSlot(id string) decision.Request {
+	request := decision.Request{RequestID: id, Jobs: []decision.Job{{ID: id, Slots: 1}}}
+	for _, node := range l.Nodes {
+		request.TaskManagers = append(request.TaskManagers, decision.TaskManager{ID: node.TaskManagerID(), Host: node.Address, Slots: 8, FreeSlots: 8})
+	}
+	return request
+}
+
+// StartTraffic sends requests one after the other, to each of the services in turn.
+func (l *Lab) StartTraffic(request func(id string) decision.Request, services ...*Service) *Traffic {
+	// Far above the hook's deadline, as tests share their cores. The benchmark has the real times.
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	t := &Traffic{stop: func() { cancel(); running.Wait() }}
+	running.Go(func() {
+		for i := 0; Sleep(ctx, 20*time.Millisecond) == nil; i++ {
+			limited, cancel := context.WithTimeout(context.Background(), patience)
+			call := Call{Request: request(fmt.Sprint("request-", i))}
+			call.Answer, call.Err = services[i%len(services)].Order(limited, call.Request)
+			cancel()
+			t.mutex.Lock()
+			t.calls = append(t.calls, call)
+			t.mutex.Unlock()
+		}
+	})
+	l.onClose(t.stop)
+	return t
+}
+
+// Await waits for five calls in a row, from now on, that pass the check.
+func (t *Traffic) Await(ctx context.Context, passes func(Call) bool) error {
+	const inARow = 5
+	before := len(t.sofar())
+	return Await(ctx, 2*time.Minute, func() error {
+		calls := t.sofar()[before:]
+		if len(calls) < inARow || slices.ContainsFunc(calls[len(calls)-inARow:], func(call Call) bool { return !passes(call) }) {
+			return fmt.Errorf("the last calls are %+v", calls[max(0, len(calls)-inARow):])
+		}
+		return nil
+	})
+}
+
+// Stop returns all calls.
+func (t *Traffic) Stop() []Call {
+	t.stop()
+	return t.sofar()
+}
+
+func (t *Traffic) sofar() []Call {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.calls
+}

@@ -1,0 +1,118 @@
+// Package synthetic makes up a fleet that no test machine could run. It answers on loopback as the
+// apiserver, Metrics-Server and the JobManagers would, with replies of their real size.
+package synthetic
+
+import (
+	"fmt"
+	"math"
+	"net/http/httptest"
+	"path/filepath"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+	kubeconfig "k8s.io/client-go/tools/clientcmd/api"
+
+	"slotwise/internal/decision"
+)
+
+// MarkupName is the name of the first cluster's job.
+const MarkupName = "<img src=x onerror=alert(1)>"
+
+// Each cluster runs one job, with a slot on each of its TaskManagers.
+const slotsOfATaskManager = 4
+
+// Size has as many TaskManagers in each cluster.
+type Size struct{ Nodes, Clusters, TaskManagers, OtherPods int }
+
+// Fleet serves until it is closed.
+type Fleet struct {
+	Size
+	began time.Time
+	kubeconfig string
+	kubernetes, flink *httptest.Server
+}
+
+// Start writes the fleet's kubeconfig into a directory.
+func Start(dir string, size Size) (*Fleet, error) {
+	f := &Fleet{Size: size, began: time.Now(), kubeconfig: filepath.Join(dir, "synthetic.kubeconfig")}
+	f.kubernetes, f.flink = httptest.NewServer(f.kubernetesRoutes()), httptest.NewServer(f.flinkRoutes())
+	return f, clientcmd.WriteToFile(kubeconfig.Config{
+		Clusters: map[string]*kubeconfig.Cluster{"synthetic": {Server: f.kubernetes.URL}},
+		Contexts: map[string]*kubeconfig.Context{"synthetic": {Cluster: "synthetic"}},
+		CurrentContext: "synthetic",
+	}, f.kubeconfig)
+}
+
+// Close ends the watches too.
+func (f *Fleet) Close() {
+	for _, server := range []*httptest.Server{f.kubernetes, f.flink} {
+		_ = server.Config.Close()
+		server.Close()
+	}
+}
+
+// Flags make the service read this fleet.
+func (f *Fleet) Flags() []string {
+	flags := []string{"--kubeconfig", f.kubeconfig}
+	for cluster := range f.Clusters {
+		flags = append(flags, "--flink", fmt.Sprintf("%s=%s/%d", ClusterName(cluster), f.flink.URL, cluster))
+	}
+	return flags
+}
+
+// ClusterName counts from 0.
+func ClusterName(cluster int) string { return fmt.Sprintf("flink-%03d", cluster) }
+
+func nodeName(node int) string { return fmt.Sprintf("node-%04d", node) }
+func jobID(cluster int) string { return fmt.Sprintf("%032x", cluster+1) }
+func coresOf(node int) float64 { return float64(int(8) << (node % 3)) }
+
+// holdsItsJobBack is true of the first node of each of two clusters.
+func (f *Fleet) holdsItsJobBack(node int) bool { return node == 0 || node == f.perCluster() }
+
+func (f *Fleet) loadOf(node int) (cpu, memory float64) {
+	spread := func(step float64) float64 { return math.Mod(float64(node)*step, 1) }
+	if cpu = 0.16 + 0.6*spread(0.618) + 0.07*math.Sin(time.Since(f.began).Seconds()/20+float64(node)); f.holdsItsJobBack(node) || node%97 == 0 {
+		cpu = 0.97
+	}
+	return cpu, 0.1 + 0.8*spread(0.414)
+}
+
+func (f *Fleet) perCluster() int { return f.TaskManagers / f.Clusters }
+
+// A pod's number is also its TaskManager's, if it is below their count.
+func (f *Fleet) podName(pod int) string {
+	if pod >= f.TaskManagers {
+		return fmt.Sprintf("storefront-7d9c6b5f48-%06d", pod)
+	}
+	return fmt.Sprintf("%s-taskmanager-1-%d", ClusterName(pod/f.perCluster()), pod%f.perCluster()+1)
+}
+
+func podIP(pod int) string { return fmt.Sprintf("127.%d.%d.%d", 64+pod>>16, pod>>8&255, pod&255) }
+
+// Request is what a cluster's hook would send for a new job.
+func (f *Fleet) Request(cluster int, requestID string, slots int) decision.Request {
+	job := decision.Job{ID: requestID, Name: jobName(cluster), Slots: slots, WaitedMillis: new(int64)}
+	request := decision.Request{RequestID: requestID, LoadBalanceMode: "NONE"}
+	for i := range f.perCluster() {
+		pod := cluster*f.perCluster() + i
+		request.TaskManagers = append(request.TaskManagers, decision.TaskManager{ID: f.podName(pod), Host: podIP(pod), Slots: slotsOfATaskManager, FreeSlots: slotsOfATaskManager - 1})
+	}
+	for slot := range slots {
+		job.FlinkOrder = append(job.FlinkOrder, request.TaskManagers[slot/(slotsOfATaskManager-1)].ID)
+	}
+	request.Jobs = []decision.Job{job}
+	return request
+}
+
+// CheckIn is that of a hook whose job can be restarted.
+func CheckIn(cluster int) decision.CheckIn {
+	return decision.CheckIn{Instance: "first", Jobs: []decision.Inspection{{ID: jobID(cluster)}}}
+}
+
+func jobName(cluster int) string {
+	if cluster == 0 {
+		return MarkupName
+	}
+	return fmt.Sprint("orders-enrichment-", cluster)
+}
