@@ -6,8 +6,9 @@ flink = flink-$(shell sed -n 's/.*$(1)Flink = "\(.*\)"/\1/p' test/lab/lab.go)
 GO := env go
 MAVEN := env mvn --batch-mode --quiet -Dstyle.color=never
 HOOK := hook/target/slotwise-hook.jar
+WEB_TOOLS := web/node_modules/.package-lock.json
 
-.PHONY: build demo bench test e2e lint format clean
+.PHONY: build dist demo bench test e2e fuzz lint format clean
 
 build: $(HOOK)
 	@test/install go
@@ -18,6 +19,14 @@ $(HOOK): pom.xml $(shell find hook test/jobs -name target -prune -o -type f -pri
 	@test/install java
 	@echo "==> Building the hook and the lab's jobs"
 	@$(MAVEN) package -DskipTests
+
+dist: $(HOOK)
+	@test/install go
+	@deploy/dist
+
+$(WEB_TOOLS): web/package-lock.json
+	@test/install node
+	cd web && npm ci --silent
 
 demo: build
 	@test/install postgres $(call flink,Newest) $(if $(filter 1,$(KUBE)),kubernetes)
@@ -32,23 +41,35 @@ bench: build
 	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE"
 
 # One package of the lab at a time, since each needs the machine's cores to itself.
-test: build
-	@test/install postgres $(call flink,Oldest) $(call flink,Newest) chromium node-exporter
+test: build $(WEB_TOOLS)
+	@test/install postgres $(call flink,Oldest) $(call flink,Newest) chromium node-exporter schemathesis
 	$(MAVEN) test
 	$(GO) test $(GOTESTFLAGS) ./...
-	$(GO) -C test test $(GOTESTFLAGS) -count=1 -p=1 -timeout=20m ./lab ./bench ./system
+	$(GO) -C test test -count=1 -p=1 -timeout=20m ./lab ./bench ./system
 
 e2e: build
-	@test/install postgres $(call flink,Newest) kubernetes
-	$(GO) -C test test $(GOTESTFLAGS) -count=1 -timeout=20m ./e2e
+	@test/install postgres $(call flink,Newest) kubernetes helm
+	$(GO) -C test test -count=1 -timeout=20m ./e2e
 
-lint:
-	@test/install go java golangci-lint
+# make test runs only the seeds of these.
+FUZZTIME ?= 20s
+fuzz:
+	@test/install go
+	for package in $$(dirname $$(grep -rl '^func Fuzz' --include='*_test.go' internal)); do \
+	  $(GO) test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit; \
+	done
+
+lint: $(WEB_TOOLS)
+	@test/install go java golangci-lint helm promtool
 	$(MAVEN) spotless:check test-compile spotbugs:check
 	$(GO) vet ./...
 	$(GO) -C test vet ./...
 	env golangci-lint run
 	cd test && golangci-lint run
+	cd web && npm run --silent lint
+	env helm lint --strict deploy/helm/slotwise --kube-version 1.34.0 --set serviceMonitor.enabled=true,tls.secret=api,webhook.clientCASecret=apiserver
+	env promtool check rules deploy/monitoring/alerts.yaml
+	env promtool test rules deploy/monitoring/alerts_test.yaml
 
 format:
 	@test/install go java golangci-lint
@@ -57,4 +78,4 @@ format:
 	cd test && golangci-lint fmt
 
 clean:
-	rm -rf build hook/target test/jobs/target
+	rm -rf build dist web/node_modules hook/target test/jobs/target

@@ -3,7 +3,7 @@
 #   kubectl create secret generic slotwise-database --from-literal=url=postgres://...
 #   sed s/NODE_NAME/worker-1/ deploy/calibrate-job.yaml | kubectl create -f -
 #
-# It writes to the service's Postgres, since the API listens on loopback only.
+# It writes to the service's Postgres. With SLOTWISE_SERVER and an admin's SLOTWISE_TOKEN it uses the API instead.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -2,10 +2,10 @@ package flinkapi
 
 import (
 	"context"
-	"encoding/json"
 	"math"
 	"net/url"
 	"strconv"
+	"strings"
 )
 
 // Attempt is the current attempt of a subtask, with what it has counted since it began.
@@ -43,11 +43,7 @@ type Number float64
 
 // UnmarshalJSON takes a number, quoted or not.
 func (n *Number) UnmarshalJSON(text []byte) error {
-	var quoted string
-	if json.Unmarshal(text, &quoted) != nil {
-		quoted = string(text)
-	}
-	value, err := strconv.ParseFloat(quoted, 64)
+	value, err := strconv.ParseFloat(strings.Trim(string(text), `"`), 64)
 	if err != nil || math.IsInf(value, 0) {
 		value = math.NaN()
 	}

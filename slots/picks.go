@@ -2,12 +2,12 @@ package slots
 
 // Pick is one slot of a plan. Only fsace, and an even spread, change Y.
 type Pick struct {
-	Job string `json:"job"`
-	TaskManager string `json:"taskManager"`
-	Node string `json:"node"`
-	YBefore float64 `json:"currentScoreBefore" doc:"The node's Y before this pick"`
-	YRaised float64 `json:"currentScoreRaised" doc:"With P added, as it was compared with the others"`
-	YAfter float64 `json:"currentScore" doc:"With the charge for the slot taken off"`
+	Job         string  `json:"job"`
+	TaskManager string  `json:"taskManager"`
+	Node        string  `json:"node"`
+	YBefore     float64 `json:"currentScoreBefore" doc:"The node's Y before this pick"`
+	YRaised     float64 `json:"currentScoreRaised" doc:"With P added, as it was compared with the others"`
+	YAfter      float64 `json:"currentScore" doc:"With the charge for the slot taken off"`
 }
 
 // Picks lists the slots that [Plan] picks for a request, in their order.

@@ -15,8 +15,8 @@ const chartWidth, chartHeight = 1000, 100
 
 type lineChart struct {
 	Title, Top string
-	From, To time.Time
-	Lines []line
+	From, To   time.Time
+	Lines      []line
 }
 
 type line struct{ Label, Path string }

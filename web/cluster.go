@@ -12,11 +12,11 @@ import (
 
 type clusterPage struct {
 	placement.ClusterStatus
-	Slots int
-	Next placement.Preview
-	HighestP float64
+	Slots      int
+	Next       placement.Preview
+	HighestP   float64
 	Stragglers []decision.Straggler
-	Steerings []decision.Steering
+	Steerings  []decision.Steering
 }
 
 func (q query) slots() (int, error) {

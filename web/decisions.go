@@ -13,10 +13,10 @@ import (
 
 type decisionList struct {
 	Clusters []string
-	Rows []decisionRow
+	Rows     []decisionRow
 	// Verdicts counts the rows by how they compare with Flink's own placement.
 	Verdicts map[string]int
-	Older string
+	Older    string
 }
 
 type decisionRow struct {

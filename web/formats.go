@@ -20,26 +20,26 @@ const mostRows = 200
 
 func formats(now func() time.Time) template.FuncMap {
 	return template.FuncMap{
-		"score": formatScore,
-		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
-		"cores": func(cores scoring.Cores) string { return fmt.Sprintf("%.2f", cores) },
+		"score":     formatScore,
+		"percent":   func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
+		"cores":     func(cores scoring.Cores) string { return fmt.Sprintf("%.2f", cores) },
 		"gibibytes": func(bytes scoring.Bytes) string { return fmt.Sprintf("%.1f", float64(bytes)/(1<<30)) },
-		"seconds": func(seconds float64) string { return (time.Duration(math.Round(seconds)) * time.Second).String() },
-		"clock": func(moment time.Time) string { return moment.UTC().Format("2006-01-02 15:04:05 UTC") },
+		"seconds":   func(seconds float64) string { return (time.Duration(math.Round(seconds)) * time.Second).String() },
+		"clock":     func(moment time.Time) string { return moment.UTC().Format("2006-01-02 15:04:05 UTC") },
 		"ago": func(moment time.Time) string {
 			if moment.IsZero() {
 				return "never"
 			}
 			return duration.HumanDuration(max(0, now().Sub(moment))) + " ago"
 		},
-		"ratio": func(part, whole float64) float64 { return part / max(whole, math.SmallestNonzeroFloat32) },
-		"used": func(all, free int) float64 { return float64(all-free) / float64(max(1, all)) },
-		"plus": func(a, b int) int { return a + b },
-		"join": strings.Join,
-		"inPath": url.PathEscape,
-		"tone": toneOf,
+		"ratio":     func(part, whole float64) float64 { return part / max(whole, math.SmallestNonzeroFloat32) },
+		"used":      func(all, free int) float64 { return float64(all-free) / float64(max(1, all)) },
+		"plus":      func(a, b int) int { return a + b },
+		"join":      strings.Join,
+		"inPath":    url.PathEscape,
+		"tone":      toneOf,
 		"deltaRole": deltaRole,
-		"list": func(items ...string) []string { return items },
+		"list":      func(items ...string) []string { return items },
 		"first": func(list any) any {
 			rows := reflect.ValueOf(list)
 			return rows.Slice(0, min(rows.Len(), mostRows)).Interface()

@@ -9,9 +9,9 @@ import (
 )
 
 type moveList struct {
-	Clusters []string
+	Clusters             []string
 	Open, Blocked, Ended []moves.Move
-	Older string
+	Older                string
 }
 
 func (p Pages) moves(ctx context.Context, q query) (any, error) {

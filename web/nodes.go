@@ -16,16 +16,16 @@ import (
 const nodesOnAPage = 100
 
 type nodeList struct {
-	Columns []column
-	Nodes []placement.NodeStatus
+	Columns                 []column
+	Nodes                   []placement.NodeStatus
 	From, To, Matching, All int
-	Previous, Next string
+	Previous, Next          string
 }
 
 type column struct {
 	Key, Title string
-	IsNumber bool
-	order func(a, b placement.NodeStatus) int
+	IsNumber   bool
+	order      func(a, b placement.NodeStatus) int
 	// Sorted is a value of aria-sort, and Link the sort that a click asks for.
 	Sorted, Link string
 }
@@ -86,15 +86,15 @@ func (p Pages) nodes(ctx context.Context, q query) (any, error) {
 
 type nodePage struct {
 	placement.NodeStatus
-	Hours string
-	Charts []lineChart
+	Hours   string
+	Charts  []lineChart
 	Tenants []tenant
 }
 
 type tenant struct {
 	Cluster, TaskManager string
-	Slots, InUse int
-	Jobs []string
+	Slots, InUse         int
+	Jobs                 []string
 }
 
 func (p Pages) node(ctx context.Context, q query) (any, error) {

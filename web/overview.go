@@ -14,19 +14,19 @@ import (
 
 const (
 	// The hottest nodes get a tile with their name. In a larger fleet all get a small cell too.
-	namedTiles = 24
-	cellSize = 10
+	namedTiles   = 24
+	cellSize     = 10
 	mostFindings = 8
 )
 
 type overview struct {
 	doctor.Report
-	Broken bool
-	Findings []doctor.Check
+	Broken                                           bool
+	Findings                                         []doctor.Check
 	MoreFindings, Proposals, Hot, Alive, Quarantined int
-	Tiles []tile
-	Grid grid
-	Sources []fleet.SourceStatus
+	Tiles                                            []tile
+	Grid                                             grid
+	Sources                                          []fleet.SourceStatus
 }
 
 type tile struct {
@@ -35,7 +35,7 @@ type tile struct {
 }
 
 type grid struct {
-	Cells []tile
+	Cells         []tile
 	Width, Height int
 }
 

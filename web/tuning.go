@@ -16,21 +16,21 @@ import (
 type tuning struct {
 	store.CurrentSettings
 	// Level is the cluster to change, or empty for all. Shown is the one that is previewed.
-	Level, Shown string
+	Level, Shown       string
 	Clusters, Policies []string
-	Delta float64
-	Policy string
-	Slots int
+	Delta              float64
+	Policy             string
+	Slots              int
 	// Base is the version that the edit began from, and Patch is the edit, if there is one.
-	Base int64
-	Patch string
+	Base         int64
+	Patch        string
 	Today, Trial placement.Preview
-	HighestP float64
+	HighestP     float64
 	// Overridden are the edited keys that the shown cluster sets for itself.
-	Overridden []string
-	Sweep *sweep.Result
+	Overridden     []string
+	Sweep          *sweep.Result
 	SlowestSeconds float64
-	History []store.SettingsVersion
+	History        []store.SettingsVersion
 }
 
 func (p Pages) tuning(ctx context.Context, q query) (_ any, err error) {

@@ -31,15 +31,15 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type Pages struct {
 	Service *placement.Service
 	Sweeper *sweep.Sweeper
-	Log *slog.Logger
+	Log     *slog.Logger
 }
 
 // view is what a template gets.
 type view struct {
 	Title, Section string
-	Query query
-	Now time.Time
-	Data any
+	Query          query
+	Now            time.Time
+	Data           any
 }
 
 // AddTo registers the pages and their files.
@@ -50,7 +50,7 @@ func (p Pages) AddTo(router gin.IRoutes) {
 	}
 	for _, page := range []struct {
 		path, name, title, section string
-		load func(context.Context, query) (any, error)
+		load                       func(context.Context, query) (any, error)
 	}{
 		{"/", "overview", "Overview", "overview", p.overview},
 		{"/nodes", "nodes", "Nodes", "nodes", p.nodes},
@@ -102,4 +102,3 @@ func (p Pages) explain(ctx context.Context, err error) (int, fault) {
 	}
 	return http.StatusServiceUnavailable, fault{"Postgres did not answer.", "Jobs still get their slots. The overview, or slotwise doctor, says how to fix it."}
 }
-

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"net/http"
-	"fmt"
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
 	"os"
 	"time"
 
@@ -17,9 +17,9 @@ import (
 
 type calibrateOptions struct {
 	node, databaseURL string
-	server serverOptions
-	runs                      int
-	dryRun, asJSON            bool
+	server            serverOptions
+	runs              int
+	dryRun, asJSON    bool
 }
 
 func calibrateCommand() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 func explainCommand() *cobra.Command {
 	r := remoteCommand("explain DECISION", "Say why a decision put each slot where it did", cobra.ExactArgs(1), func(r *remote, arguments []string) error {
 		var whole struct {
-			Decision decision.Decision `json:"decision"`
+			Decision    decision.Decision   `json:"decision"`
 			Explanation explain.Explanation `json:"explanation"`
 		}
 		path := "/decisions/" + url.PathEscape(arguments[0])

@@ -43,7 +43,7 @@ func clustersCommand() *cobra.Command {
 
 // pageOptions are the flags of a list that runs from new to old.
 type pageOptions struct {
-	limit int
+	limit  int
 	cursor int64
 }
 

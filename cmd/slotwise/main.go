@@ -2,18 +2,19 @@
 package main
 
 import (
-	"slotwise/internal/client"
-	"net/http"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"slices"
 	"syscall"
+
+	"slotwise/internal/client"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"

@@ -54,6 +54,9 @@ func TestBadOptionsOfServeAreRefusedBeforeAnythingStarts(t *testing.T) {
 	for arguments, named := range map[string]string{
 		"--listen 8470":                             "--listen",
 		"--listen 0.0.0.0:8470":                     "not a loopback address",
+		"--auth-file missing.csv":                   "--auth-file",
+		"--tls-cert-file c.pem":                     "--tls-key-file",
+		"--log-format xml":                          "--log-format",
 		"--poll-interval 5":                         "--poll-interval",
 		"--poll-interval 0s":                        "--poll-interval",
 		"--database-url postgres://u:secret@h:port": "--database-url",

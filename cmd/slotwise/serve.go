@@ -1,7 +1,6 @@
 package main
 
 import (
-	"k8s.io/klog/v2"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,6 +9,8 @@ import (
 	"net/http"
 	"path/filepath"
 	"time"
+
+	"k8s.io/klog/v2"
 
 	"slotwise/internal/webhook"
 

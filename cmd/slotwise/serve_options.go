@@ -1,16 +1,17 @@
 package main
 
 import (
-	"slotwise/internal/access"
-	"log/slog"
-	"crypto/tls"
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
 	"time"
+
+	"slotwise/internal/access"
 
 	"github.com/spf13/pflag"
 
@@ -24,10 +25,10 @@ type serveOptions struct {
 	retention                                  store.Retention
 	sources                                    sourceOptions
 	webhook                                    webhookOptions
-	log logOptions
-	authFile, certFile, keyFile string
-	databaseDeadline time.Duration
-	maxClusters int
+	log                                        logOptions
+	authFile, certFile, keyFile                string
+	databaseDeadline                           time.Duration
+	maxClusters                                int
 }
 
 func (o *serveOptions) define(flags *pflag.FlagSet) {

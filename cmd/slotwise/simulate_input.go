@@ -20,9 +20,9 @@ import (
 // simulationInput says where a model's cluster and load come from: two files, or a service's history.
 type simulationInput struct {
 	snapshotPath, tracePath, cluster string
-	server serverOptions
-	since                                    time.Duration
-	matchByOrder, recordedJobs               bool
+	server                           serverOptions
+	since                            time.Duration
+	matchByOrder, recordedJobs       bool
 }
 
 func (in *simulationInput) define(flags *pflag.FlagSet) {
@@ -111,4 +111,3 @@ func (in simulationInput) fromHistory(ctx context.Context, service *client.Clien
 	}
 	return err
 }
-

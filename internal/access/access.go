@@ -3,12 +3,12 @@
 package access
 
 import (
-	"strings"
-	"os"
 	"context"
 	"log/slog"
 	"net/http"
+	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -19,13 +19,13 @@ import (
 // The roles, which are a token's groups. "hook:NAME" is the hook of one cluster.
 const (
 	Viewer = "viewer"
-	Admin = "admin"
-	Hook = "hook"
+	Admin  = "admin"
+	Hook   = "hook"
 )
 
 // Caller is who sent a request.
 type Caller struct {
-	Name string
+	Name  string
 	Roles []string
 }
 
@@ -33,7 +33,9 @@ type Caller struct {
 func Anonymous() Caller { return Caller{Name: "anonymous", Roles: []string{Admin}} }
 
 // Has reports whether the caller has a role. An admin has all.
-func (c Caller) Has(role string) bool { return slices.Contains(c.Roles, role) || slices.Contains(c.Roles, Admin) }
+func (c Caller) Has(role string) bool {
+	return slices.Contains(c.Roles, role) || slices.Contains(c.Roles, Admin)
+}
 
 // SpeaksFor reports whether the caller may act as a cluster's hook.
 func (c Caller) SpeaksFor(cluster string) bool { return c.Has(Hook) || c.Has(Hook+":"+cluster) }
@@ -45,8 +47,8 @@ func (c Caller) IsAHook() bool {
 
 // Tokens follows a token file.
 type Tokens struct {
-	path string
-	log *slog.Logger
+	path    string
+	log     *slog.Logger
 	current atomic.Pointer[tokenfile.TokenAuthenticator]
 }
 

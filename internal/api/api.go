@@ -2,16 +2,17 @@
 package api
 
 import (
-	"slotwise/internal/access"
-	"time"
-	"runtime/debug"
-	"slotwise/web"
-	"slotwise/internal/sweep"
 	"context"
 	"encoding/json"
 	"log/slog"
 	"net/http"
 	"reflect"
+	"runtime/debug"
+	"time"
+
+	"slotwise/internal/access"
+	"slotwise/internal/sweep"
+	"slotwise/web"
 
 	"slotwise/internal/mover"
 	"slotwise/internal/webhook"
@@ -31,8 +32,8 @@ type server struct {
 	placement *placement.Service
 	mover     *mover.Mover
 	store     *store.Store
-	tokens *access.Tokens
-	sweeper *sweep.Sweeper
+	tokens    *access.Tokens
+	sweeper   *sweep.Sweeper
 	metrics   *metrics
 	log       *slog.Logger
 }

@@ -38,8 +38,8 @@ func (s *server) audit(c *gin.Context) {
 }
 
 type auditList struct {
-	Entries []store.AuditEntry `json:"entries"`
-	NextCursor int64 `json:"nextCursor,omitempty" doc:"Absent on the last page"`
+	Entries    []store.AuditEntry `json:"entries"`
+	NextCursor int64              `json:"nextCursor,omitempty" doc:"Absent on the last page"`
 }
 
 func (s *server) addAuditRoutes() {

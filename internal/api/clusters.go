@@ -1,8 +1,9 @@
 package api
 
 import (
-	"slotwise/internal/sweep"
 	"context"
+
+	"slotwise/internal/sweep"
 
 	"github.com/danielgtaylor/huma/v2"
 

@@ -1,8 +1,9 @@
 package api
 
 import (
-	"slotwise/internal/explain"
 	"context"
+
+	"slotwise/internal/explain"
 
 	"slotwise/internal/decision"
 	"slotwise/internal/store"
@@ -22,13 +23,13 @@ type listInput struct {
 type decisionsInput struct {
 	PageQuery
 	Cluster string `query:"cluster" doc:"All clusters if absent"`
-	Job string `query:"job" doc:"A part of a job's name or id"`
-	Node string `query:"node" doc:"A node that got a slot"`
+	Job     string `query:"job" doc:"A part of a job's name or id"`
+	Node    string `query:"node" doc:"A node that got a slot"`
 }
 
 type decisionList struct {
 	Decisions  []store.ListedDecision `json:"decisions"`
-	NextCursor int64              `json:"nextCursor,omitempty" doc:"Absent on the last page"`
+	NextCursor int64                  `json:"nextCursor,omitempty" doc:"Absent on the last page"`
 }
 
 type idInput struct {

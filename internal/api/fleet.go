@@ -1,10 +1,11 @@
 package api
 
 import (
-	"slotwise/internal/doctor"
 	"cmp"
 	"context"
 	"time"
+
+	"slotwise/internal/doctor"
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/placement"
@@ -46,7 +47,9 @@ func (s *server) addFleetRoutes() {
 			return scoreHistory{scores}, err
 		})
 	get(s, "/api/v1/checks", "list-checks", "Check each link from the readings to the hook",
-		func(ctx context.Context, _ *struct{}) (doctor.Report, error) { return doctor.Examine(ctx, s.placement), nil })
+		func(ctx context.Context, _ *struct{}) (doctor.Report, error) {
+			return doctor.Examine(ctx, s.placement), nil
+		})
 	get(s, "/api/v1/sources", "list-sources", "List the sources and their health",
 		func(context.Context, *struct{}) (sourceList, error) {
 			return sourceList{append([]fleet.SourceStatus{}, s.placement.Snapshot().Sources...)}, nil

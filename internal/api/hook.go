@@ -17,10 +17,10 @@ const largestRequest = 16 << 20
 
 // The hook's routes, as huma and as gin spell them.
 const (
-	hookPath = "/api/v1/clusters/{cluster}/"
-	checkInsPath = "/api/v1/clusters/:cluster/check-ins"
+	hookPath      = "/api/v1/clusters/{cluster}/"
+	checkInsPath  = "/api/v1/clusters/:cluster/check-ins"
 	orderingsPath = "/api/v1/clusters/:cluster/orderings"
-	outcomesPath = "/api/v1/clusters/:cluster/outcomes"
+	outcomesPath  = "/api/v1/clusters/:cluster/outcomes"
 )
 
 type orderingInput struct {

@@ -17,7 +17,7 @@ import (
 type metrics struct {
 	handler             http.Handler
 	orderings, outcomes *prometheus.CounterVec
-	degraded prometheus.Counter
+	degraded            prometheus.Counter
 	duration            prometheus.Histogram
 }
 
@@ -25,7 +25,7 @@ func newMetrics(service *placement.Service) *metrics {
 	m := &metrics{
 		orderings: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "slotwise_orderings_total", Help: "Requests for an ordering, by result: apply, decline or error."}, []string{"result"}),
 		outcomes:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "slotwise_outcomes_total", Help: "Reports of hooks, by whether they applied the ordering."}, []string{"applied"}),
-		degraded: prometheus.NewCounter(prometheus.CounterOpts{Name: "slotwise_degraded_orderings_total", Help: "Orderings that were made without Postgres."}),
+		degraded:  prometheus.NewCounter(prometheus.CounterOpts{Name: "slotwise_degraded_orderings_total", Help: "Orderings that were made without Postgres."}),
 		duration:  prometheus.NewHistogram(prometheus.HistogramOpts{Name: "slotwise_ordering_duration_seconds", Help: "Time to decide and store an ordering.", Buckets: prometheus.ExponentialBuckets(0.001, 2, 11)}),
 	}
 	// A series that starts at its first event would hide that event from rate().
@@ -58,4 +58,3 @@ func (m *metrics) observeOrdering(answer decision.Answer, err error, took time.D
 func (m *metrics) observeOutcome(outcome decision.Outcome) {
 	m.outcomes.WithLabelValues(strconv.FormatBool(outcome.Applied)).Inc()
 }
-

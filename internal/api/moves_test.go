@@ -1,11 +1,12 @@
 package api_test
 
 import (
-	"slotwise/internal/mover"
 	"net/http"
 	"slices"
 	"testing"
 	"time"
+
+	"slotwise/internal/mover"
 
 	"github.com/stretchr/testify/require"
 	core "k8s.io/api/core/v1"

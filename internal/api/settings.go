@@ -28,7 +28,7 @@ type clusterPatch struct {
 }
 
 type rollbackInput struct {
-	Version int64 `path:"version" minimum:"1"`
+	Version int64  `path:"version" minimum:"1"`
 	IfMatch string `header:"If-Match" doc:"The ETag of the settings at that version's level"`
 }
 

@@ -2,15 +2,16 @@
 package client
 
 import (
-	"k8s.io/client-go/transport"
-	"encoding/json"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
+
+	"k8s.io/client-go/transport"
 
 	"github.com/go-resty/resty/v2"
 

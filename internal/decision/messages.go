@@ -39,7 +39,7 @@ type Answer struct {
 	Apply      bool             `json:"apply" doc:"If false, Flink's own placement stands"`
 	Reason     string           `json:"reason,omitempty" doc:"Why apply is false"`
 	Jobs       []slots.JobOrder `json:"jobs"`
-	Degraded bool `json:"degraded,omitempty" doc:"Made from the replica's last copy of the state, as Postgres did not answer"`
+	Degraded   bool             `json:"degraded,omitempty" doc:"Made from the replica's last copy of the state, as Postgres did not answer"`
 }
 
 // Outcome is the hook's word on what it did with an answer.

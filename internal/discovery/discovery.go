@@ -32,8 +32,11 @@ func New(services *kube.FlinkServices, database *store.Store, credentials *flink
 			if err != nil {
 				return nil, err
 			}
-			sources := make([]poller.Source, len(found))
+			var sources []poller.Source
 			for i, service := range found {
+				if names[i] == "" {
+					continue
+				}
 				url, options := "http://"+service.Address, flinkapi.Options{}
 				if credentials != nil {
 					url, options = "https://"+service.DNSAddress, *credentials
@@ -42,8 +45,9 @@ func New(services *kube.FlinkServices, database *store.Store, credentials *flink
 				if err != nil {
 					return nil, err
 				}
-				sources[i] = flinksource.New(names[i], client)
-				sources[i].Address = url
+				source := flinksource.New(names[i], client)
+				source.Address = url
+				sources = append(sources, source)
 			}
 			return sources, nil
 		},

@@ -18,24 +18,24 @@ type Status string
 
 // A failed link keeps Slotwise from placing slots. With a warning it works, but not as well as it could.
 const (
-	OK Status = "ok"
+	OK      Status = "ok"
 	Warning Status = "warning"
-	Failed Status = "failed"
+	Failed  Status = "failed"
 )
 
 // Check is one finding. A link that is whole has one that says so.
 type Check struct {
-	Link string `json:"link" enum:"Postgres,Kubernetes,RBAC,Metrics-Server,node_exporter,Readings,Flink,Node mapping,Hook"`
-	Status Status `json:"status" enum:"ok,warning,failed"`
+	Link    string `json:"link" enum:"Postgres,Kubernetes,RBAC,Metrics-Server,node_exporter,Readings,Flink,Node mapping,Hook"`
+	Status  Status `json:"status" enum:"ok,warning,failed"`
 	Cluster string `json:"cluster,omitempty"`
-	Detail string `json:"detail"`
-	Fix string `json:"fix,omitempty"`
+	Detail  string `json:"detail"`
+	Fix     string `json:"fix,omitempty"`
 }
 
 // Report is the checks, with what they were made from. That is empty if Postgres does not answer.
 type Report struct {
-	Checks []Check `json:"checks"`
-	Nodes []placement.NodeStatus `json:"-"`
+	Checks   []Check                   `json:"checks"`
+	Nodes    []placement.NodeStatus    `json:"-"`
 	Clusters []placement.ClusterStatus `json:"-"`
 }
 

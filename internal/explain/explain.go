@@ -22,7 +22,7 @@ type Comparison struct {
 	Verdict string `json:"verdict" enum:"same,better,equal,worse,unknown" doc:"By the free CPU for the worst-off slot. same is the same nodes."`
 	Summary string `json:"summary"`
 	// The counts are by node.
-	Slots map[string]int `json:"slots"`
+	Slots      map[string]int `json:"slots"`
 	FlinkSlots map[string]int `json:"flinkSlots"`
 }
 

@@ -34,6 +34,17 @@ func (o Occupancy) With(at time.Time, inUse int) Occupancy {
 	return append(slices.Clip(o), OccupancyChange{At: at, InUse: inUse})
 }
 
+// From returns the occupancy with no more than it takes to know it from a moment on.
+func (o Occupancy) From(moment time.Time) Occupancy {
+	for len(o) > 1 && !o[1].At.After(moment) {
+		o = o[1:]
+	}
+	if len(o) == 1 && !o[0].At.After(moment) {
+		return Occupancy{{InUse: o[0].InUse}}
+	}
+	return o
+}
+
 // WithLater returns the occupancy with those changes of another that came after a moment.
 func (o Occupancy) WithLater(other Occupancy, moment time.Time) Occupancy {
 	for _, change := range other {

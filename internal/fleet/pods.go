@@ -39,16 +39,24 @@ type Pods struct {
 func IndexPods(pods []*Pod) *Pods {
 	index := &Pods{byName: make(map[string][]*Pod, len(pods)), byIP: make(map[string][]*Pod, len(pods)),
 		bySteering: map[string]*Pod{}, requested: map[string]podfit.Amounts{}}
-	for _, pod := range pods {
-		index.byName[pod.Name] = append(index.byName[pod.Name], pod)
-		index.requested[pod.Node] = index.requested[pod.Node].Plus(pod.Requests)
+	for i, pod := range pods {
+		// Most keys have one pod, and a part of the list then spares an allocation.
+		add := func(by map[string][]*Pod, key string) {
+			if others := by[key]; others != nil {
+				by[key] = append(others, pod)
+			} else {
+				by[key] = pods[i : i+1 : i+1]
+			}
+		}
+		add(index.byName, pod.Name)
+		index.requested[pod.Node] = index.requested[pod.Node].Add(pod.Requests)
 		if pod.Steering != "" {
 			index.bySteering[pod.Steering] = pod
 		}
 		// IPs are reused, and pods on the host's network share the node's.
 		if pod.Running && !pod.HostNetwork {
 			for _, ip := range pod.IPs {
-				index.byIP[ip] = append(index.byIP[ip], pod)
+				add(index.byIP, ip)
 			}
 		}
 	}

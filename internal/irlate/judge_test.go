@@ -48,7 +48,7 @@ func TestVerdicts(t *testing.T) {
 		"a young one is left":                         {[]irlate.Task{slow}, func(c *irlate.Cluster) { c.Rules.MinAgeSeconds = 41 }, nil},
 		"field case 15: ten times the data":           {[]irlate.Task{{Records: 4000}}, nil, []string{"0 skewed"}},
 		"skewed, and sorting":                         {[]irlate.Task{{Records: 3000, StillSeconds: 25}}, nil, []string{"0 skewed"}},
-		"skewed, and a little slower by chance": {[]irlate.Task{{Records: 3200, InputBytes: 100}}, nil, []string{"0 skewed"}},
+		"skewed, and a little slower by chance":       {[]irlate.Task{{Records: 3200, InputBytes: 100}}, nil, []string{"0 skewed"}},
 		"skewed and slow, by its known input":         {[]irlate.Task{{Records: 1000, InputBytes: 10}}, nil, []string{"0 back-up a"}},
 		"the cap takes the longest time left first":   {[]irlate.Task{{Records: 300}, {Records: 100}, slow}, nil, []string{"1 back-up a", "2 back-up b", "0 capped"}},
 		"the cap counts backups that run":             {[]irlate.Task{slow}, func(c *irlate.Cluster) { c.Backups = 2 }, []string{"0 capped"}},

@@ -1,10 +1,10 @@
 package kube
 
 import (
-	"unique"
 	"cmp"
 	"context"
 	"slices"
+	"unique"
 
 	"slotwise/internal/podfit"
 

@@ -2,11 +2,11 @@
 package kube
 
 import (
-	"sync/atomic"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/tools/cache"
 

@@ -1,14 +1,15 @@
 package kube
 
 import (
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
+
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -30,7 +31,7 @@ type mirror struct {
 // more memory than the value.
 type slim[T any] struct {
 	namespace, name, version string
-	value T
+	value                    T
 }
 
 func (s *slim[T]) GetObjectMeta() meta.Object {

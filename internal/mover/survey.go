@@ -32,9 +32,6 @@ func (m *Mover) Survey(ctx context.Context) error {
 	}
 	scenes, heat := map[string]*scene{}, map[string]moves.Heat{}
 	for name, cluster := range snapshot.Clusters {
-		if len(cluster.Jobs) == 0 {
-			continue
-		}
 		s, err := m.look(ctx, snapshot, name)
 		if err != nil {
 			return err

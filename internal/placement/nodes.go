@@ -22,7 +22,7 @@ type NodeStatus struct {
 	ReadFrom         time.Time            `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
 	ReadAt           time.Time            `json:"readAt,omitzero" doc:"The end of that window"`
 	Rejected         string               `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
-	Hot bool `json:"hot,omitempty" doc:"Its CPU is at the fleet's hotThreshold"`
+	Hot              bool                 `json:"hot,omitempty" doc:"Its CPU is at the fleet's hotThreshold"`
 	Quarantine       *decision.Quarantine `json:"quarantine,omitempty"`
 }
 

@@ -2,10 +2,10 @@
 package placement
 
 import (
-	"sync"
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,7 +35,7 @@ type Service struct {
 
 // attempt is a decision that may not have been stored. Its change is nil if none was made.
 type attempt struct {
-	state decision.State
+	state  decision.State
 	change *decision.Change
 }
 
@@ -159,12 +159,23 @@ func (s *situation) remember(memory decision.Memory, answer decision.Answer) dec
 	history := occupancies(memory)
 	memory.LoadBalanceMode, memory.TaskManagers = s.request.LoadBalanceMode, nil
 	for _, tm := range s.request.TaskManagers {
-		occupancy := history[tm.ID].With(s.now, tm.Slots-tm.FreeSlots)
+		occupancy := history[tm.ID].From(s.historyNeededFrom(tm)).With(s.now, tm.Slots-tm.FreeSlots)
 		tm.FreeSlots = max(0, tm.FreeSlots-taken[tm.ID])
 		memory.TaskManagers = append(memory.TaskManagers,
 			decision.RememberedTaskManager{TaskManager: tm, Occupancy: occupancy.With(s.now, tm.Slots-tm.FreeSlots)})
 	}
 	return memory
+}
+
+// historyNeededFrom keeps a busy cluster's memory small. Later readings and polls look no further back.
+func (s *situation) historyNeededFrom(tm decision.TaskManager) time.Time {
+	if cluster := s.snapshot.Clusters[s.cluster]; cluster != nil {
+		return cluster.PolledAt
+	}
+	if node := s.snapshot.Node(s.locations[tm.ID].Node); node != nil && node.Reading != nil {
+		return node.Reading.Start()
+	}
+	return time.Time{}
 }
 
 // hasChoice reports whether two orderings of the request could load the nodes differently.

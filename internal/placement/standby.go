@@ -20,13 +20,13 @@ type standby struct {
 	mutex sync.Mutex
 	// isActive lasts from a failure of Postgres until the queue is stored.
 	isActive bool
-	rules *store.Rules
-	states map[string]decision.State
+	rules    *store.Rules
+	states   map[string]decision.State
 	// reservations are by node. Those that were not read from Postgres have negative ids.
 	reservations map[string][]decision.Reservation
-	lastID int64
+	lastID       int64
 
-	queue []*decision.Change
+	queue                       []*decision.Change
 	queuedTaskManagers, dropped int
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"unique"
 
 	"github.com/go-logr/logr"
 	core "k8s.io/api/core/v1"
@@ -27,13 +28,13 @@ type Amount struct {
 }
 
 func amountsOf(list core.ResourceList) Amounts {
-	amounts := make(Amounts, 0, len(list))
+	amounts := make(Amounts, 0, len(list)+1)
 	for name, quantity := range list {
 		units := quantity.Value()
 		if name == core.ResourceCPU {
 			units = quantity.MilliValue()
 		}
-		amounts = append(amounts, Amount{Name: name, Units: units})
+		amounts = append(amounts, Amount{Name: unique.Make(name).Value(), Units: units})
 	}
 	return amounts
 }
@@ -44,16 +45,18 @@ func RequestsOf(pod *core.Pod) Amounts {
 }
 
 // Plus returns the sum, and leaves both unchanged.
-func (a Amounts) Plus(more Amounts) Amounts {
-	sum := slices.Clone(a)
+func (a Amounts) Plus(more Amounts) Amounts { return slices.Clone(a).Add(more) }
+
+// Add is Plus in place, as append is.
+func (a Amounts) Add(more Amounts) Amounts {
 	for _, amount := range more {
-		if i := sum.index(amount.Name); i >= 0 {
-			sum[i].Units += amount.Units
+		if i := a.index(amount.Name); i >= 0 {
+			a[i].Units += amount.Units
 		} else {
-			sum = append(sum, amount)
+			a = append(a, amount)
 		}
 	}
-	return sum
+	return a
 }
 
 func (a Amounts) index(name core.ResourceName) int {

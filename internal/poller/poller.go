@@ -15,6 +15,9 @@ import (
 // the gap grows, so that snapshots take a fiftieth of a core.
 const shortestPublishGap, longestPublishGap, buildsInAGap = 50 * time.Millisecond, time.Second, 50
 
+// Sources beyond the first few are spread over this many moments of the interval.
+const fewSources, phases = 8, 200
+
 // Source is something to poll. Poll must return when its context ends.
 type Source struct {
 	ID fleet.SourceID
@@ -32,6 +35,8 @@ type running struct {
 	Source
 	foundBy *running
 	stop    context.CancelFunc
+	// phase lengthens the first pause, so that many sources are not polled in one burst.
+	phase time.Duration
 }
 
 type result struct {
@@ -70,7 +75,7 @@ func (p *Poller) Run(ctx context.Context) error {
 	defer goroutines.Wait()
 	start := func(source Source, foundBy *running) {
 		own, stop := context.WithCancel(ctx)
-		r := &running{Source: source, foundBy: foundBy, stop: stop}
+		r := &running{Source: source, foundBy: foundBy, stop: stop, phase: p.interval / phases * time.Duration(max(0, len(p.active)-fewSources)%phases)}
 		p.active[source.ID] = r
 		goroutines.Go(func() { p.repeat(own, r, results) })
 	}
@@ -129,7 +134,7 @@ func (p *Poller) follow(list result, start func(Source, *running)) {
 }
 
 func (p *Poller) repeat(ctx context.Context, source *running, results chan<- result) {
-	for ctx.Err() == nil {
+	for pause := p.interval + source.phase; ctx.Err() == nil; pause = p.interval {
 		r := result{Poll: fleet.Poll{Source: source.ID, Began: time.Now()}, of: source}
 		limited, cancel := context.WithTimeout(ctx, p.timeout)
 		if source.Find != nil {
@@ -144,7 +149,7 @@ func (p *Poller) repeat(ctx context.Context, source *running, results chan<- res
 		case <-ctx.Done():
 		}
 		select {
-		case <-time.After(p.interval):
+		case <-time.After(pause):
 		case <-ctx.Done():
 		}
 	}

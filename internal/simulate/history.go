@@ -1,10 +1,11 @@
 package simulate
 
 import (
-	"slotwise/slots"
 	"cmp"
 	"errors"
 	"slices"
+
+	"slotwise/slots"
 
 	"slotwise/internal/store"
 	"slotwise/internal/trace"

@@ -9,13 +9,13 @@ import (
 
 // AuditEntry is a change that someone asked for.
 type AuditEntry struct {
-	Sequence int64 `json:"sequence"`
-	AskedAt time.Time `json:"askedAt"`
-	Actor string `json:"actor" doc:"The token's user, or anonymous if the service has no tokens"`
-	Address string `json:"address" doc:"Where the request came from"`
-	Action string `json:"action" doc:"The method and the path"`
-	Body string `json:"body,omitempty" doc:"Its first 16 KiB"`
-	Status int `json:"status" doc:"Of the answer. 0 if that was never recorded, and then the change may have been made."`
+	Sequence int64     `json:"sequence"`
+	AskedAt  time.Time `json:"askedAt"`
+	Actor    string    `json:"actor" doc:"The token's user, or anonymous if the service has no tokens"`
+	Address  string    `json:"address" doc:"Where the request came from"`
+	Action   string    `json:"action" doc:"The method and the path"`
+	Body     string    `json:"body,omitempty" doc:"Its first 16 KiB"`
+	Status   int       `json:"status" doc:"Of the answer. 0 if that was never recorded, and then the change may have been made."`
 }
 
 // Audited runs change only once its entry is stored, and then adds the status that it returns.

@@ -10,7 +10,7 @@ import (
 // Count is how many things of a kind are in a state.
 type Count struct {
 	Kind, State string
-	Number int
+	Number      int
 }
 
 // Counts has the hooks by whether they called since aliveSince, and the moves, steerings and

@@ -1,10 +1,10 @@
 package store
 
 import (
-	"strings"
 	"cmp"
 	"context"
 	"math"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -38,7 +38,7 @@ type Filter struct {
 type ListedDecision struct {
 	decision.Summary
 	JobNames []string `json:"jobNames"`
-	Nodes []string `json:"nodes" doc:"Those that got a slot"`
+	Nodes    []string `json:"nodes" doc:"Those that got a slot"`
 }
 
 // Decisions lists the decisions that match, and where the page ends.
@@ -89,4 +89,3 @@ func (s *Store) Decision(ctx context.Context, id string) (decision.Decision, err
 		Scan(append(summaryFields(&d.Summary), &d.Evidence)...)
 	return d, found(err)
 }
-

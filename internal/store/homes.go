@@ -1,9 +1,9 @@
 package store
 
 import (
-	"errors"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -47,7 +47,7 @@ func (s *Store) NameCluster(ctx context.Context, home decision.Home, chosen stri
 	if err != nil || (isStored && cmp.Or(chosen, name) == name) {
 		return name, err
 	}
-	err = s.locked(ctx, namingLock, func(tx pgx.Tx, batch *pgx.Batch) error {
+	err = s.locked(ctx, namingLock, func(tx transaction, batch *pgx.Batch) error {
 		batch.Queue(`DELETE FROM cluster_homes WHERE name = $1 AND (namespace, cluster_id) <> ($2, $3)`, chosen, home.Namespace, home.ClusterID)
 		if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 			return err
@@ -70,6 +70,7 @@ func (s *Store) NameCluster(ctx context.Context, home decision.Home, chosen stri
 
 // RecordDiscovered names the clusters, in their order, and forgets those that were discovered
 // before and are not among them. A forgotten one keeps its name and settings for when it is back.
+// One that is over MaxClusters has no name.
 func (s *Store) RecordDiscovered(ctx context.Context, homes []decision.Home, now time.Time) ([]string, error) {
 	known, err := s.Homes(ctx)
 	if err != nil {
@@ -82,7 +83,9 @@ func (s *Store) RecordDiscovered(ctx context.Context, homes []decision.Home, now
 	names := make([]string, len(homes))
 	for i, home := range homes {
 		if names[i] = byHome[home]; names[i] == "" {
-			if names[i], err = s.NameCluster(ctx, home, "", now); err != nil && !errors.Is(err, ErrTooManyClusters) {
+			if names[i], err = s.NameCluster(ctx, home, "", now); errors.Is(err, ErrTooManyClusters) {
+				names[i] = ""
+			} else if err != nil {
 				return nil, err
 			}
 		}

@@ -15,7 +15,7 @@ import (
 // ChangeMoves hands change the open moves and those that changed since a moment, oldest first, and
 // stores what it returns in their place. One replica at a time does so, and no step is taken twice.
 func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]moves.Move) ([]moves.Move, error)) error {
-	return s.locked(ctx, movesLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+	return s.locked(ctx, movesLock, func(tx transaction, reads *pgx.Batch) error {
 		before := queueRecords[moves.Move](reads, `moves WHERE is_open OR changed_at > $1`, since)
 		if err := tx.SendBatch(ctx, reads).Close(); err != nil {
 			return err
@@ -41,10 +41,9 @@ func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]
 		for id := range stored {
 			writes.Queue(`DELETE FROM moves WHERE id = $1`, id)
 		}
-		return tx.SendBatch(ctx, writes).Close()
+		return commit(ctx, tx, writes)
 	})
 }
-
 
 // OpenMoves lists the advice and the moves that are under way, of a cluster or of the [Fleet].
 func (s *Store) OpenMoves(ctx context.Context, cluster string) ([]moves.Move, error) {

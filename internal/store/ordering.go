@@ -24,7 +24,7 @@ type Question struct {
 // write its change. For a request that was already decided it returns the stored answer.
 func (s *Store) Decide(ctx context.Context, question Question, requestID string, decide func(decision.State) (decision.Change, error)) (decision.Answer, error) {
 	var answer decision.Answer
-	err := s.locked(ctx, orderingLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+	err := s.locked(ctx, orderingLock, func(tx transaction, reads *pgx.Batch) error {
 		reads.Queue(`SELECT answer FROM decisions WHERE cluster = $1 AND request_id = $2`, question.Cluster, requestID).
 			QueryRow(func(row pgx.Row) error { return optional(row.Scan(&answer)) })
 		state, err := readState(ctx, tx, reads, question)
@@ -41,7 +41,7 @@ func (s *Store) Decide(ctx context.Context, question Question, requestID string,
 			return err
 		}
 		answer = change.Decision.Answer
-		return tx.SendBatch(ctx, writes(change)).Close()
+		return commit(ctx, tx, writes(change))
 	})
 	if err == nil {
 		s.committedAt.Store(time.Now().UnixNano())
@@ -110,7 +110,9 @@ func writes(change decision.Change) *pgx.Batch {
 			batch.Queue(`UPDATE reservations SET slots = $2 WHERE id = $1`, r.ID, r.Slots)
 		}
 	}
-	batch.Queue(`DELETE FROM reservations WHERE id = ANY($1)`, ended)
+	if len(ended) > 0 {
+		batch.Queue(`DELETE FROM reservations WHERE id = ANY($1)`, ended)
+	}
 	queueGrant(batch, d.DecisionID, d.Cluster, d.DecidedAt, change.Memory, change.Granted)
 	return batch
 }
@@ -140,12 +142,15 @@ func queueReservations(batch *pgx.Batch, id, cluster string, at time.Time, grant
 // RecordOutcome notes the hook's report, and ends the reservations of an ordering that it did not
 // apply. The lock makes a report wait for a decision that the hook gave up on.
 func (s *Store) RecordOutcome(ctx context.Context, cluster string, outcome decision.Outcome) error {
-	return s.locked(ctx, orderingLock, func(tx pgx.Tx, batch *pgx.Batch) error {
+	if outcome.Applied {
+		return found(s.pool.QueryRow(ctx, `UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING id`, cluster, outcome.RequestID, outcome).Scan(nil))
+	}
+	return s.locked(ctx, orderingLock, func(tx transaction, batch *pgx.Batch) error {
 		batch.Queue(`
 			WITH reported AS (UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING id),
-			     released AS (DELETE FROM reservations WHERE NOT $4 AND decision_id = (SELECT id FROM reported))
-			SELECT FROM reported`, cluster, outcome.RequestID, outcome, outcome.Applied).
+			     released AS (DELETE FROM reservations WHERE decision_id = (SELECT id FROM reported))
+			SELECT FROM reported`, cluster, outcome.RequestID, outcome).
 			QueryRow(func(row pgx.Row) error { return found(row.Scan()) })
-		return tx.SendBatch(ctx, batch).Close()
+		return commit(ctx, tx, batch)
 	})
 }

@@ -75,7 +75,7 @@ func (s *Store) Rules(ctx context.Context) (Rules, error) {
 // its credit. If the request has a decision already, that one stands and nothing is charged again.
 func (s *Store) StoreDegraded(ctx context.Context, change decision.Change) error {
 	d := change.Decision
-	return s.locked(ctx, orderingLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+	return s.locked(ctx, orderingLock, func(tx transaction, reads *pgx.Batch) error {
 		var isStored bool
 		// The commit of this very decision may have gone through unanswered.
 		reads.Queue(`UPDATE decisions SET answer = $2, outcome = coalesce($3, outcome) WHERE id = $1`, d.DecisionID, d.Answer, d.Outcome)
@@ -87,6 +87,6 @@ func (s *Store) StoreDegraded(ctx context.Context, change decision.Change) error
 		if queueDecision(writes, d); d.Outcome == nil || d.Outcome.Applied {
 			queueReservations(writes, d.DecisionID, d.Cluster, d.DecidedAt, change.Granted)
 		}
-		return tx.SendBatch(ctx, writes).Close()
+		return commit(ctx, tx, writes)
 	})
 }

@@ -23,9 +23,9 @@ const (
 	// Settings change rarely and their history is precious, so the last of them outlive Age.
 	settingsVersionsKept = 100
 	// A monthly job keeps what was learned of it.
-	jobRunsKept = 40 * 24 * time.Hour
+	jobRunsKept  = 40 * 24 * time.Hour
 	hookRunsKept = 20
-	auditKept = 400 * 24 * time.Hour
+	auditKept    = 400 * 24 * time.Hour
 	// Scores older than detailKept are thinned to one in each ThinnedInterval.
 	detailKept = 3 * time.Hour
 	// A backlog goes in steps, so that an interrupted pass keeps its progress.

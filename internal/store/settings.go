@@ -18,7 +18,7 @@ type SettingsVersion struct {
 	Version   int64              `json:"version"`
 	Cluster   string             `json:"cluster,omitempty" doc:"Absent for the fleet's settings"`
 	Overrides settings.Overrides `json:"overrides" doc:"All that was set at this level after the change"`
-	Before settings.Overrides `json:"before" doc:"The same before the change"`
+	Before    settings.Overrides `json:"before" doc:"The same before the change"`
 	ChangedAt time.Time          `json:"changedAt"`
 }
 
@@ -93,7 +93,7 @@ func (s *Store) RollBackSettings(ctx context.Context, version int64, expects fun
 // changeSettings stores no version if change returns nil.
 func (s *Store) changeSettings(ctx context.Context, cluster string, expects func(version int64) bool, change func(settings.Overrides) (settings.Overrides, error)) (CurrentSettings, error) {
 	var current CurrentSettings
-	err := s.locked(ctx, settingsLock, func(tx pgx.Tx, batch *pgx.Batch) error {
+	err := s.locked(ctx, settingsLock, func(tx transaction, batch *pgx.Batch) error {
 		queueSettings(batch, cluster, &current)
 		err := tx.SendBatch(ctx, batch).Close()
 		if err != nil {

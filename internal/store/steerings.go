@@ -20,7 +20,7 @@ type Steered struct {
 // have no node yet. A dry run writes nothing.
 func (s *Store) Steer(ctx context.Context, question Question, since time.Time, dryRun bool, steer func(decision.State, []decision.Steering) (Steered, error)) (decision.Steering, error) {
 	var steered Steered
-	err := s.locked(ctx, orderingLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+	err := s.locked(ctx, orderingLock, func(tx transaction, reads *pgx.Batch) error {
 		var unplaced []decision.Steering
 		reads.Queue(selectSteerings+` WHERE decided_at > $1 AND got_node = ''`, since).Query(func(rows pgx.Rows) (err error) {
 			unplaced, _, err = collectSteerings(rows)
@@ -36,7 +36,7 @@ func (s *Store) Steer(ctx context.Context, question Question, since time.Time, d
 		record, batch := steered.Steering, &pgx.Batch{}
 		batch.Queue(`INSERT INTO steerings (id, cluster, decided_at, record) VALUES ($1, $2, $3, $4)`, record.ID, record.Cluster, record.DecidedAt, record)
 		queueGrant(batch, record.ID, record.Cluster, record.DecidedAt, steered.Memory, steered.Granted)
-		return tx.SendBatch(ctx, batch).Close()
+		return commit(ctx, tx, batch)
 	})
 	return steered.Steering, err
 }

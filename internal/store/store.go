@@ -2,12 +2,13 @@
 package store
 
 import (
-	"golang.org/x/sync/singleflight"
-	"sync/atomic"
-	"strings"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -20,9 +21,9 @@ import (
 
 // Errors that callers can act on.
 var (
-	ErrNotFound = errors.New("not found")
+	ErrNotFound        = errors.New("not found")
 	ErrTooManyClusters = errors.New("the service has as many clusters as --max-clusters allows")
-	ErrConflict = errors.New("the settings have changed since they were read")
+	ErrConflict        = errors.New("the settings have changed since they were read")
 )
 
 // Advisory locks. The high bytes spell "slot", to stay clear of other users of the database.
@@ -42,8 +43,8 @@ type Store struct {
 
 	pool *pgxpool.Pool
 	// probe is a connection apart, since a busy pool is no sign of a silent Postgres.
-	probe *pgxpool.Pool
-	probes singleflight.Group
+	probe       *pgxpool.Pool
+	probes      singleflight.Group
 	committedAt atomic.Int64
 }
 
@@ -108,17 +109,34 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	return nil
 }
 
+// transaction is a connection whose first batch begins a transaction.
+type transaction = *pgxpool.Conn
+
 // locked runs work in a transaction that holds an advisory lock. The batch starts with the
-// statements that take the lock, so that what work adds to it costs no further round trip.
-func (s *Store) locked(ctx context.Context, key int64, work func(pgx.Tx, *pgx.Batch) error) error {
-	// Each statement must see what the lock's last holder wrote, whatever the database's default.
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+// statements that begin it and take the lock, so that what work adds costs no further round trip.
+// Work must send that batch first, and may end with [commit].
+func (s *Store) locked(ctx context.Context, key int64, work func(transaction, *pgx.Batch) error) error {
+	return s.pool.AcquireFunc(ctx, func(tx transaction) error {
 		batch := &pgx.Batch{}
+		// Each statement must see what the lock's last holder wrote, whatever the database's default.
+		batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 		// A frozen replica must not keep the lock from the others.
-		batch.Queue(`SET LOCAL idle_in_transaction_session_timeout = '10s'`)
-		batch.Queue(`SELECT pg_advisory_xact_lock($1)`, key)
-		return work(tx, batch)
+		batch.Queue(`SELECT set_config('idle_in_transaction_session_timeout', '10s', true), pg_advisory_xact_lock($1)`, key)
+		switch err := work(tx, batch); {
+		case tx.Conn().PgConn().TxStatus() == 'I':
+			return err
+		case err != nil:
+			_, _ = tx.Exec(ctx, `ROLLBACK`) // If this fails, the pool closes the connection.
+			return err
+		}
+		return commit(ctx, tx, &pgx.Batch{})
 	})
+}
+
+// commit sends a transaction's last statements and its end in one round trip.
+func commit(ctx context.Context, tx transaction, last *pgx.Batch) error {
+	last.Queue(`COMMIT`)
+	return tx.SendBatch(ctx, last).Close()
 }
 
 // optional lets a query find nothing.

@@ -112,3 +112,16 @@ func TestRetentionKeepsWhatIsLearnedOfMonthlyJobsAndOfLiveNodes(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, map[string]float64{"live": 2}, state.Benchmarks)
 }
+
+func TestOldScoresAreThinned(t *testing.T) {
+	ctx, s, now := t.Context(), open(t, postgres.NewDatabase(t)), time.Now()
+	require.NoError(t, s.RecordScores(ctx, nil))
+	for age, isDetail := range map[time.Duration]bool{5: false, 4: true, 1: true} {
+		require.NoError(t, s.RecordScores(ctx, []store.NodeScore{{Node: "n1", RecordedAt: now.Add(-age * time.Hour), IsDetail: isDetail}}))
+	}
+	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: 24 * time.Hour, MaxDecisions: 1}))
+	scores, err := s.ScoreHistory(ctx, "n1", now, 10)
+	require.NoError(t, err)
+	require.Len(t, scores, 2)
+	require.WithinDuration(t, now.Add(-5*time.Hour), scores[1].RecordedAt, time.Second)
+}

@@ -18,7 +18,7 @@ const tasksRemembered = 1000
 // ChangeStragglers hands change a cluster's open records and those of some jobs, and stores the
 // ones that it returns. One replica at a time does so, which keeps the cap.
 func (s *Store) ChangeStragglers(ctx context.Context, cluster string, jobs []string, change func([]decision.Straggler) []decision.Straggler) error {
-	return s.locked(ctx, stragglersLock, func(tx pgx.Tx, reads *pgx.Batch) error {
+	return s.locked(ctx, stragglersLock, func(tx transaction, reads *pgx.Batch) error {
 		stored := queueRecords[decision.Straggler](reads, `stragglers WHERE cluster = $1 AND (is_open OR job = ANY($2))`, cluster, jobs)
 		if err := tx.SendBatch(ctx, reads).Close(); err != nil {
 			return err
@@ -29,7 +29,7 @@ func (s *Store) ChangeStragglers(ctx context.Context, cluster string, jobs []str
 				INSERT INTO stragglers (id, cluster, job, is_open, decided_at, record) VALUES ($1, $2, $3, $4, $5, $6)
 				ON CONFLICT (id) DO UPDATE SET is_open = $4, decided_at = $5, record = $6`, r.ID, cluster, r.Job, r.Backup.IsOpen(), r.DecidedAt, r)
 		}
-		return tx.SendBatch(ctx, writes).Close()
+		return commit(ctx, tx, writes)
 	})
 }
 

@@ -22,6 +22,7 @@ func TestTheDataOfEachReleaseOpensWhole(t *testing.T) {
 			dump, err := os.ReadFile(fmt.Sprintf("testdata/schema-%d.sql", version))
 			require.NoError(t, err)
 			pgtest.Exec(t, url, string(dump))
+			pgtest.Exec(t, url, `UPDATE decisions SET evidence = replace(evidence::text, 'ETL', 'ETL\u0000')::json`)
 			s := open(t, url)
 
 			trial, err := s.Settings(ctx, "trial")
@@ -31,7 +32,7 @@ func TestTheDataOfEachReleaseOpensWhole(t *testing.T) {
 			require.NoError(t, err)
 			stored, err := s.Decision(ctx, summaries[0].DecisionID)
 			require.NoError(t, err)
-			require.Equal(t, "Bob's ETL", stored.Request.Jobs[0].Name)
+			require.Equal(t, "Bob's ETL\x00", stored.Request.Jobs[0].Name)
 			require.True(t, stored.Outcome.Applied)
 			replayed, err := slots.Plan(stored.Inputs)
 			require.NoError(t, err)

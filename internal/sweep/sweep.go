@@ -17,24 +17,24 @@ const (
 	// mostScores bounds the memory. A large cluster so replays less than the whole span.
 	mostScores = 100_000
 	longestRun = 20 * time.Second
-	keptFor = time.Minute
+	keptFor    = time.Minute
 )
 
 // Result is modelled, not measured.
 type Result struct {
-	WhyNone string `json:"whyNone,omitempty" doc:"Why there are no results"`
-	Hours float64 `json:"hours" doc:"How much history was replayed"`
-	Results []simulate.Result `json:"results" doc:"Of fsace, at each tenth of δ"`
-	RecommendedDelta float64 `json:"recommendedDelta"`
-	ComputedAt time.Time `json:"computedAt"`
+	WhyNone          string            `json:"whyNone,omitempty" doc:"Why there are no results"`
+	Hours            float64           `json:"hours" doc:"How much history was replayed"`
+	Results          []simulate.Result `json:"results" doc:"Of fsace, at each tenth of δ"`
+	RecommendedDelta float64           `json:"recommendedDelta"`
+	ComputedAt       time.Time         `json:"computedAt"`
 }
 
 // Sweeper runs one sweep at a time, and keeps each for a minute, so that open pages can't crowd
 // out orderings.
 type Sweeper struct {
 	service *placement.Service
-	turn chan struct{}
-	recent map[string]Result
+	turn    chan struct{}
+	recent  map[string]Result
 }
 
 // New returns a sweeper of the service's clusters.

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"time"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"slices"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"slotwise/test/lab"

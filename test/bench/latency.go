@@ -16,17 +16,17 @@ const callsInASecond = 200
 var keptAlive = &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: callsInASecond}}
 
 type sample struct {
-	took time.Duration
+	took             time.Duration
 	failed, degraded bool
 }
 
 type latencies struct {
-	Calls int `json:"calls"`
-	Failed int `json:"failed"`
-	Degraded int `json:"degraded"`
+	Calls        int     `json:"calls"`
+	Failed       int     `json:"failed"`
+	Degraded     int     `json:"degraded"`
 	MedianMillis float64 `json:"medianMillis"`
-	P99Millis float64 `json:"p99Millis"`
-	MostMillis float64 `json:"mostMillis"`
+	P99Millis    float64 `json:"p99Millis"`
+	MostMillis   float64 `json:"mostMillis"`
 }
 
 // pace starts each call at its time, whether or not the earlier ones have ended.

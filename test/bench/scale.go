@@ -26,13 +26,13 @@ const pollInterval = 5 * time.Second
 type scaleResult struct {
 	Size synthetic.Size `json:"size"`
 	// CPUSecondsInAPoll is all that the service does in a poll interval with no orderings.
-	CPUSecondsInAPoll float64 `json:"cpuSecondsInAPoll"`
-	Orderings latencies `json:"orderings"`
-	Bare latencies `json:"bare"`
-	WhileFrozen latencies `json:"whilePostgresIsFrozen"`
-	PeakMegabytes float64 `json:"peakMegabytes"`
-	BytesOfADecision float64 `json:"bytesOfADecision"`
-	BytesOfAScore float64 `json:"bytesOfAScore"`
+	CPUSecondsInAPoll float64   `json:"cpuSecondsInAPoll"`
+	Orderings         latencies `json:"orderings"`
+	Bare              latencies `json:"bare"`
+	WhileFrozen       latencies `json:"whilePostgresIsFrozen"`
+	PeakMegabytes     float64   `json:"peakMegabytes"`
+	BytesOfADecision  float64   `json:"bytesOfADecision"`
+	BytesOfAScore     float64   `json:"bytesOfAScore"`
 }
 
 func measureScale(ctx context.Context, dir string) error {
@@ -50,11 +50,11 @@ func measureScale(ctx context.Context, dir string) error {
 }
 
 type scaleRig struct {
-	result scaleResult
-	fleet *synthetic.Fleet
+	result   scaleResult
+	fleet    *synthetic.Fleet
 	postgres *lab.Postgres
-	pool *pgxpool.Pool
-	service *lab.Service
+	pool     *pgxpool.Pool
+	service  *lab.Service
 }
 
 func (r *scaleRig) run(ctx context.Context) error {

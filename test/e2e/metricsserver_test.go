@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -109,6 +108,7 @@ func startRig(t *testing.T) *rig {
 }
 
 func TestWhatMetricsServerReallyReturns(t *testing.T) {
+	t.Parallel() // It mostly waits for scrapes.
 	r := startRig(t)
 	t.Run("limit, continue and watch are of no use, and one plain list is enough", func(t *testing.T) {
 		var page struct{ Items []any }
@@ -119,7 +119,14 @@ func TestWhatMetricsServerReallyReturns(t *testing.T) {
 	})
 	t.Run("the apiserver accepts the example Job", r.testCalibrateJob)
 	t.Run("faults of nodes", r.testFaultsOfNodes)
+	traffic := r.lab.StartTraffic(func(id string) decision.Request {
+		return decision.Request{RequestID: id, Jobs: []decision.Job{{ID: id, Slots: 1}}, TaskManagers: []decision.TaskManager{{ID: "tm-healthy", Slots: 1, FreeSlots: 1}}}
+	}, r.service)
 	t.Run("faults of Metrics-Server", r.testFaultsOfMetricsServer)
+	t.Run("faults of the apiserver", func(t *testing.T) { r.testFaultsOfAPIServer(t, traffic) })
+	for _, call := range traffic.Stop() {
+		require.NoError(t, call.Err)
+	}
 }
 
 // The faults all begin at once, since each takes a scrape or two to show.
@@ -195,34 +202,5 @@ func (r *rig) testPodWithNoContainers(t *testing.T) {
 			return fmt.Errorf("listed: %v, reading: %+v", listed, reading)
 		}
 		return nil
-	})
-}
-
-func (r *rig) testFaultsOfMetricsServer(t *testing.T) {
-	r.setMaxAge(t, 180)
-	t.Run("frozen, it delays no other source and no ordering", func(t *testing.T) {
-		r.kubernetes.MetricsServer.Signal(syscall.SIGSTOP)
-		r.awaitSource(t, fleet.MetricsServer, func(s fleet.SourceStatus) bool { return strings.Contains(s.Error, "deadline exceeded") })
-		require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPatch, "/api/v1/nodes/cordoned", `{"spec":{"unschedulable":false}}`, nil))
-		r.awaitNode(t, "cordoned", is(slots.Open))
-		require.True(t, r.order(t).Apply)
-	})
-	t.Run("killed, its readings serve until they expire, and then Flink decides", func(t *testing.T) {
-		r.kubernetes.MetricsServer.Kill()
-		r.awaitSource(t, fleet.MetricsServer, func(s fleet.SourceStatus) bool { return strings.Contains(s.Error, "unable to handle the request") })
-		require.True(t, r.order(t).Apply)
-		r.setMaxAge(t, 1)
-		answer := r.order(t)
-		require.False(t, answer.Apply)
-		require.Equal(t, "no node has a valid reading", answer.Reason)
-		r.setMaxAge(t, 180)
-	})
-	t.Run("restarted, its empty list wipes nothing, and new readings follow", func(t *testing.T) {
-		restartedAt := time.Now()
-		require.NoError(t, r.kubernetes.StartMetricsServer())
-		r.awaitNode(t, "healthy", func(node placement.NodeStatus) bool {
-			require.Equal(t, slots.Open, node.State)
-			return node.ReadAt.After(restartedAt)
-		})
 	})
 }

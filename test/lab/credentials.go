@@ -15,8 +15,8 @@ import (
 // Credentials are a service's certificate and tokens, with the files that its hook needs.
 type Credentials struct {
 	Admin, Viewer, Hook string
-	lab *Lab
-	identity identity
+	lab                 *Lab
+	identity            identity
 }
 
 // NewCredentials replaces any earlier ones in their files. The hook's token is for the lab's cluster alone.

@@ -16,18 +16,18 @@ import (
 
 // Kubernetes is a real etcd, kube-apiserver and Metrics-Server, with the lab's nodes registered.
 type Kubernetes struct {
-	MetricsServer *Process
+	APIServer, MetricsServer *Process
 
-	lab                                *Lab
-	admin                              *resty.Client
-	adminKubeconfig, serviceKubeconfig string
-	metricsServerArguments             []string
+	lab                                        *Lab
+	admin                                      *resty.Client
+	adminKubeconfig, serviceKubeconfig         string
+	apiServerArguments, metricsServerArguments []string
 }
 
 // StartKubernetes returns once Metrics-Server has a reading of each node.
 func (l *Lab) StartKubernetes(ctx context.Context) (*Kubernetes, error) {
 	k := &Kubernetes{lab: l}
-	adminKubeconfig, err := k.startAPIServer(ctx)
+	adminKubeconfig, err := k.startControlPlane(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (k *Kubernetes) Call(ctx context.Context, method, path string, body, reply 
 	return check(k.admin.R().SetContext(ctx).SetHeader("Content-Type", contentType).SetBody(body).SetResult(reply).Execute(method, path))
 }
 
-func (k *Kubernetes) startAPIServer(ctx context.Context) (adminKubeconfig string, err error) {
+func (k *Kubernetes) startControlPlane(ctx context.Context) (adminKubeconfig string, err error) {
 	l := k.lab
 	etcd, peer, address := "http://"+FreeAddress(), "http://"+FreeAddress(), FreeAddress()
 	if _, err := l.Start("etcd", "etcd", "--data-dir", filepath.Join(l.Dir, "etcd"), "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
@@ -85,21 +85,26 @@ func (k *Kubernetes) startAPIServer(ctx context.Context) (adminKubeconfig string
 		return "", err
 	}
 
-	server, err := l.Start("kube-apiserver", "kube-apiserver", "--etcd-servers="+etcd,
-		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+portOf(address), "--endpoint-reconciler-type=none",
-		"--tls-cert-file="+serving.certFile, "--tls-private-key-file="+serving.keyFile,
-		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC", "--client-ca-file="+serving.certFile,
-		"--service-account-issuer=lab", "--service-account-key-file="+serving.keyFile, "--service-account-signing-key-file="+serving.keyFile,
+	k.apiServerArguments = []string{"--etcd-servers=" + etcd,
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + portOf(address), "--endpoint-reconciler-type=none",
+		"--tls-cert-file=" + serving.certFile, "--tls-private-key-file=" + serving.keyFile,
+		"--token-auth-file=" + tokenFile, "--authorization-mode=RBAC", "--client-ca-file=" + serving.certFile,
+		"--service-account-issuer=lab", "--service-account-key-file=" + serving.keyFile, "--service-account-signing-key-file=" + serving.keyFile,
 		"--service-cluster-ip-range=127.0.1.0/24", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--feature-gates=WatchList=false", // etcd 3.4 can't serve it.
-		"--requestheader-client-ca-file="+proxy.certFile, "--requestheader-allowed-names=front-proxy", "--requestheader-username-headers=X-Remote-User",
+		"--requestheader-client-ca-file=" + proxy.certFile, "--requestheader-allowed-names=front-proxy", "--requestheader-username-headers=X-Remote-User",
 		"--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",
-		"--proxy-client-cert-file="+proxy.certFile, "--proxy-client-key-file="+proxy.keyFile)
-	if err != nil {
-		return "", err
-	}
+		"--proxy-client-cert-file=" + proxy.certFile, "--proxy-client-key-file=" + proxy.keyFile}
 	k.admin = newRESTClient("https://" + address).SetRootCertificateFromString(string(serving.pem)).SetAuthToken(adminToken)
-	return adminKubeconfig, server.await(ctx, func() error {
+	return adminKubeconfig, k.StartAPIServer(ctx)
+}
+
+// StartAPIServer starts it again after a kill.
+func (k *Kubernetes) StartAPIServer(ctx context.Context) (err error) {
+	if k.APIServer, err = k.lab.Start("kube-apiserver", "kube-apiserver", k.apiServerArguments...); err != nil {
+		return err
+	}
+	return k.APIServer.await(ctx, func() error {
 		return errors.Join(k.Call(ctx, http.MethodGet, "/readyz", nil, nil), k.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+Namespace, nil, nil))
 	})
 }

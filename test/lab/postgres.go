@@ -17,7 +17,7 @@ import (
 
 // Postgres is a server that outlives the services on it.
 type Postgres struct {
-	dir string
+	dir    string
 	server *privatepg.Server
 }
 

@@ -1,10 +1,10 @@
 package lab
 
 import (
-	"slices"
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,14 +15,14 @@ import (
 type Traffic struct {
 	mutex sync.Mutex
 	calls []Call
-	stop func()
+	stop  func()
 }
 
 // Call is one request of the stream.
 type Call struct {
 	Request decision.Request
-	Answer decision.Answer
-	Err error
+	Answer  decision.Answer
+	Err     error
 }
 
 // Order asks for an ordering in the lab's cluster.

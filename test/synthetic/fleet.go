@@ -27,8 +27,8 @@ type Size struct{ Nodes, Clusters, TaskManagers, OtherPods int }
 // Fleet serves until it is closed.
 type Fleet struct {
 	Size
-	began time.Time
-	kubeconfig string
+	began             time.Time
+	kubeconfig        string
 	kubernetes, flink *httptest.Server
 }
 
@@ -37,8 +37,8 @@ func Start(dir string, size Size) (*Fleet, error) {
 	f := &Fleet{Size: size, began: time.Now(), kubeconfig: filepath.Join(dir, "synthetic.kubeconfig")}
 	f.kubernetes, f.flink = httptest.NewServer(f.kubernetesRoutes()), httptest.NewServer(f.flinkRoutes())
 	return f, clientcmd.WriteToFile(kubeconfig.Config{
-		Clusters: map[string]*kubeconfig.Cluster{"synthetic": {Server: f.kubernetes.URL}},
-		Contexts: map[string]*kubeconfig.Context{"synthetic": {Cluster: "synthetic"}},
+		Clusters:       map[string]*kubeconfig.Cluster{"synthetic": {Server: f.kubernetes.URL}},
+		Contexts:       map[string]*kubeconfig.Context{"synthetic": {Cluster: "synthetic"}},
 		CurrentContext: "synthetic",
 	}, f.kubeconfig)
 }

@@ -15,7 +15,7 @@ const (
 		`"memoryConfiguration":{"frameworkHeap":134217728,"taskHeap":134217728,"frameworkOffHeap":134217728,"taskOffHeap":0,"networkMemory":33554432,"managedMemory":16777216,` +
 		`"jvmMetaspace":268435456,"jvmOverhead":201326592,"totalFlinkMemory":452984832,"totalProcessMemory":922746880}},`
 	resourcesJSON = `{"cpuCores":1.0,"taskHeapMemory":128,"taskOffHeapMemory":0,"managedMemory":16,"networkMemory":32,"extendedResources":{}}`
-	subtaskJSON = `{"subtask":%d,"status":"RUNNING","attempt":0,"endpoint":"taskmanager:39933","start-time":1798216463338,"end-time":-1,"duration":25503,"metrics":{"read-bytes":24784,` +
+	subtaskJSON   = `{"subtask":%d,"status":"RUNNING","attempt":0,"endpoint":"taskmanager:39933","start-time":1798216463338,"end-time":-1,"duration":25503,"metrics":{"read-bytes":24784,` +
 		`"read-bytes-complete":true,"write-bytes":0,"write-bytes-complete":true,"read-records":%d,"read-records-complete":true,"write-records":%[2]d,"write-records-complete":true,` +
 		`"accumulated-backpressured-time":0,"accumulated-idle-time":%d,"accumulated-busy-time":%d.0},"taskmanager-id":%q,` +
 		`"status-duration":{"INITIALIZING":928,"DEPLOYING":1540,"CREATED":124,"SCHEDULED":95,"RUNNING":23035},"start_time":1798216463338},`

@@ -100,7 +100,7 @@ func (f *Fleet) podMeta(i int) meta.ObjectMeta {
 
 func (f *Fleet) pod(i int) core.Pod {
 	pod := core.Pod{ObjectMeta: f.podMeta(i), Status: core.PodStatus{Phase: core.PodRunning, PodIP: podIP(i)}, Spec: core.PodSpec{
-		NodeName: nodeName(i % f.Nodes),
+		NodeName:   nodeName(i % f.Nodes),
 		Containers: []core.Container{{Name: "main", Image: "flink", Resources: core.ResourceRequirements{Requests: resources(0.25, 1), Limits: resources(4, 2)}}},
 	}}
 	// This stands for the 4 KB of a real pod's environment, volumes, conditions and managed fields.

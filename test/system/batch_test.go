@@ -137,7 +137,9 @@ func testWithholding(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Se
 		placed, err := job.AwaitRunning(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, []int{1, 4, 4}, slices.Sorted(maps.Values(placed)))
-		id := reported(t, service, func(d decision.Summary) bool { return d.Jobs[0].ID == job.ID && slices.Contains(d.Jobs[0].Order, "tm-c") })[0].DecisionID
+		id := reported(t, service, func(d decision.Summary) bool {
+			return d.Jobs[0].ID == job.ID && slices.Contains(d.Jobs[0].Order, "tm-c")
+		})[0].DecisionID
 		require.NoError(t, service.Call(t.Context(), "GET", "/api/v1/decisions/"+id, nil, &last))
 		require.NoError(t, job.Cancel(t.Context()))
 		require.NoError(t, flink.AwaitFreeSlots(t.Context()))

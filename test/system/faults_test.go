@@ -36,8 +36,12 @@ func startReplicas(t *testing.T, count int, flags ...string) (*lab.Lab, *lab.Pos
 	return l, postgres, replicas
 }
 
-func isAnswered(call lab.Call) bool { return call.Err == nil && call.Answer.Apply && !call.Answer.Degraded }
-func isDegraded(call lab.Call) bool { return call.Err == nil && call.Answer.Apply && call.Answer.Degraded }
+func isAnswered(call lab.Call) bool {
+	return call.Err == nil && call.Answer.Apply && !call.Answer.Degraded
+}
+func isDegraded(call lab.Call) bool {
+	return call.Err == nil && call.Answer.Apply && call.Answer.Degraded
+}
 
 // requireStored returns the decisions, oldest first.
 func requireStored(t *testing.T, service *lab.Service, calls []lab.Call) []decision.Summary {
@@ -94,7 +98,7 @@ func TestOrderingsGoOnWithoutPostgres(t *testing.T) {
 	traffic := l.StartTraffic(l.OneSlot, service)
 	for name, fault := range map[string]struct{ begin, end func() error }{
 		"stopped": {func() error { postgres.Stop(); return nil }, func() error { return postgres.Start(ctx) }},
-		"frozen": {func() error { return postgres.Signal(syscall.SIGSTOP) }, func() error { return postgres.Signal(syscall.SIGCONT) }},
+		"frozen":  {func() error { return postgres.Signal(syscall.SIGSTOP) }, func() error { return postgres.Signal(syscall.SIGCONT) }},
 		"out of connections": {
 			func() error {
 				return errors.Join(postgres.Exec(ctx, "ALTER ROLE service CONNECTION LIMIT 0"), postgres.Exec(ctx, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'service'"))

@@ -25,10 +25,10 @@ import (
 
 // console is a service whose two clusters each have a decision, and a job on a hot node.
 type console struct {
-	lab *lab.Lab
-	service *lab.Service
+	lab         *lab.Lab
+	service     *lab.Service
 	credentials lab.Credentials
-	decisions []string
+	decisions   []string
 }
 
 func startConsole(t *testing.T) *console {
@@ -54,7 +54,9 @@ func startConsole(t *testing.T) *console {
 func (c *console) awaitProposal(t *testing.T, cluster int) (id string) {
 	require.NoError(t, lab.Await(t.Context(), time.Minute, func() error {
 		all, err := c.service.Moves(t.Context())
-		i := slices.IndexFunc(all, func(m moves.Move) bool { return m.State == moves.Proposed && m.Cluster == synthetic.ClusterName(cluster) })
+		i := slices.IndexFunc(all, func(m moves.Move) bool {
+			return m.State == moves.Proposed && m.Cluster == synthetic.ClusterName(cluster)
+		})
 		if i < 0 {
 			return errors.Join(err, fmt.Errorf("the moves are %+v", all))
 		}
@@ -113,8 +115,8 @@ func (c *console) testCLI(t *testing.T) {
 		return output
 	}
 	for _, step := range []struct {
-		line string
-		status int
+		line    string
+		status  int
 		pattern string
 	}{
 		{"nodes", 0, `node-0000 +gated +97% +10%`},

@@ -1,0 +1,76 @@
+# The hook in a standalone session cluster, on Flink's own image. It needs a Secret slotwise-hook in
+# this namespace, whose key "token" is a hook's token. The labels let discovery and the webhook find it.
+apiVersion: v1
+kind: Service
+metadata:
+  name: session
+  labels: {type: flink-standalone-kubernetes, app: session}
+spec:
+  selector: {app: session, component: jobmanager}
+  ports:
+    - {name: rpc, port: 6123}
+    - {name: blob, port: 6124}
+    - {name: rest, port: 8081}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: session-jobmanager
+spec:
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {app: session, component: jobmanager}
+  template:
+    metadata:
+      labels: {app: session, component: jobmanager}
+    spec:
+      initContainers:
+        - name: slotwise-hook
+          image: slotwise:0.1.0
+          command: [cp, /opt/slotwise/slotwise-hook.jar, /hook/]
+          volumeMounts:
+            - {name: slotwise-hook, mountPath: /hook}
+      containers:
+        - name: jobmanager
+          image: flink:1.20
+          args: [jobmanager]
+          env:
+            - name: FLINK_PROPERTIES
+              value: |
+                jobmanager.rpc.address: session
+                blob.server.port: 6124
+                slotwise.cluster: session
+                env.java.opts.jobmanager: -javaagent:/opt/slotwise/slotwise-hook.jar
+                slotwise.url: http://slotwise.slotwise.svc:8470
+                slotwise.token-file: /etc/slotwise/token
+          volumeMounts:
+            - {name: slotwise-hook, mountPath: /opt/slotwise, readOnly: true}
+            - {name: slotwise-token, mountPath: /etc/slotwise, readOnly: true}
+      volumes:
+        - {name: slotwise-hook, emptyDir: {}}
+        # Optional, so that the JobManager starts without it. Flink then places the slots.
+        - {name: slotwise-token, secret: {secretName: slotwise-hook, optional: true}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: session-taskmanager
+spec:
+  replicas: 3
+  selector:
+    matchLabels: {app: session, component: taskmanager}
+  template:
+    metadata:
+      labels: {type: flink-standalone-kubernetes, app: session, component: taskmanager}
+    spec:
+      containers:
+        - name: taskmanager
+          image: flink:1.20
+          args: [taskmanager]
+          env:
+            - name: FLINK_PROPERTIES
+              value: |
+                jobmanager.rpc.address: session
+                taskmanager.numberOfTaskSlots: 4
+          resources:
+            requests: {cpu: 1, memory: 2Gi}

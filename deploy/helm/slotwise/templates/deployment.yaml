@@ -1,0 +1,121 @@
+{{- $name := include "slotwise.name" . }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "slotwise.metadata" . | nindent 2 }}
+data:
+  config.yaml: {{ toJson .Values.config | quote }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "slotwise.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels:
+      {{- include "slotwise.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "slotwise.selector" . | nindent 8 }}
+      annotations:
+        checksum/config: {{ toJson .Values.config | sha256sum }}
+    spec:
+      serviceAccountName: {{ $name }}
+      # A Service named slotwise would otherwise set variables that start with SLOTWISE_.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "slotwise.selector" . | nindent 14 }}
+      containers:
+        - name: slotwise
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          args:
+            - serve
+            - --listen=:8470
+            - --config=/etc/slotwise/config/config.yaml
+            - --auth-file=/etc/slotwise/auth/auth.csv
+            {{- if .Values.tls.secret }}
+            - --tls-cert-file=/etc/slotwise/tls/tls.crt
+            - --tls-key-file=/etc/slotwise/tls/tls.key
+            {{- end }}
+            {{- if .Values.webhook.enabled }}
+            - --webhook-listen=:8443
+            - --webhook-cert-file=/etc/slotwise/webhook/tls.crt
+            - --webhook-key-file=/etc/slotwise/webhook/tls.key
+            {{- if .Values.webhook.clientCASecret }}
+            - --webhook-client-ca-file=/etc/slotwise/apiserver/ca.crt
+            {{- end }}
+            {{- end }}
+          env:
+            - name: SLOTWISE_DATABASE_URL
+              valueFrom:
+                secretKeyRef: {name: {{ .Values.database.urlSecret | default (print $name "-postgres") | quote }}, key: url}
+          ports:
+            - {name: api, containerPort: 8470}
+            - {name: webhook, containerPort: 8443}
+          {{- $scheme := .Values.tls.secret | empty | ternary "HTTP" "HTTPS" }}
+          # A migration may take minutes. Once a replica has started it must stay in the Service even
+          # without Postgres, or hooks could not reach its degraded orderings.
+          startupProbe:
+            httpGet: {path: /readyz, port: api, scheme: {{ $scheme }}}
+            periodSeconds: 2
+            timeoutSeconds: 3
+            failureThreshold: 900
+          readinessProbe:
+            httpGet: {path: /healthz, port: api, scheme: {{ $scheme }}}
+            periodSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: api, scheme: {{ $scheme }}}
+            timeoutSeconds: 3
+            failureThreshold: 6
+          lifecycle:
+            # Requests still arrive until every node has heard that the pod is ending.
+            preStop:
+              sleep: {seconds: 5}
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            {{- include "slotwise.confined" . | nindent 12 }}
+          {{- $secrets := dict "auth" (.Values.auth.secret | default (print $name "-tokens")) "tls" .Values.tls.secret }}
+          {{- if .Values.webhook.enabled }}
+          {{- $secrets = merge $secrets (dict "webhook" (print $name "-webhook") "apiserver" .Values.webhook.clientCASecret) }}
+          {{- end }}
+          volumeMounts:
+            - {name: config, mountPath: /etc/slotwise/config, readOnly: true}
+            {{- range $volume, $secret := $secrets }}{{ if $secret }}
+            - {name: {{ $volume }}, mountPath: /etc/slotwise/{{ $volume }}, readOnly: true}
+            {{- end }}{{ end }}
+      volumes:
+        - {name: config, configMap: {name: {{ $name }}}}
+        {{- range $volume, $secret := $secrets }}{{ if $secret }}
+        - {name: {{ $volume }}, secret: {secretName: {{ quote $secret }}}}
+        {{- end }}{{ end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "slotwise.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "slotwise.selector" . | nindent 6 }}

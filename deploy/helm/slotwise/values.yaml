@@ -1,0 +1,48 @@
+replicas: 2
+
+image:
+  # Build it from deploy/Dockerfile, and push it to where your nodes can pull it.
+  repository: slotwise
+  # The chart's appVersion if empty.
+  tag: ""
+  pullSecrets: []
+
+database:
+  # A Secret whose key "url" is the URL of your Postgres. If empty, a single Postgres for a trial runs beside Slotwise.
+  urlSecret: ""
+  trial:
+    image: postgres:17
+    storage: 10Gi
+    storageClass: ""
+
+auth:
+  # A Secret whose key "auth.csv" is a token file. If empty, the chart makes one token for each role.
+  secret: ""
+
+tls:
+  # A kubernetes.io/tls Secret for the API and the UI. If empty, they are plain HTTP.
+  secret: ""
+
+webhook:
+  enabled: true
+  # A Secret whose key "ca.crt" signed the apiserver's client certificate, which callers must then show.
+  clientCASecret: ""
+  namespaceSelector: {}
+
+# More keys of slotwise serve, such as retention or discover-namespace. Keep passwords out of them.
+config:
+  log-format: json
+
+serviceMonitor:
+  enabled: false
+  labels: {}
+  # The key "viewer" of this Secret is a viewer's token. If empty, it is that of the tokens that the chart made.
+  tokenSecret: ""
+
+# Enough for 5,000 nodes. A CPU limit would throttle orderings past the hook's deadline.
+resources:
+  requests: {cpu: 500m, memory: 512Mi}
+  limits: {memory: 1Gi}
+
+nodeSelector: {}
+tolerations: []

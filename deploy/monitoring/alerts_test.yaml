@@ -1,0 +1,28 @@
+rule_files: [alerts.yaml]
+tests:
+  - name: one of two replicas loses Postgres, and then half of the nodes lose their readings
+    interval: 1m
+    input_series:
+      - {series: 'slotwise_database_up{instance="a"}', values: 1x30}
+      - {series: 'slotwise_database_up{instance="b"}', values: 1x4 0x25}
+      - {series: 'slotwise_nodes{state="open"}', values: 10x9 5x20}
+      - {series: 'slotwise_nodes{state="unknown"}', values: 0x9 5x20}
+    alert_rule_test:
+      - alertname: SlotwiseHasNoPostgres
+        eval_time: 6m
+      - alertname: SlotwiseHasNoPostgres
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Orderings are degraded, and changes are refused.
+              description: Check that Postgres runs and has connections to spare.
+      - alertname: SlotwiseLacksReadings
+        eval_time: 15m
+      - alertname: SlotwiseLacksReadings
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Over a fifth of the nodes have no valid reading.
+              description: Check Metrics-Server or node_exporter.

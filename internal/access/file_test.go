@@ -1,0 +1,43 @@
+package access
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const token = "0123456789abcdef"
+
+func TestAFileAsPeopleSaveItGivesTheSameRoles(t *testing.T) {
+	for _, file := range []string{
+		token + `,ann,1,"viewer,hook:prod"`,
+		"\ufeff" + token + ",ann,1,viewer,hook:prod\r\n\r\n",
+		"# Tokens\n " + token + ` , ann , 1, "viewer, hook:prod"` + "\n  \n,,,\n",
+	} {
+		users, err := parse([]byte(file))
+		require.NoError(t, err, file)
+		require.Equal(t, []any{"ann", []string{"viewer", "hook:prod"}}, []any{users[token].Name, users[token].Groups})
+	}
+}
+
+func TestABadFileIsRefusedWithoutShowingAToken(t *testing.T) {
+	for file, problem := range map[string]string{
+		"": "no token", token: "line 1: it must look like", "short,ann,,admin": "16", "\n" + token + ",ann,,Admin": "line 2: a role",
+		token + ",ann,,hook:": "a role", token + ",ann,,admin\n" + token + ",bob,,viewer": "same token", token + `,ann,,"admin`: "line 1",
+	} {
+		_, err := parse([]byte(file))
+		require.ErrorContains(t, err, problem)
+		require.NotContains(t, err.Error(), token)
+	}
+}
+
+func FuzzEachTokenThatIsTakenIsLongAndHasARole(f *testing.F) {
+	f.Add([]byte(token + `,ann,1,"viewer,hook:prod"`))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		users, _ := parse(file)
+		for token, user := range users {
+			require.GreaterOrEqual(t, len(token), 16)
+			require.NotEmpty(t, user.Groups)
+		}
+	})
+}

@@ -1,0 +1,83 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	apps "k8s.io/api/apps/v1"
+	core "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Helm runs helm as the cluster's administrator.
+func (k *Kubernetes) Helm(ctx context.Context, arguments ...string) (string, error) {
+	home := filepath.Join(k.lab.Dir, "helm")
+	return k.lab.Output(ctx, []string{"HELM_CACHE_HOME=" + home, "HELM_CONFIG_HOME=" + home, "HELM_DATA_HOME=" + home}, "helm", append(arguments, "--kubeconfig", k.adminKubeconfig)...)
+}
+
+// RunRelease does a kubelet's part for the chart's Deployment: it runs the binary with the pod's
+// arguments, volumes and service account, at the cluster IP of its Service. Postgres is a private one.
+func (k *Kubernetes) RunRelease(ctx context.Context, namespace, name string) (*Service, error) {
+	var deployment apps.Deployment
+	var front core.Service
+	var tokens core.Secret
+	in := "/v1/namespaces/" + namespace
+	if err := errors.Join(k.Call(ctx, http.MethodGet, "/apis/apps"+in+"/deployments/"+name, nil, &deployment),
+		k.Call(ctx, http.MethodGet, "/api"+in+"/services/"+name, nil, &front), k.Call(ctx, http.MethodGet, "/api"+in+"/secrets/"+name+"-tokens", nil, &tokens)); err != nil {
+		return nil, err
+	}
+	pod, root, ip := deployment.Spec.Template.Spec, filepath.Join(k.lab.Dir, "pod"), front.Spec.ClusterIP
+	if !strings.HasPrefix(ip, "127.") {
+		return nil, fmt.Errorf("the cluster IP %q is not on loopback", ip)
+	}
+	for i, mount := range pod.Containers[0].VolumeMounts {
+		if err := k.mount(ctx, "/api"+in, pod.Volumes[i], filepath.Join(root, mount.MountPath)); err != nil {
+			return nil, err
+		}
+	}
+	kubeconfig, err := k.kubeconfigOf(ctx, "/api"+in+"/serviceaccounts/"+pod.ServiceAccountName)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{URL: "http://" + ip + ":8470", lab: k.lab}
+	for _, argument := range pod.Containers[0].Args {
+		s.arguments = append(s.arguments, strings.NewReplacer("=/", "="+root+"/", "=:", "="+ip+":").Replace(argument))
+	}
+	s.arguments = append(append(s.arguments, labTimes...), "--kubeconfig", kubeconfig, "--data-dir", filepath.Join(root, "data"))
+	s.rest = newRESTClient(s.URL).SetAuthToken(string(tokens.Data["admin"]))
+	return s, s.Start(ctx)
+}
+
+func (k *Kubernetes) mount(ctx context.Context, namespacePath string, volume core.Volume, dir string) (err error) {
+	var secret core.Secret
+	var config core.ConfigMap
+	if volume.Secret != nil {
+		err = k.Call(ctx, http.MethodGet, namespacePath+"/secrets/"+volume.Secret.SecretName, nil, &secret)
+	} else {
+		err = k.Call(ctx, http.MethodGet, namespacePath+"/configmaps/"+volume.ConfigMap.Name, nil, &config)
+	}
+	err = errors.Join(err, os.MkdirAll(dir, 0o700))
+	for name, content := range secret.Data {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+	}
+	for name, content := range config.Data {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	}
+	return err
+}
+
+func (k *Kubernetes) kubeconfigOf(ctx context.Context, accountPath string) (string, error) {
+	var issued struct{ Status struct{ Token string } }
+	config, err := clientcmd.LoadFromFile(k.serviceKubeconfig)
+	if err := errors.Join(err, k.Call(ctx, http.MethodPost, accountPath+"/token", object{"spec": object{}}, &issued)); err != nil {
+		return "", err
+	}
+	config.AuthInfos["lab"].Token = issued.Status.Token
+	path := filepath.Join(k.lab.Dir, "account.kubeconfig")
+	return path, clientcmd.WriteToFile(*config, path)
+}
