@@ -4,17 +4,22 @@ package flinkapi
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/bytedance/sonic"
 
 	"github.com/go-resty/resty/v2"
 )
 
 const largestReply = 64 << 20
+
+// With encoding/json, a fleet's replies take most of a poll's CPU.
+var decoder = sonic.ConfigStd
 
 // Options say how to reach a REST endpoint that is behind TLS or an authenticating proxy.
 type Options struct {
@@ -39,7 +44,7 @@ func New(baseURL string, options Options) (*Client, error) {
 	rest := resty.New().
 		SetTLSClientConfig(options.TLS.Clone()).
 		SetRedirectPolicy(resty.NoRedirectPolicy()).
-		SetResponseBodyLimit(largestReply).
+		SetDoNotParseResponse(true).
 		SetDisableWarn(true)
 	if base.User != nil {
 		password, _ := base.User.Password()
@@ -63,20 +68,36 @@ func (e *StatusError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("GET %s: %d %s. %s", e.Path, e.Status, http.StatusText(e.Status), e.Message))
 }
 
-func (c *Client) get(ctx context.Context, path, query string, into any) error {
+// fetch allocates a reply once, at its stated length.
+func (c *Client) fetch(ctx context.Context, path, query string) (string, error) {
 	reply, err := c.rest.R().SetContext(ctx).SetQueryString(query).Get(path)
 	if err != nil {
-		return err
+		return "", err
+	}
+	defer reply.RawBody().Close()
+	var body strings.Builder
+	length := int(min(max(reply.RawResponse.ContentLength, 0), largestReply))
+	body.Grow(length)
+	if _, err := io.CopyBuffer(&body, http.MaxBytesReader(nil, reply.RawBody(), largestReply), make([]byte, 4096)); err != nil {
+		return "", fmt.Errorf("GET %s: %w", path, err)
 	}
 	if reply.StatusCode() != http.StatusOK {
 		failure := &StatusError{Path: path, Status: reply.StatusCode()}
 		var explanation struct{ Errors []string }
-		if json.Unmarshal(reply.Body(), &explanation) == nil && len(explanation.Errors) > 0 {
+		if decoder.UnmarshalFromString(body.String(), &explanation) == nil && len(explanation.Errors) > 0 {
 			failure.Message, _, _ = strings.Cut(explanation.Errors[0], "\n")
 		}
-		return failure
+		return "", failure
 	}
-	if err := json.Unmarshal(reply.Body(), into); err != nil {
+	return body.String(), nil
+}
+
+func (c *Client) get(ctx context.Context, path, query string, into any) error {
+	body, err := c.fetch(ctx, path, query)
+	if err != nil {
+		return err
+	}
+	if err := decoder.UnmarshalFromString(body, into); err != nil {
 		return fmt.Errorf("GET %s: the reply is not Flink's: %w", path, err)
 	}
 	return nil
@@ -84,12 +105,12 @@ func (c *Client) get(ctx context.Context, path, query string, into any) error {
 
 // getList refuses a reply without the list, which would otherwise read as an empty cluster.
 func getList[T any](ctx context.Context, c *Client, path, key string) ([]T, error) {
-	var reply map[string]json.RawMessage
+	var reply map[string]sonic.NoCopyRawMessage
 	if err := c.get(ctx, path, "", &reply); err != nil {
 		return nil, err
 	}
 	var list []T
-	if err := json.Unmarshal(reply[key], &list); err != nil {
+	if err := decoder.Unmarshal(reply[key], &list); err != nil {
 		return nil, fmt.Errorf("GET %s: the reply has no valid %q: %w", path, key, err)
 	}
 	return list, nil

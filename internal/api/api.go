@@ -10,6 +10,8 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/bytedance/sonic"
+
 	"slotwise/internal/access"
 	"slotwise/internal/sweep"
 	"slotwise/web"
@@ -78,6 +80,8 @@ func description(version string) huma.Config {
 	config.Info.Description = "Slot orderings for Apache Flink, from the load of its nodes. Errors are RFC 9457 problem documents."
 	// The default hook adds a $schema key to replies, and the default docs page loads from the internet.
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", ""
+	config.Formats = map[string]huma.Format{"application/json": {Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: sonic.ConfigStd.Unmarshal}}
+	config.Formats["json"] = config.Formats["application/json"]
 	config.Transformers = []huma.Transformer{nameFields}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[json.Number](), reflect.TypeFor[float64]())

@@ -38,7 +38,7 @@ type round struct {
 // Direct takes the batch part of a check-in. It returns nil if the hook is to leave all to Flink.
 func Direct(ctx context.Context, service *placement.Service, name string, checkIn decision.CheckIn) (orders *decision.BackupOrders, err error) {
 	r := round{name: name, snapshot: service.Snapshot(), checkIn: checkIn, now: service.Now(), nodeOf: map[string]string{}}
-	if r.State, err = service.Store.State(ctx, store.Question{Cluster: name}); err != nil {
+	if r.State, err = service.Store.State(ctx, store.Question{Cluster: name, SkipMemory: true}); err != nil {
 		return nil, err
 	}
 	if r.cluster = cmp.Or(r.snapshot.Clusters[name], &fleet.Cluster{}); r.Settings.Backups && r.Settings.Mode != settings.Off {

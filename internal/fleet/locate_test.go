@@ -3,6 +3,8 @@ package fleet_test
 import (
 	"testing"
 
+	"slotwise/internal/podfit"
+
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/fleet"
@@ -42,4 +44,15 @@ func TestTaskManagersAreMappedToNodes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { require.Equal(t, test.node, snapshot.Locate(test.id, test.host).Node) })
 	}
+}
+
+func TestAPodThatIsReplacedLeavesNothingBehind(t *testing.T) {
+	first := &fleet.Pod{PodName: fleet.PodName{Name: "tm"}, Node: "a", IPs: []string{"10.0.0.1"}, Running: true, Steering: "id", Requests: podfit.Amounts{{Name: "cpu", Units: 5}}}
+	pods := fleet.IndexPods([]*fleet.Pod{first})
+	second := *first
+	second.Node, second.IPs = "b", []string{"10.0.0.2"}
+	pods.Replace(first, &second)
+	require.Equal(t, fleet.IndexPods([]*fleet.Pod{&second}), pods)
+	pods.Replace(&second, nil)
+	require.Equal(t, fleet.IndexPods(nil), pods)
 }

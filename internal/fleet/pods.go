@@ -1,6 +1,9 @@
 package fleet
 
 import (
+	"slices"
+	"sync"
+
 	"slotwise/internal/podfit"
 	"slotwise/scoring"
 )
@@ -26,53 +29,88 @@ type Pod struct {
 	Replaceable *podfit.Needs
 }
 
-// Pods finds pods by name and by IP.
+// Pods finds pods by name and by IP. It is the one part of a snapshot that changes, pod by pod,
+// since indexing all of a large fleet's pods anew would be the costliest part of each poll.
 type Pods struct {
-	byName     map[string][]*Pod
-	byIP       map[string][]*Pod
-	bySteering map[string]*Pod
+	mutex        sync.RWMutex
+	byName, byIP map[string][]*Pod
+	bySteering   map[string]*Pod
 	// requested is by node.
 	requested map[string]podfit.Amounts
 }
 
 // IndexPods keeps the pods, which must not change afterwards.
 func IndexPods(pods []*Pod) *Pods {
-	index := &Pods{byName: make(map[string][]*Pod, len(pods)), byIP: make(map[string][]*Pod, len(pods)),
-		bySteering: map[string]*Pod{}, requested: map[string]podfit.Amounts{}}
-	for i, pod := range pods {
-		// Most keys have one pod, and a part of the list then spares an allocation.
-		add := func(by map[string][]*Pod, key string) {
-			if others := by[key]; others != nil {
-				by[key] = append(others, pod)
-			} else {
-				by[key] = pods[i : i+1 : i+1]
-			}
-		}
-		add(index.byName, pod.Name)
-		index.requested[pod.Node] = index.requested[pod.Node].Add(pod.Requests)
-		if pod.Steering != "" {
-			index.bySteering[pod.Steering] = pod
-		}
-		// IPs are reused, and pods on the host's network share the node's.
-		if pod.Running && !pod.HostNetwork {
-			for _, ip := range pod.IPs {
-				add(index.byIP, ip)
-			}
-		}
+	index := &Pods{byName: map[string][]*Pod{}, byIP: map[string][]*Pod{}, bySteering: map[string]*Pod{}, requested: map[string]podfit.Amounts{}}
+	for _, pod := range pods {
+		index.Replace(nil, pod)
 	}
 	return index
 }
 
+// Replace takes one pod out and puts another in. Either may be nil, and one with no node is ignored.
+func (p *Pods) Replace(old, pod *Pod) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if old != nil && old.Node != "" {
+		p.update(old, old.Requests.Negated(), func(others []*Pod) []*Pod {
+			return slices.DeleteFunc(slices.Clone(others), func(other *Pod) bool { return other == old })
+		})
+		delete(p.bySteering, old.Steering)
+	}
+	if pod != nil && pod.Node != "" {
+		p.update(pod, pod.Requests, func(others []*Pod) []*Pod { return append(slices.Clip(others), pod) })
+		if pod.Steering != "" {
+			p.bySteering[pod.Steering] = pod
+		}
+	}
+}
+
+// update replaces lists and never writes into one, since readers keep them after the lock.
+func (p *Pods) update(pod *Pod, requests podfit.Amounts, change func([]*Pod) []*Pod) {
+	apply := func(index map[string][]*Pod, key string) {
+		if index[key] = change(index[key]); len(index[key]) == 0 {
+			delete(index, key)
+		}
+	}
+	apply(p.byName, pod.Name)
+	// IPs are reused, and pods on the host's network share the node's.
+	if pod.Running && !pod.HostNetwork {
+		for _, ip := range pod.IPs {
+			apply(p.byIP, ip)
+		}
+	}
+	sum := p.requested[pod.Node].Plus(requests)
+	if p.requested[pod.Node] = sum; !slices.ContainsFunc(sum, func(amount podfit.Amount) bool { return amount.Units != 0 }) {
+		delete(p.requested, pod.Node)
+	}
+}
+
+// Names counts the distinct names of the pods.
+func (p *Pods) Names() int {
+	p.mutex.RLock()
+	defer p.mutex.RUnlock()
+	return len(p.byName)
+}
+
+func lookUp[T any](p *Pods, index map[string]T, key string) T {
+	p.mutex.RLock()
+	defer p.mutex.RUnlock()
+	return index[key]
+}
+
 // Requested is the sum of the requests of a node's pods.
-func (s *Snapshot) Requested(node string) podfit.Amounts { return s.pods.requested[node] }
+func (s *Snapshot) Requested(node string) podfit.Amounts {
+	return lookUp(s.pods, s.pods.requested, node)
+}
 
 // SteeredPod finds a pod by the steering that changed it, or else by its name. It may return nil.
 func (s *Snapshot) SteeredPod(steering string, name PodName) *Pod {
-	for _, pod := range s.pods.byName[name.Name] {
+	for _, pod := range lookUp(s.pods, s.pods.byName, name.Name) {
 		// A namesake with a steering of its own is an earlier or a later pod.
 		if pod.Namespace == name.Namespace && pod.Steering == "" {
 			return pod
 		}
 	}
-	return s.pods.bySteering[steering]
+	return lookUp(s.pods, s.pods.bySteering, steering)
 }

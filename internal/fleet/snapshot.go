@@ -8,7 +8,7 @@ import (
 	"slotwise/slots"
 )
 
-// Snapshot is the fleet at one moment. Nothing in it ever changes, so requests need no lock.
+// Snapshot is the fleet at one moment. Nothing in it changes but its [Pods], so no request waits for a poll.
 type Snapshot struct {
 	// Nodes are by name.
 	Nodes []*Node

@@ -17,8 +17,8 @@ import (
 
 const (
 	// Each vertex takes a call, so many or large jobs are covered over several polls.
-	longestGauging = 2 * time.Second
-	gaugingPause   = 4 * time.Second
+	longestGauging                                = 2 * time.Second
+	shortestPause, longestPause, pauseForASubtask = 4 * time.Second, 30 * time.Second, 200 * time.Millisecond
 	// Flink's own rates are means of a minute. Differences of its counters show a change sooner.
 	shortestWindowMillis = 10_000
 )
@@ -63,13 +63,18 @@ func (g *gauges) refresh(ctx context.Context, client *flinkapi.Client, report *f
 	g.jobs = make(map[string]*gaugedJob, len(queue))
 	figures := make(map[string]fleet.JobFigures, len(queue))
 	for _, job := range queue {
-		if ctx.Err() == nil && (job.isBatch || time.Since(job.triedAt) >= gaugingPause) {
+		if ctx.Err() == nil && (job.isBatch || time.Since(job.triedAt) >= job.pause()) {
 			job.triedAt = time.Now()
 			job.measure(ctx, client, report.TaskManagers)
 		}
 		g.jobs[job.id], figures[job.id] = job, job.figures
 	}
 	return figures
+}
+
+// pause grows with the job, as the cost of its replies does, for its JobManager too.
+func (j *gaugedJob) pause() time.Duration {
+	return min(max(shortestPause, time.Duration(len(j.attempts))*pauseForASubtask), longestPause)
 }
 
 func (j *gaugedJob) measure(ctx context.Context, client *flinkapi.Client, taskManagers []flinkapi.TaskManager) {

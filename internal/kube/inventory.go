@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"slices"
 	"unique"
 
 	"slotwise/internal/podfit"
@@ -35,11 +34,7 @@ func (c *Cluster) pollNodes(ctx context.Context) (fleet.Report, error) {
 }
 
 func (c *Cluster) pollPods(ctx context.Context) (fleet.Report, error) {
-	pods, err := values[*fleet.Pod](ctx, c.pods)
-	if err == nil {
-		c.hasFewPods.Store(len(pods) <= mostPodsRead)
-	}
-	return fleet.Report{Pods: fleet.IndexPods(slices.DeleteFunc(pods, func(pod *fleet.Pod) bool { return pod.Node == "" }))}, err
+	return fleet.Report{Pods: c.podIndex}, c.pods.await(ctx)
 }
 
 func machineOf(node *core.Node) fleet.Machine {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/client-go/tools/cache"
 
@@ -27,8 +26,7 @@ type Cluster struct {
 	others      []*mirror
 	core        cache.Getter
 	metrics     metrics.MetricsV1beta1Interface
-	// hasFewPods is false until the pods have been listed.
-	hasFewPods atomic.Bool
+	podIndex    *fleet.Pods
 }
 
 // Connect reads the kubeconfig at path, or follows client-go's usual rules if path is empty. It
@@ -56,7 +54,11 @@ func Connect(path string) (*Cluster, error) {
 	}
 	nodes, nodesErr := newNodeMirror(coreClient.RESTClient())
 	pods, podsErr := newPodMirror(coreClient.RESTClient())
-	return &Cluster{nodes: nodes, pods: pods, core: coreClient.RESTClient(), metrics: metricsClient}, errors.Join(nodesErr, podsErr)
+	if err := errors.Join(nodesErr, podsErr); err != nil {
+		return nil, err
+	}
+	c := &Cluster{nodes: nodes, pods: pods, core: coreClient.RESTClient(), metrics: metricsClient, podIndex: fleet.IndexPods(nil)}
+	return c, follow(pods, c.podIndex.Replace)
 }
 
 // Run keeps what is watched up to date until the context ends.

@@ -22,7 +22,8 @@ import (
 
 // mirror is an informer that keeps only what Slotwise reads of each object.
 type mirror struct {
-	informer cache.SharedIndexInformer
+	informer  cache.SharedIndexInformer
+	hasSynced func() bool
 	// failure is the error of the last list or watch, which an informer keeps to itself.
 	failure atomic.Pointer[error]
 }
@@ -64,6 +65,7 @@ func newMirror[Object interface {
 		},
 	}
 	m.informer = cache.NewSharedIndexInformer(observed, example, 0, nil)
+	m.hasSynced = m.informer.HasSynced
 	return m, m.informer.SetTransform(func(item any) (any, error) {
 		if object, isObject := item.(runtime.Object); isObject {
 			return slimmed(object), nil
@@ -91,18 +93,46 @@ func listPage(ctx context.Context, source *cache.ListWatch, options meta.ListOpt
 	})
 }
 
-// values waits for the first full list, as a part of it would read as nodes that have left.
-func values[T any](ctx context.Context, m *mirror) ([]T, error) {
+// follow tells of each value that comes, changes or goes. The zero value stands for none.
+func follow[T any](m *mirror, replace func(old, current T)) error {
+	valueOf := func(item any) (value T) {
+		if missed, isMissed := item.(cache.DeletedFinalStateUnknown); isMissed {
+			item = missed.Obj
+		}
+		if kept, isKept := item.(*slim[T]); isKept {
+			value = kept.value
+		}
+		return value
+	}
+	change := func(old, current any) { replace(valueOf(old), valueOf(current)) }
+	follower, err := m.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(item any) { change(nil, item) }, UpdateFunc: change, DeleteFunc: func(item any) { change(item, nil) },
+	})
+	if err == nil {
+		m.hasSynced = follower.HasSynced
+	}
+	return err
+}
+
+// await waits for the first full list, as a part of it would read as nodes that have left.
+func (m *mirror) await(ctx context.Context) error {
 	unsynced := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
 		// Waiting cures no missing right, and would only delay readiness.
 		failure := m.failure.Load()
-		return m.informer.HasSynced() || (failure != nil && apierrors.IsForbidden(*failure)), nil
+		return m.hasSynced() || (failure != nil && apierrors.IsForbidden(*failure)), nil
 	})
 	if failure := m.failure.Load(); failure != nil && *failure != nil {
-		return nil, *failure
+		return *failure
 	}
-	if unsynced != nil || !m.informer.HasSynced() {
-		return nil, errors.New("the apiserver has not sent the first list yet")
+	if unsynced != nil || !m.hasSynced() {
+		return errors.New("the apiserver has not sent the first list yet")
+	}
+	return nil
+}
+
+func values[T any](ctx context.Context, m *mirror) ([]T, error) {
+	if err := m.await(ctx); err != nil {
+		return nil, err
 	}
 	items := m.informer.GetStore().List()
 	all := make([]T, len(items))

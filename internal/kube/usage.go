@@ -36,7 +36,7 @@ const mostPodsRead = 10_000
 
 func (c *Cluster) pollPodUsage(ctx context.Context) (fleet.Report, error) {
 	var options meta.ListOptions
-	if !c.hasFewPods.Load() {
+	if !c.pods.hasSynced() || c.podIndex.Names() > mostPodsRead {
 		options.LabelSelector = "component=taskmanager"
 	}
 	list, err := c.metrics.PodMetricses(core.NamespaceAll).List(ctx, options)

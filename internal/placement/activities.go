@@ -12,7 +12,11 @@ import (
 // count of slots is the truth. For the others, the last poll's must do.
 func (s *situation) activities(state decision.State) []slots.Activity {
 	fresh := freshness(state.Settings, s.now)
-	var activities []slots.Activity
+	count := len(s.request.TaskManagers)
+	for _, node := range s.nodes {
+		count += len(node.TaskManagers)
+	}
+	activities := make([]slots.Activity, 0, count)
 	add := func(activity slots.Activity, at fleet.Location, occupancy fleet.Occupancy, isPolled bool) {
 		node := s.snapshot.Node(at.Node)
 		if node == nil {

@@ -16,7 +16,7 @@ import (
 func (s *Service) Learn(ctx context.Context) error {
 	snapshot := s.Snapshot()
 	for name, cluster := range snapshot.Clusters {
-		question := store.Question{Cluster: name}
+		question := store.Question{Cluster: name, SkipMemory: true}
 		for _, job := range cluster.Jobs {
 			if !job.RunningSince.IsZero() {
 				question.JobNames = append(question.JobNames, job.Name)

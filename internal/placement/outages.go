@@ -28,16 +28,12 @@ func (s *Service) watched(ctx context.Context) (context.Context, context.CancelF
 	// Cancelling a query costs its connection, so a hook that gave up would slow the next call too.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionTimeout)
 	if third := s.DatabaseDeadline / 3; third > 0 {
-		go func() {
+		time.AfterFunc(third, func() {
 			defer cancel()
-			for isAlive := true; isAlive; isAlive = s.Store.Answers(2 * third) {
-				select {
-				case <-time.After(third):
-				case <-ctx.Done():
-					return
-				}
+			for ctx.Err() == nil && s.Store.Answers(2*third) {
+				time.Sleep(third)
 			}
-		}()
+		})
 	}
 	return ctx, cancel
 }

@@ -35,6 +35,14 @@ func (s *situation) reserve(inputs slots.Request, ordering slots.Ordering) []dec
 	return granted
 }
 
+func (s *situation) followUpAll(stored []decision.Reservation) []slots.Reservation {
+	reservations := make([]slots.Reservation, len(stored))
+	for i, one := range stored {
+		reservations[i] = s.followUp(one)
+	}
+	return reservations
+}
+
 // followUp adds what the polls have seen of a reservation's job since the grant.
 func (s *situation) followUp(stored decision.Reservation) slots.Reservation {
 	if stored.Job == "" {

@@ -157,7 +157,7 @@ func (s *situation) remember(memory decision.Memory, answer decision.Answer) dec
 		memory.Choices.WithoutChoice++
 	}
 	history := occupancies(memory)
-	memory.LoadBalanceMode, memory.TaskManagers = s.request.LoadBalanceMode, nil
+	memory.LoadBalanceMode, memory.TaskManagers = s.request.LoadBalanceMode, make([]decision.RememberedTaskManager, 0, len(s.request.TaskManagers))
 	for _, tm := range s.request.TaskManagers {
 		occupancy := history[tm.ID].From(s.historyNeededFrom(tm)).With(s.now, tm.Slots-tm.FreeSlots)
 		tm.FreeSlots = max(0, tm.FreeSlots-taken[tm.ID])

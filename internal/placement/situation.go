@@ -30,11 +30,12 @@ type situation struct {
 func locate(snapshot *fleet.Snapshot, cluster string, request decision.Request) (*situation, error) {
 	s := &situation{snapshot: snapshot, cluster: cluster, request: request, locations: make(map[string]fleet.Location, len(request.TaskManagers))}
 	s.unprojected.Options = slots.DefaultOptions()
-	listed := map[*fleet.Node]bool{nil: true}
+	s.unprojected.TaskManagers = make([]slots.TaskManager, 0, len(request.TaskManagers))
+	listed := make(map[*fleet.Node]bool, len(request.TaskManagers))
 	for _, tm := range request.TaskManagers {
 		at := snapshot.Locate(tm.ID, tm.Host)
 		s.locations[tm.ID] = at
-		if node := snapshot.Node(at.Node); !listed[node] {
+		if node := snapshot.Node(at.Node); node != nil && !listed[node] {
 			listed[node], s.nodes = true, append(s.nodes, node)
 		}
 		planned := slots.TaskManager{
@@ -79,10 +80,7 @@ func (s *situation) inputs(state decision.State) (inputs slots.Request, held []i
 	inputs.Nodes = append(nodesForPlan(s.nodes, state, s.now), s.quarantinedHosts(state)...)
 	followMove(&inputs, state.Move)
 	followBackups(&inputs, state.Backups)
-	projection := slots.Projection{Now: s.now, Cluster: s.cluster, Activities: s.activities(state)}
-	for _, reservation := range state.Reservations {
-		projection.Reservations = append(projection.Reservations, s.followUp(reservation))
-	}
+	projection := slots.Projection{Now: s.now, Cluster: s.cluster, Activities: s.activities(state), Reservations: s.followUpAll(state.Reservations)}
 	return projection.Apply(inputs)
 }
 

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // The bounds on the queue of degraded decisions. Their size goes by their TaskManagers.
-const mostQueued, mostQueuedTaskManagers = 10_000, 100_000
+const mostQueued, mostQueuedTaskManagers = 10_000, 20_000
 
 var errNoCopy = errors.New("this replica has no copy of the settings yet")
 
@@ -24,7 +25,7 @@ type standby struct {
 	states   map[string]decision.State
 	// reservations are by node. Those that were not read from Postgres have negative ids.
 	reservations map[string][]decision.Reservation
-	lastID       int64
+	lastID, kept int64
 
 	queue                       []*decision.Change
 	queuedTaskManagers, dropped int
@@ -36,7 +37,7 @@ func (b *standby) keep(question store.Question, state decision.State, change dec
 		b.states, b.reservations = map[string]decision.State{}, map[string][]decision.Reservation{}
 	}
 	for _, node := range question.Nodes {
-		delete(b.reservations, node)
+		b.reservations[node] = b.reservations[node][:0]
 	}
 	shrunkTo := make(map[int64]int, len(change.Shrunk))
 	for _, r := range change.Shrunk {
@@ -62,6 +63,12 @@ func (b *standby) keep(question store.Question, state decision.State, change dec
 			break
 		}
 		delete(b.states, name)
+	}
+	// Nodes that have left the fleet would otherwise stay for good.
+	if b.kept++; b.kept%1000 == 0 {
+		maps.DeleteFunc(b.reservations, func(_ string, held []decision.Reservation) bool {
+			return len(held) == 0 || change.Decision.DecidedAt.Sub(held[len(held)-1].GrantedAt) > slots.ReservationLifetime
+		})
 	}
 	b.states[question.Cluster] = decision.State{Memory: change.Memory, Benchmarks: state.Benchmarks, LearnedSlotCPU: state.LearnedSlotCPU}
 }

@@ -124,10 +124,7 @@ func (s *podSituation) inputs(state decision.State) slots.Request {
 	inputs.Nodes = slices.DeleteFunc(nodesForPlan(s.nodes, state, s.now), func(node slots.Node) bool { return s.room[node.Name] == 0 })
 	inputs.Nodes = forReplacement(inputs.Nodes, state.Move)
 
-	projection := slots.Projection{Now: s.now, Activities: s.activities(decision.State{Settings: state.Settings})}
-	for _, reservation := range state.Reservations {
-		projection.Reservations = append(projection.Reservations, s.followUp(reservation))
-	}
+	projection := slots.Projection{Now: s.now, Activities: s.activities(decision.State{Settings: state.Settings}), Reservations: s.followUpAll(state.Reservations)}
 	inputs, held := projection.Apply(inputs)
 	// The cluster's own pods are in its credit, so they must not lower the scores too.
 	own := map[string]scoring.Cores{}

@@ -45,18 +45,25 @@ func RequestsOf(pod *core.Pod) Amounts {
 }
 
 // Plus returns the sum, and leaves both unchanged.
-func (a Amounts) Plus(more Amounts) Amounts { return slices.Clone(a).Add(more) }
-
-// Add is Plus in place, as append is.
-func (a Amounts) Add(more Amounts) Amounts {
+func (a Amounts) Plus(more Amounts) Amounts {
+	sum := slices.Clone(a)
 	for _, amount := range more {
-		if i := a.index(amount.Name); i >= 0 {
-			a[i].Units += amount.Units
+		if i := sum.index(amount.Name); i >= 0 {
+			sum[i].Units += amount.Units
 		} else {
-			a = append(a, amount)
+			sum = append(sum, amount)
 		}
 	}
-	return a
+	return sum
+}
+
+// Negated is what undoes a Plus.
+func (a Amounts) Negated() Amounts {
+	negated := slices.Clone(a)
+	for i := range negated {
+		negated[i].Units *= -1
+	}
+	return negated
 }
 
 func (a Amounts) index(name core.ResourceName) int {

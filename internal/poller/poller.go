@@ -12,8 +12,8 @@ import (
 )
 
 // Thousands of sources tick together, and each would otherwise cost a snapshot. In a large fleet
-// the gap grows, so that snapshots take a fiftieth of a core.
-const shortestPublishGap, longestPublishGap, buildsInAGap = 50 * time.Millisecond, time.Second, 50
+// the gap grows, so that snapshots take a hundredth of a core.
+const shortestPublishGap, longestPublishGap, buildsInAGap = 50 * time.Millisecond, 2 * time.Second, 100
 
 // Sources beyond the first few are spread over this many moments of the interval.
 const fewSources, phases = 8, 200

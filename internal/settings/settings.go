@@ -70,6 +70,9 @@ type Overrides map[string]json.RawMessage
 
 // With returns the settings under the overrides. An error is a [*slots.FieldError].
 func (s Settings) With(overrides Overrides) (Settings, error) {
+	if len(overrides) == 0 {
+		return s, nil
+	}
 	if err := decode(overrides, s.fields(), ""); err != nil {
 		return Settings{}, err
 	}

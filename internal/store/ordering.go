@@ -18,13 +18,15 @@ type Question struct {
 	// Nodes are those whose reservations and benchmarks matter.
 	Nodes    []string
 	JobNames []string
+	// SkipMemory spares a reader that has no use for it the largest part of the state.
+	SkipMemory bool
 }
 
-// Decide is one short transaction under the fleet-wide lock: read the state, call decide, and
+// Decide is one short transaction under the locks of a cluster and its nodes: read the state, call decide, and
 // write its change. For a request that was already decided it returns the stored answer.
 func (s *Store) Decide(ctx context.Context, question Question, requestID string, decide func(decision.State) (decision.Change, error)) (decision.Answer, error) {
 	var answer decision.Answer
-	err := s.locked(ctx, orderingLock, func(tx transaction, reads *pgx.Batch) error {
+	err := s.lockedFor(ctx, question.Cluster, question.Nodes, func(tx transaction, reads *pgx.Batch) error {
 		reads.Queue(`SELECT answer FROM decisions WHERE cluster = $1 AND request_id = $2`, question.Cluster, requestID).
 			QueryRow(func(row pgx.Row) error { return optional(row.Scan(&answer)) })
 		state, err := readState(ctx, tx, reads, question)
@@ -68,11 +70,12 @@ type batchSender interface {
 }
 
 func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Question) (decision.State, error) {
-	var state decision.State
+	state := decision.State{Reservations: make([]decision.Reservation, 0, 2*len(question.Nodes))}
 	var current CurrentSettings
 	queueSettings(batch, question.Cluster, &current)
-	batch.Queue(selectMemory, question.Cluster).
-		QueryRow(func(row pgx.Row) error { return optional(row.Scan(&state.Memory)) })
+	if !question.SkipMemory {
+		batch.Queue(selectMemory, question.Cluster).QueryRow(func(row pgx.Row) error { return optional(row.Scan(&state.Memory)) })
+	}
 	batch.Queue(`
 		SELECT id, cluster, job, task_manager, node, slots, slot_cpu, granted_at
 		FROM reservations WHERE node = ANY($1) ORDER BY id`, question.Nodes).

@@ -75,7 +75,7 @@ func (s *Store) Rules(ctx context.Context) (Rules, error) {
 // its credit. If the request has a decision already, that one stands and nothing is charged again.
 func (s *Store) StoreDegraded(ctx context.Context, change decision.Change) error {
 	d := change.Decision
-	return s.locked(ctx, orderingLock, func(tx transaction, reads *pgx.Batch) error {
+	return s.lockedFor(ctx, d.Cluster, nil, func(tx transaction, reads *pgx.Batch) error {
 		var isStored bool
 		// The commit of this very decision may have gone through unanswered.
 		reads.Queue(`UPDATE decisions SET answer = $2, outcome = coalesce($3, outcome) WHERE id = $1`, d.DecisionID, d.Answer, d.Outcome)

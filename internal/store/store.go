@@ -26,16 +26,6 @@ var (
 	ErrConflict        = errors.New("the settings have changed since they were read")
 )
 
-// Advisory locks. The high bytes spell "slot", to stay clear of other users of the database.
-const (
-	orderingLock int64 = 0x736c6f74<<32 + iota
-	settingsLock
-	retentionLock
-	namingLock
-	movesLock
-	stragglersLock
-)
-
 // Store is safe for concurrent use, also by several replicas on one database.
 type Store struct {
 	// MaxClusters bounds those that register themselves. 0 is no bound.
@@ -60,6 +50,16 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	// Connecting would cost a quiet cluster's next ordering much of the hook's deadline.
 	config.MinConns = max(config.MinConns, min(2, config.MaxConns))
+	config.AfterConnect = func(ctx context.Context, connection *pgx.Conn) error {
+		useFastJSON(connection)
+		// Reservations come and go faster than Postgres' statistics follow, and a plan made for an
+		// empty table would stay in use. A plain index scan also skips dead rows for good.
+		_, err := connection.Exec(ctx, `SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off`)
+		return err
+	}
+	if err := prepareJSON(); err != nil {
+		return nil, err
+	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
@@ -107,36 +107,6 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) error {
 		return fmt.Errorf("migrating the schema: %w", err)
 	}
 	return nil
-}
-
-// transaction is a connection whose first batch begins a transaction.
-type transaction = *pgxpool.Conn
-
-// locked runs work in a transaction that holds an advisory lock. The batch starts with the
-// statements that begin it and take the lock, so that what work adds costs no further round trip.
-// Work must send that batch first, and may end with [commit].
-func (s *Store) locked(ctx context.Context, key int64, work func(transaction, *pgx.Batch) error) error {
-	return s.pool.AcquireFunc(ctx, func(tx transaction) error {
-		batch := &pgx.Batch{}
-		// Each statement must see what the lock's last holder wrote, whatever the database's default.
-		batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-		// A frozen replica must not keep the lock from the others.
-		batch.Queue(`SELECT set_config('idle_in_transaction_session_timeout', '10s', true), pg_advisory_xact_lock($1)`, key)
-		switch err := work(tx, batch); {
-		case tx.Conn().PgConn().TxStatus() == 'I':
-			return err
-		case err != nil:
-			_, _ = tx.Exec(ctx, `ROLLBACK`) // If this fails, the pool closes the connection.
-			return err
-		}
-		return commit(ctx, tx, &pgx.Batch{})
-	})
-}
-
-// commit sends a transaction's last statements and its end in one round trip.
-func commit(ctx context.Context, tx transaction, last *pgx.Batch) error {
-	last.Queue(`COMMIT`)
-	return tx.SendBatch(ctx, last).Close()
 }
 
 // optional lets a query find nothing.

@@ -29,7 +29,7 @@ func main() {
 		os.Exit(2)
 	}
 	chosen.scale *= *scale
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	var err error
 	switch {
 	case isScenario:

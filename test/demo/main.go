@@ -28,7 +28,7 @@ type demo struct {
 func main() {
 	kubernetes := flag.Bool("kubernetes", false, "read the nodes through a real kube-apiserver and Metrics-Server")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, *kubernetes)
 	interrupted := ctx.Err() != nil
 	stop()

@@ -93,7 +93,7 @@ func TestWhatOperatorsSeeAndDo(t *testing.T) {
 	t.Run("schemathesis gets no 5xx", func(t *testing.T) {
 		for _, parameters := range []string{"", "cluster = 'flink-001'\nnode = 'node-0005'\nid = '" + c.decisions[0] + "'"} {
 			require.NoError(t, os.WriteFile(c.lab.Dir+"/schemathesis.toml", []byte("[parameters]\n"+parameters), 0o600))
-			output, err := c.lab.Output(t.Context(), nil, "schemathesis", "run", c.service.URL+"/openapi.json", "--checks=not_a_server_error", "--phases=fuzzing", "--seed=1",
+			output, err := c.lab.Output(t.Context(), nil, "schemathesis", "run", c.service.URL+"/openapi.json", "--checks=not_a_server_error", "--phases=coverage,fuzzing", "--seed=1",
 				"--max-examples="+cmp.Or(os.Getenv("EXAMPLES"), "15"), "--suppress-health-check=all", "--tls-verify="+c.credentials.CAFile(), "--header=Authorization: Bearer "+c.credentials.Admin)
 			require.NoError(t, err, output)
 			t.Log(output[max(0, len(output)-400):])

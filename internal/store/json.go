@@ -1,0 +1,22 @@
+package store
+
+import (
+	"reflect"
+
+	"github.com/bytedance/sonic"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"slotwise/internal/decision"
+)
+
+// useFastJSON replaces encoding/json, which takes most of the time that an ordering holds its locks.
+func useFastJSON(connection *pgx.Conn) {
+	codec := &pgtype.JSONCodec{Marshal: sonic.ConfigStd.Marshal, Unmarshal: sonic.ConfigStd.Unmarshal}
+	connection.TypeMap().RegisterType(&pgtype.Type{Name: "json", OID: pgtype.JSONOID, Codec: codec})
+}
+
+// prepareJSON spares the first ordering the compiling of its codecs.
+func prepareJSON() error {
+	return sonic.PretouchMany([]reflect.Type{reflect.TypeFor[decision.Evidence](), reflect.TypeFor[decision.Memory](), reflect.TypeFor[decision.Answer]()})
+}
