@@ -2,6 +2,7 @@
 package flinkapi
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -105,13 +106,15 @@ func (c *Client) get(ctx context.Context, path, query string, into any) error {
 
 // getList refuses a reply without the list, which would otherwise read as an empty cluster.
 func getList[T any](ctx context.Context, c *Client, path, key string) ([]T, error) {
-	var reply map[string]sonic.NoCopyRawMessage
-	if err := c.get(ctx, path, "", &reply); err != nil {
+	body, err := c.fetch(ctx, path, "")
+	if err != nil {
 		return nil, err
 	}
+	found, absent := sonic.GetFromString(body, key)
+	text, _ := found.Raw() // It is empty if the key is absent.
 	var list []T
-	if err := decoder.Unmarshal(reply[key], &list); err != nil {
-		return nil, fmt.Errorf("GET %s: the reply has no valid %q: %w", path, key, err)
+	if err := cmp.Or(absent, decoder.UnmarshalFromString(text, &list)); err != nil {
+		return nil, fmt.Errorf("GET %s: the reply is not Flink's: it has no valid %q: %w", path, key, err)
 	}
 	return list, nil
 }

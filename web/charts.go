@@ -22,7 +22,7 @@ type lineChart struct {
 type line struct{ Label, Path string }
 
 // chartsOf takes the scores newest first. It returns nil if they are too few for a line.
-func chartsOf(scores []store.NodeScore) []lineChart {
+func chartsOf(scores []store.NodeScore, nodes int) []lineChart {
 	if len(scores) < 2 {
 		return nil
 	}
@@ -51,7 +51,7 @@ func chartsOf(scores []store.NodeScore) []lineChart {
 			draw("CPU of TaskManagers", func(s store.NodeScore) float64 { return float64(s.TaskManagerCPU / s.Allocatable.CPU) }),
 			draw("Memory", func(s store.NodeScore) float64 { return float64(s.Usage.Memory) / float64(s.Allocatable.Memory) }),
 		}},
-		{"Score", formatScore(highest), from, to, []line{
+		{"Score", formatScore(nodes, highest), from, to, []line{
 			draw("P", func(s store.NodeScore) float64 { return s.P / highest }),
 			draw("C", func(s store.NodeScore) float64 { return s.C / highest }),
 			draw("M", func(s store.NodeScore) float64 { return s.M / highest }),

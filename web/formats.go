@@ -33,7 +33,9 @@ func formats(now func() time.Time) template.FuncMap {
 			return duration.HumanDuration(max(0, now().Sub(moment))) + " ago"
 		},
 		"ratio":     func(part, whole float64) float64 { return part / max(whole, math.SmallestNonzeroFloat32) },
-		"used":      func(all, free int) float64 { return float64(all-free) / float64(max(1, all)) },
+		"share":     func(part, whole int) float64 { return float64(part) / float64(max(1, whole)) },
+		"minus":     func(a, b int) int { return a - b },
+		"times":     func(a, b float64) float64 { return a * b },
 		"plus":      func(a, b int) int { return a + b },
 		"join":      strings.Join,
 		"inPath":    url.PathEscape,
@@ -48,12 +50,9 @@ func formats(now func() time.Time) template.FuncMap {
 	}
 }
 
-// formatScore keeps two digits of a share among thousands.
-func formatScore(value float64) string {
-	if size := math.Abs(value); size > 0.000005 && size < 0.01 {
-		return fmt.Sprintf("%.5f", value)
-	}
-	return fmt.Sprintf("%.3f", value)
+// formatScore has more digits for a share among more nodes.
+func formatScore(nodes int, value float64) string {
+	return fmt.Sprintf("%.*f", max(3, 2+int(math.Ceil(math.Log10(float64(max(1, nodes)))))), value)
 }
 
 // toneOf picks a badge's colour and its sign.

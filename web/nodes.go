@@ -86,6 +86,7 @@ func (p Pages) nodes(ctx context.Context, q query) (any, error) {
 
 type nodePage struct {
 	placement.NodeStatus
+	All     int
 	Hours   string
 	Charts  []lineChart
 	Tenants []tenant
@@ -104,12 +105,12 @@ func (p Pages) node(ctx context.Context, q query) (any, error) {
 	if badHours != nil || i < 0 {
 		return nil, cmp.Or(badHours, err, store.ErrNotFound)
 	}
-	page, now := nodePage{NodeStatus: nodes[i], Hours: strconv.FormatFloat(hours, 'f', -1, 64)}, p.Service.Now()
-	scores, err := p.Service.Store.ScoresBetween(ctx, page.Name, now.Add(-time.Duration(hours*float64(time.Hour))), now, 50_000)
+	page, now := nodePage{NodeStatus: nodes[i], All: len(nodes), Hours: strconv.FormatFloat(hours, 'f', -1, 64)}, p.Service.Now()
+	scores, err := p.Service.Store.ScoreHistory(ctx, page.Name, now.Add(-time.Duration(hours*float64(time.Hour))), now, 50_000)
 	if err != nil {
 		return nil, err
 	}
-	page.Charts = chartsOf(scores)
+	page.Charts = chartsOf(scores, len(nodes))
 	page.Tenants, err = p.tenants(ctx, page.Name)
 	return page, err
 }

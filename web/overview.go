@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"slotwise/internal/diagnosis"
 
 	"slotwise/internal/doctor"
 	"slotwise/internal/fleet"
@@ -24,9 +25,18 @@ type overview struct {
 	Broken                                           bool
 	Findings                                         []doctor.Check
 	MoreFindings, Proposals, Hot, Alive, Quarantined int
-	Tiles                                            []tile
-	Grid                                             grid
-	Sources                                          []fleet.SourceStatus
+	HeldBack                                         []heldBack
+	// ByHeat counts the nodes by their class.
+	ByHeat  map[string]int
+	Tiles   []tile
+	Grid    grid
+	Sources []fleet.SourceStatus
+}
+
+// heldBack is a job that a hot node slows.
+type heldBack struct {
+	Cluster string
+	placement.JobStatus
 }
 
 type tile struct {
@@ -64,6 +74,11 @@ func (p Pages) overview(ctx context.Context, _ query) (any, error) {
 		if cluster.Hook.Alive {
 			o.Alive++
 		}
+		for _, job := range cluster.Jobs {
+			if job.Diagnosis.Verdict == diagnosis.HotNode && len(o.HeldBack) < mostFindings {
+				o.HeldBack = append(o.HeldBack, heldBack{cluster.Name, job})
+			}
+		}
 	}
 	if len(o.Clusters) == 0 {
 		return o, nil
@@ -74,13 +89,14 @@ func (p Pages) overview(ctx context.Context, _ query) (any, error) {
 }
 
 func (o *overview) layOut() {
+	o.ByHeat = map[string]int{}
 	columns := 50
 	if len(o.Nodes) > 1000 {
 		columns = 160
 	}
 	for i, node := range slices.SortedStableFunc(slices.Values(o.Nodes), func(a, b placement.NodeStatus) int { return cmp.Compare(b.Load(), a.Load()) }) {
 		o.Tiles = append(o.Tiles, tile{node, i % columns * cellSize, i / columns * cellSize})
-		if node.Hot {
+		if o.ByHeat[o.Tiles[i].Heat()]++; node.Hot {
 			o.Hot++
 		}
 		if node.Quarantine != nil {

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -76,25 +74,19 @@ func readSnapshot(command *cobra.Command, path string) (slots.Request, error) {
 	return request, nil
 }
 
-func printJSON(command *cobra.Command, value any) error {
-	encoder := json.NewEncoder(command.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	return failed("printing", encoder.Encode(value))
-}
-
 func (p planOutput) print(out io.Writer, wanted int) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NODE\tSTATE\tC\tM\tP\tY\tSLOTS\tREASON")
+	table := newTable(out)
+	table.row("NODE", "STATE", "C", "M", "P", "Y", "SLOTS", "REASON")
 	for _, node := range p.Nodes {
-		fmt.Fprintf(table, "%s\t%s\t%.3f\t%.3f\t%.3f\t%.3f\t%d\t%s\n", node.Name, node.State, node.C, node.M, node.P, node.Y, node.Picked, node.Reason)
+		table.row(node.Name, node.State, node.C, node.M, node.P, node.Y, node.Picked, node.Reason)
 	}
 	switch {
 	case p.Reason != "":
 		fmt.Fprintf(table, "\nFlink decides: %s.\n", p.Reason)
 	case len(p.Order) < wanted:
-		fmt.Fprintf(table, "\nOrder, of the %d slots that are free: %s\n", len(p.Order), strings.Join(p.Order, " "))
+		fmt.Fprintf(table, "\nOrder, of the %d slots that are free: %s\n", len(p.Order), plain(strings.Join(p.Order, " ")))
 	default:
-		fmt.Fprintf(table, "\nOrder: %s\n", strings.Join(p.Order, " "))
+		fmt.Fprintf(table, "\nOrder: %s\n", plain(strings.Join(p.Order, " ")))
 	}
 	return table.Flush()
 }

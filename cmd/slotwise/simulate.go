@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -103,7 +102,7 @@ func (o simulateOptions) run(command *cobra.Command) error {
 }
 
 func (s simulateOutput) print(out io.Writer) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	table := newTable(out)
 	fmt.Fprintf(table, "%s\nSeconds from arrival to end, over %d jobs:\n\nPLACEMENT\tMEAN\tP95\tSPEED-UP OVER %s\n", s.Note, s.Jobs, simulate.Even)
 	even := s.Policies[1]
 	for _, r := range s.Policies {

@@ -86,6 +86,8 @@ func TestOtherSitesPagesAreRefused(t *testing.T) {
 	r := newRig(t)
 	require.Equal(t, http.StatusForbidden, r.call(http.MethodPatch, "/api/v1/settings", `{"delta":0}`, "Origin: https://example.org").Code)
 	require.Equal(t, http.StatusOK, r.call(http.MethodPatch, "/api/v1/settings", `{"delta":0}`, "Origin: http://localhost:8470").Code)
+	require.Equal(t, http.StatusForbidden, r.call(http.MethodGet, "/api/v1/settings", "", "Origin: https://example.org").Code)
+	require.Equal(t, http.StatusOK, r.call(http.MethodGet, "/nodes", "", "Sec-Fetch-Site: cross-site").Code, "a shared link")
 	rebound := httptest.NewRecorder()
 	r.handler.ServeHTTP(rebound, httptest.NewRequest(http.MethodGet, "http://example.org/api/v1/nodes", nil))
 	require.Equal(t, http.StatusForbidden, rebound.Code)

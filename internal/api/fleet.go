@@ -43,7 +43,7 @@ func (s *server) addFleetRoutes() {
 		})
 	get(s, "/api/v1/nodes/{node}/history", "list-scores", "List a node's past scores, newest first",
 		func(ctx context.Context, input *historyInput) (scoreHistory, error) {
-			scores, err := s.store.ScoreHistory(ctx, input.Node, cmp.Or(input.Before, s.placement.Now()), input.Limit)
+			scores, err := s.store.ScoreHistory(ctx, input.Node, time.Time{}, cmp.Or(input.Before, s.placement.Now()), input.Limit)
 			return scoreHistory{scores}, err
 		})
 	get(s, "/api/v1/checks", "list-checks", "Check each link from the readings to the hook",

@@ -22,9 +22,17 @@ func (s *server) guard(c *gin.Context) {
 	switch {
 	case s.tokens == nil && !IsLoopback((&url.URL{Host: c.Request.Host}).Hostname()):
 		refuse(c, http.StatusForbidden, "the Host header must be localhost or a loopback address")
-	case http.NewCrossOriginProtection().Check(c.Request) != nil:
+	case isFromAnotherSite(*c.Request):
 		refuse(c, http.StatusForbidden, "the Origin header names another site")
 	}
 	// All bodies are JSON, also when curl -d calls them forms.
 	c.Request.Header.Set("Content-Type", "application/json")
+}
+
+// isFromAnotherSite holds a script's read to the rule for writes. A link sends no Origin, and so still works.
+func isFromAnotherSite(request http.Request) bool {
+	if request.Header.Get("Origin") != "" {
+		request.Method = http.MethodPost
+	}
+	return http.NewCrossOriginProtection().Check(&request) != nil
 }

@@ -47,7 +47,7 @@ func TestScoresAreRecorded(t *testing.T) {
 	keeper := housekeeping.Keeper{Placement: r.service, HistoryInterval: 10 * time.Millisecond, Retention: store.Retention{Age: time.Hour}, Log: slog.New(slog.DiscardHandler)}
 	go func() { assert.NoError(t, keeper.Run(t.Context())) }()
 	require.Eventually(t, func() bool {
-		scores, err := r.service.Store.ScoreHistory(t.Context(), "s1", r.now, 1)
+		scores, err := r.service.Store.ScoreHistory(t.Context(), "s1", time.Time{}, r.now, 1)
 		return err == nil && len(scores) > 0
 	}, time.Minute, 10*time.Millisecond)
 	scores := get[struct{ Scores []store.NodeScore }](r, "/api/v1/nodes/s1/history").Scores

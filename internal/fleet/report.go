@@ -1,4 +1,4 @@
-// Package fleet folds what the sources report into one immutable snapshot of nodes and Flink
+// Package fleet folds what the sources report into one snapshot of nodes and Flink
 // clusters, and maps TaskManagers to nodes.
 package fleet
 

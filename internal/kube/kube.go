@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/tools/cache"
 
@@ -27,6 +28,9 @@ type Cluster struct {
 	core        cache.Getter
 	metrics     metrics.MetricsV1beta1Interface
 	podIndex    *fleet.Pods
+	// Only the poll of the pods' usage touches these.
+	podUsage   fleet.Report
+	podsReadAt time.Time
 }
 
 // Connect reads the kubeconfig at path, or follows client-go's usual rules if path is empty. It

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+	"unique"
 
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -48,7 +49,7 @@ func newMirror[Object interface {
 	m := &mirror{}
 	slimmed := func(item runtime.Object) runtime.Object {
 		if object, isWhole := item.(Object); isWhole {
-			return &slim[T]{object.GetNamespace(), object.GetName(), object.GetResourceVersion(), keep(object)}
+			return &slim[T]{unique.Make(object.GetNamespace()).Value(), object.GetName(), object.GetResourceVersion(), keep(object)}
 		}
 		return item
 	}

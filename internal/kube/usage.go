@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"time"
 
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,12 +32,16 @@ func (c *Cluster) pollNodeUsage(ctx context.Context) (fleet.Report, error) {
 }
 
 // mostPodsRead is where the usage of all pods gets too costly, for Metrics-Server too. Beyond it,
-// a TaskManager's pod is read only if it has Flink's own label.
-const mostPodsRead = 10_000
+// a TaskManager's pod is read only if it has Flink's own label, and no more often than
+// Metrics-Server usually has news.
+const mostPodsRead, usualResolution = 10_000, 15 * time.Second
 
 func (c *Cluster) pollPodUsage(ctx context.Context) (fleet.Report, error) {
 	var options meta.ListOptions
 	if !c.pods.hasSynced() || c.podIndex.Names() > mostPodsRead {
+		if time.Since(c.podsReadAt) < usualResolution && c.pods.hasSynced() {
+			return c.podUsage, nil
+		}
 		options.LabelSelector = "component=taskmanager"
 	}
 	list, err := c.metrics.PodMetricses(core.NamespaceAll).List(ctx, options)
@@ -48,7 +53,8 @@ func (c *Cluster) pollPodUsage(ctx context.Context) (fleet.Report, error) {
 		pod := &list.Items[i]
 		readings[fleet.PodName{Namespace: pod.Namespace, Name: pod.Name}] = podReading(pod)
 	}
-	return fleet.Report{PodReadings: readings}, nil
+	c.podUsage, c.podsReadAt = fleet.Report{PodReadings: readings}, time.Now()
+	return c.podUsage, nil
 }
 
 // podReading is empty unless every container has a usage. After a container restarts, the pod is

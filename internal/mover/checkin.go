@@ -8,6 +8,7 @@ import (
 	"slotwise/internal/decision"
 	"slotwise/internal/fleet"
 	"slotwise/internal/moves"
+	"slotwise/internal/store"
 )
 
 // CheckIn takes a hook's report, and answers with what it should do. The name is the hook's own.
@@ -38,7 +39,7 @@ func (m *Mover) CheckIn(ctx context.Context, name string, checkIn decision.Check
 
 // direct returns nil unless this run of the JobManager is to go on with the move.
 func (m *Mover) direct(ctx context.Context, move moves.Move, checkIn decision.CheckIn) (*decision.MoveOrder, error) {
-	s, err := m.look(ctx, m.Snapshot(), move.Cluster)
+	s, err := m.look(ctx, m.Snapshot(), store.Question{Cluster: move.Cluster})
 	if err != nil {
 		return nil, err
 	}

@@ -38,13 +38,13 @@ type scene struct {
 	now     time.Time
 }
 
-func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, cluster string) (*scene, error) {
-	s := &scene{snapshot: snapshot, cluster: snapshot.Clusters[cluster], now: m.Now()}
+func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, question store.Question) (*scene, error) {
+	s := &scene{snapshot: snapshot, cluster: snapshot.Clusters[question.Cluster], now: m.Now()}
 	var err error
-	if s.State, err = m.Store.State(ctx, store.Question{Cluster: cluster}); err != nil {
+	if s.State, err = m.Store.State(ctx, question); err != nil {
 		return nil, err
 	}
-	s.hook, err = m.Store.Hook(ctx, cluster, s.now)
+	s.hook, err = m.Store.Hook(ctx, question.Cluster, s.now)
 	return s, err
 }
 
@@ -97,7 +97,7 @@ func (m *Mover) Approve(ctx context.Context, id string) (moves.Move, error) {
 	if err != nil {
 		return stored, err
 	}
-	s, err := m.look(ctx, m.Snapshot(), stored.Cluster)
+	s, err := m.look(ctx, m.Snapshot(), store.Question{Cluster: stored.Cluster})
 	if err != nil {
 		return stored, err
 	}

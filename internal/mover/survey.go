@@ -15,6 +15,7 @@ import (
 	"slotwise/internal/fleet"
 	"slotwise/internal/moves"
 	"slotwise/internal/settings"
+	"slotwise/internal/store"
 )
 
 // A restart is taken to cost this much, until one of the job has been measured.
@@ -32,7 +33,7 @@ func (m *Mover) Survey(ctx context.Context) error {
 	}
 	scenes, heat := map[string]*scene{}, map[string]moves.Heat{}
 	for name, cluster := range snapshot.Clusters {
-		s, err := m.look(ctx, snapshot, name)
+		s, err := m.look(ctx, snapshot, store.Question{Cluster: name, SkipMemory: true})
 		if err != nil {
 			return err
 		}
@@ -40,6 +41,12 @@ func (m *Mover) Survey(ctx context.Context) error {
 		for _, tm := range cluster.TaskManagers {
 			if s.isHot(tm.Node) {
 				hot = append(hot, tm.Node)
+			}
+		}
+		// Few clusters have a job that might move, and only those need their memory.
+		if len(hot)+len(s.Quarantines) > 0 {
+			if s, err = m.look(ctx, snapshot, store.Question{Cluster: name}); err != nil {
+				return err
 			}
 		}
 		scenes[name], heat[name] = s, m.heat[name].After(hot, s.now)

@@ -183,6 +183,6 @@ func (s *podSituation) avoided(state decision.State, asked string) []string {
 			hot = append(hot, node.Name)
 		}
 	}
-	all := append(barred, hot...)
+	all := slices.Concat(barred, hot)
 	return all[:min(len(all), mostAvoided)]
 }

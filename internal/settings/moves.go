@@ -47,8 +47,7 @@ func (s MoveSettings) MoveLimits() moves.Limits {
 // MovesFor is the setting for the jobs of one name.
 func (s Settings) MovesFor(jobName string) Moves { return *cmp.Or(s.Jobs[jobName].Moves, &s.Moves) }
 
-// Validate returns a [*slots.FieldError] for the first setting that is out of range.
-func (s MoveSettings) Validate() error {
+func (s MoveSettings) validate() error {
 	if !(s.HotThreshold > 0 && s.HotThreshold <= 1) {
 		return &slots.FieldError{Field: "hotThreshold", Problem: "must be above 0 and at most 1"}
 	}

@@ -153,7 +153,7 @@ func (s Settings) validate() error {
 	if s.Mode != Apply && s.Mode != Shadow && s.Mode != Off {
 		return &slots.FieldError{Field: "mode", Problem: fmt.Sprintf("%q is not one of: apply, shadow, off", s.Mode)}
 	}
-	return cmp.Or(within("maxReadingAgeSeconds", s.MaxReadingAgeSeconds, 1, 3600), s.Options().Validate(), s.MoveSettings.Validate(), s.BatchSettings.validate(), s.validateJobs())
+	return cmp.Or(within("maxReadingAgeSeconds", s.MaxReadingAgeSeconds, 1, 3600), s.Options().Validate(), s.MoveSettings.validate(), s.BatchSettings.validate(), s.validateJobs())
 }
 
 func within(field string, value, least, most float64) error {

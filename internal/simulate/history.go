@@ -27,12 +27,12 @@ func (m *Model) SetHistory(cluster slots.Request, scoresOf func(node string) ([]
 			return err
 		}
 	}
-	m.Trace, err = TraceOf(history)
+	m.Trace, err = traceOf(history)
 	return err
 }
 
-// TraceOf turns recorded scores, by node, into the load that was not Flink's.
-func TraceOf(history map[string][]store.NodeScore) (trace.Trace, error) {
+// traceOf turns recorded scores, by node, into the load that was not Flink's.
+func traceOf(history map[string][]store.NodeScore) (trace.Trace, error) {
 	nodes := map[string][]trace.Sample{}
 	for name, scores := range history {
 		for _, score := range scores {

@@ -22,7 +22,8 @@ func (s *Store) RecordCheckIn(ctx context.Context, cluster string, checkIn decis
 	_, err := s.pool.Exec(ctx, `
 		INSERT INTO hooks (cluster, instance, seen_at, jobs, requests_with_no_free_slot, speculation_is_off) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (cluster, instance) DO UPDATE SET seen_at = excluded.seen_at, jobs = excluded.jobs,
-			requests_with_no_free_slot = hooks.requests_with_no_free_slot + excluded.requests_with_no_free_slot`,
+			requests_with_no_free_slot = hooks.requests_with_no_free_slot + excluded.requests_with_no_free_slot
+		RETURNING `+withoutFlush,
 		cluster, checkIn.Instance, now, jobs, checkIn.RequestsWithNoFreeSlot, checkIn.SpeculationIsOff)
 	return err
 }

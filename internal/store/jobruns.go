@@ -29,6 +29,7 @@ type JobRun struct {
 // this replica or another, is skipped.
 func (s *Store) RecordJobSamples(ctx context.Context, cluster string, samples []JobRun) error {
 	batch := &pgx.Batch{}
+	batch.Queue(`SELECT ` + withoutFlush)
 	for _, run := range samples {
 		// An upsert would use up a sequence number each time, and retention counts by them.
 		batch.Queue(`

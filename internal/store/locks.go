@@ -68,3 +68,7 @@ func commit(ctx context.Context, tx transaction, last *pgx.Batch) error {
 	last.Queue(`COMMIT`)
 	return tx.SendBatch(ctx, last).Close()
 }
+
+// withoutFlush, selected in a transaction, spares it the wait for the disk. It is for frequent
+// reports and samples, whose last second a crash of Postgres may cost.
+const withoutFlush = `set_config('synchronous_commit', 'off', true)`

@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"slotwise/internal/decision"
-	"slotwise/scoring"
 )
 
 // Question names what a decision needs to read.
@@ -76,18 +75,13 @@ func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Q
 	if !question.SkipMemory {
 		batch.Queue(selectMemory, question.Cluster).QueryRow(func(row pgx.Row) error { return optional(row.Scan(&state.Memory)) })
 	}
-	batch.Queue(`
-		SELECT id, cluster, job, task_manager, node, slots, slot_cpu, granted_at
-		FROM reservations WHERE node = ANY($1) ORDER BY id`, question.Nodes).
-		Query(func(rows pgx.Rows) error {
-			var r decision.Reservation
-			_, err := pgx.ForEachRow(rows, []any{&r.ID, &r.Cluster, &r.Job, &r.TaskManager, &r.Node, &r.Slots, &r.SlotCPU, &r.GrantedAt}, func() error {
-				state.Reservations = append(state.Reservations, r)
-				return nil
-			})
-			return err
-		})
-	state.Benchmarks, state.LearnedSlotCPU = queueBenchmarks(batch, question.Nodes), queueLearned(batch, question.Cluster, question.JobNames)
+	if len(question.Nodes) > 0 {
+		queueHeld(batch, question.Nodes, &state.Reservations)
+		state.Benchmarks = queueBenchmarks(batch, question.Nodes)
+	}
+	if len(question.JobNames) > 0 {
+		state.LearnedSlotCPU = queueLearned(batch, question.Cluster, question.JobNames)
+	}
 	state.Quarantines = queueQuarantines(batch)
 	open := queueRecords[moves.Move](batch, `moves WHERE is_open AND cluster = $1`, question.Cluster)
 	backups := queueRecords[decision.Straggler](batch, `stragglers WHERE is_open AND cluster = $1`, question.Cluster)
@@ -128,25 +122,11 @@ func queueGrant(batch *pgx.Batch, id, cluster string, at time.Time, memory decis
 	queueReservations(batch, id, cluster, at, granted)
 }
 
-func queueReservations(batch *pgx.Batch, id, cluster string, at time.Time, granted []decision.Reservation) {
-	var jobs, taskManagers, nodes []string
-	var slotCounts []int
-	var slotCPUs []scoring.Cores
-	for _, r := range granted {
-		jobs, taskManagers, nodes = append(jobs, r.Job), append(taskManagers, r.TaskManager), append(nodes, r.Node)
-		slotCounts, slotCPUs = append(slotCounts, r.Slots), append(slotCPUs, r.SlotCPU)
-	}
-	batch.Queue(`
-		INSERT INTO reservations (decision_id, cluster, granted_at, job, task_manager, node, slots, slot_cpu)
-		SELECT $1, $2, $3, * FROM unnest($4::text[], $5::text[], $6::text[], $7::integer[], $8::float8[])`,
-		id, cluster, at, jobs, taskManagers, nodes, slotCounts, slotCPUs)
-}
-
 // RecordOutcome notes the hook's report, and ends the reservations of an ordering that it did not
 // apply. The lock makes a report wait for a decision that the hook gave up on.
 func (s *Store) RecordOutcome(ctx context.Context, cluster string, outcome decision.Outcome) error {
 	if outcome.Applied {
-		return found(s.pool.QueryRow(ctx, `UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING id`, cluster, outcome.RequestID, outcome).Scan(nil))
+		return found(s.pool.QueryRow(ctx, `UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING `+withoutFlush, cluster, outcome.RequestID, outcome).Scan(nil))
 	}
 	return s.locked(ctx, orderingLock, func(tx transaction, batch *pgx.Batch) error {
 		batch.Queue(`

@@ -49,13 +49,8 @@ func (s *Store) RecordScores(ctx context.Context, scores []NodeScore) error {
 	return err
 }
 
-// ScoreHistory lists a node's scores from before a moment, newest first.
-func (s *Store) ScoreHistory(ctx context.Context, node string, before time.Time, limit int) ([]NodeScore, error) {
-	return s.ScoresBetween(ctx, node, time.Time{}, before, limit)
-}
-
-// ScoresBetween is ScoreHistory, back to a moment.
-func (s *Store) ScoresBetween(ctx context.Context, node string, since, before time.Time, limit int) ([]NodeScore, error) {
+// ScoreHistory lists a node's scores between two moments, newest first.
+func (s *Store) ScoreHistory(ctx context.Context, node string, since, before time.Time, limit int) ([]NodeScore, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT recorded_at, state, cpu_share, memory_share, score, allocatable_cpu, allocatable_memory, used_cpu, used_memory, task_manager_cpu
 		FROM node_scores WHERE node = $1 AND recorded_at < $2 AND recorded_at >= $4 ORDER BY recorded_at DESC LIMIT $3`, node, before, limit, since)

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -60,6 +61,28 @@ func TestConcurrentRequestsOnTwoReplicasAreEachChargedOnce(t *testing.T) {
 	require.EqualValues(t, 20, memory.Credit["n1"].Balance)
 }
 
+func TestClustersThatShareANodeSeeEachOthersReservations(t *testing.T) {
+	s, seen := open(t, postgres.NewDatabase(t)), make([]int, 24)
+	var group errgroup.Group
+	for i := range seen {
+		question := store.Question{Cluster: fmt.Sprint(i), Nodes: []string{"shared"}}
+		// A large cluster takes the fleet's lock in place of its nodes'.
+		for own := range i % 3 * 100 {
+			question.Nodes = append(question.Nodes, fmt.Sprint(i, "-", own))
+		}
+		group.Go(func() error {
+			_, err := s.Decide(t.Context(), question, "first", func(state decision.State) (change decision.Change, _ error) {
+				seen[i], change.Granted = len(state.Reservations), []decision.Reservation{{Reservation: slots.Reservation{Node: "shared", Slots: 1}}}
+				change.Decision.DecisionID, change.Decision.Cluster = uuid.NewString(), question.Cluster
+				return change, nil
+			})
+			return err
+		})
+	}
+	require.NoError(t, group.Wait())
+	require.Len(t, slices.Compact(slices.Sorted(slices.Values(seen))), len(seen))
+}
+
 func TestRetentionBoundsEveryTable(t *testing.T) {
 	ctx, s, now := t.Context(), open(t, postgres.NewDatabase(t)), time.Now()
 	old := now.Add(-2 * time.Hour)
@@ -81,7 +104,7 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 	clusters, err := s.ClusterNames(ctx)
 	require.NoError(t, err)
 	require.Equal(t, []string{"prod"}, clusters)
-	scores, err := s.ScoreHistory(ctx, "n1", now, 10)
+	scores, err := s.ScoreHistory(ctx, "n1", time.Time{}, now, 10)
 	require.NoError(t, err)
 	require.Len(t, scores, 1)
 	state, err := s.State(ctx, store.Question{Nodes: []string{"n1"}})
@@ -120,7 +143,7 @@ func TestOldScoresAreThinned(t *testing.T) {
 		require.NoError(t, s.RecordScores(ctx, []store.NodeScore{{Node: "n1", RecordedAt: now.Add(-age * time.Hour), IsDetail: isDetail}}))
 	}
 	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: 24 * time.Hour, MaxDecisions: 1}))
-	scores, err := s.ScoreHistory(ctx, "n1", now, 10)
+	scores, err := s.ScoreHistory(ctx, "n1", time.Time{}, now, 10)
 	require.NoError(t, err)
 	require.Len(t, scores, 2)
 	require.WithinDuration(t, now.Add(-5*time.Hour), scores[1].RecordedAt, time.Second)

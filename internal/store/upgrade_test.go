@@ -42,7 +42,7 @@ func TestTheDataOfEachReleaseOpensWhole(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, replayed.Credit, state.Memory.Credit)
 			require.Len(t, state.Reservations, 2)
-			scores, err := s.ScoreHistory(ctx, "s1", stored.DecidedAt, 1)
+			scores, err := s.ScoreHistory(ctx, "s1", time.Time{}, stored.DecidedAt, 1)
 			require.NoError(t, err)
 			require.InDelta(t, 0.5, scores[0].P, 0.01)
 			require.NoError(t, count(t, s, "prod", "new", time.Now()))

@@ -86,7 +86,7 @@ func (s *Sweeper) modelOf(ctx context.Context, cluster string) (model simulate.M
 	model = simulate.Model{Cluster: slots.Request{Options: current.Settings.Options()}, SlotMemory: 256 << 20, ReadingDelay: 15, Seed: 1}
 	now := s.service.Now()
 	err = model.SetHistory(slots.Request{Nodes: nodes, TaskManagers: taskManagers}, func(node string) ([]store.NodeScore, error) {
-		return s.service.Store.ScoresBetween(ctx, node, now.Add(-span), now, max(1, mostScores/len(nodes)))
+		return s.service.Store.ScoreHistory(ctx, node, now.Add(-span), now, max(1, mostScores/len(nodes)))
 	})
 	if err == nil {
 		model.Jobs = simulate.Stream{Jobs: 500, Seconds: 120, Load: 0.3}.Draw(model)

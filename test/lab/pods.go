@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -31,6 +32,7 @@ type Pods struct {
 
 func (k *Kubernetes) runPods(flink *Flink) *Pods {
 	p := &Pods{kubernetes: k, flink: flink, processes: map[types.UID]*Process{}}
+	p.fault.Store(new(error))
 	ctx, cancel := context.WithCancel(context.Background())
 	k.lab.onClose(cancel)
 	go func() {
@@ -56,7 +58,7 @@ func (p *Pods) AwaitBound(ctx context.Context, count int) (pods []core.Pod, err 
 	err = Await(ctx, 2*time.Minute, func() (err error) {
 		pods, err = p.list(ctx)
 		if err == nil && (len(pods) != count || slices.ContainsFunc(pods, func(pod core.Pod) bool { return pod.Spec.NodeName == "" })) {
-			return fmt.Errorf("there are %d pods, not %d bound ones; the last fault in running them was %v", len(pods), count, *p.fault.Load())
+			return errors.Join(fmt.Errorf("there are %d pods, not %d bound ones", len(pods), count), *p.fault.Load())
 		}
 		return err
 	})
