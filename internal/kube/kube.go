@@ -8,11 +8,13 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/tools/cache"
-
-	core "k8s.io/client-go/kubernetes/typed/core/v1"
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	metrics "k8s.io/metrics/pkg/client/clientset/versioned/typed/metrics/v1beta1"
+	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/poller"
@@ -23,11 +25,10 @@ var ErrNotConfigured = errors.New("no kubeconfig names a cluster, and this is no
 
 // Cluster is a connection to one Kubernetes cluster. It only ever lists and watches.
 type Cluster struct {
-	nodes, pods *mirror
-	others      []*mirror
-	core        cache.Getter
-	metrics     metrics.MetricsV1beta1Interface
-	podIndex    *fleet.Pods
+	nodes, pods   *mirror
+	others        []*mirror
+	core, metrics *rest.RESTClient
+	podIndex      *fleet.Pods
 	// Only the poll of the pods' usage touches these.
 	podUsage   fleet.Report
 	podsReadAt time.Time
@@ -48,21 +49,31 @@ func Connect(path string) (*Cluster, error) {
 	config.UserAgent = "slotwise"
 	config.AcceptContentTypes = "application/vnd.kubernetes.protobuf,application/json"
 	config.QPS = -1 // The poll interval is the rate limit. client-go's own would delay polls.
-	coreClient, err := core.NewForConfig(config)
+	coreClient, err := newClient(*config, "/api", core.SchemeGroupVersion, core.AddToScheme)
 	if err != nil {
 		return nil, fmt.Errorf("configuring the Kubernetes client: %w", err)
 	}
-	metricsClient, err := metrics.NewForConfig(config)
+	metricsClient, err := newClient(*config, "/apis", metrics.SchemeGroupVersion, metrics.AddToScheme)
 	if err != nil {
 		return nil, fmt.Errorf("configuring the Metrics-Server client: %w", err)
 	}
-	nodes, nodesErr := newNodeMirror(coreClient.RESTClient())
-	pods, podsErr := newPodMirror(coreClient.RESTClient())
+	nodes, nodesErr := newNodeMirror(coreClient)
+	pods, podsErr := newPodMirror(coreClient)
 	if err := errors.Join(nodesErr, podsErr); err != nil {
 		return nil, err
 	}
-	c := &Cluster{nodes: nodes, pods: pods, core: coreClient.RESTClient(), metrics: metricsClient, podIndex: fleet.IndexPods(nil)}
+	c := &Cluster{nodes: nodes, pods: pods, core: coreClient, metrics: metricsClient, podIndex: fleet.IndexPods(nil)}
 	return c, follow(pods, c.podIndex.Replace)
+}
+
+// newClient knows one API group. client-go's typed clients would bring in the types of all.
+func newClient(config rest.Config, path string, version schema.GroupVersion, addTypes func(*runtime.Scheme) error) (*rest.RESTClient, error) {
+	scheme := runtime.NewScheme()
+	if err := addTypes(scheme); err != nil {
+		return nil, err
+	}
+	config.APIPath, config.GroupVersion, config.NegotiatedSerializer = path, &version, serializer.NewCodecFactory(scheme).WithoutConversion()
+	return rest.RESTClientFor(&config)
 }
 
 // Run keeps what is watched up to date until the context ends.

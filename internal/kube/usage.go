@@ -5,7 +5,6 @@ import (
 	"time"
 
 	core "k8s.io/api/core/v1"
-	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"slotwise/internal/fleet"
@@ -15,8 +14,8 @@ import (
 
 // pollNodeUsage lists in one call, as Metrics-Server ignores paging and refuses watches.
 func (c *Cluster) pollNodeUsage(ctx context.Context) (fleet.Report, error) {
-	list, err := c.metrics.NodeMetricses().List(ctx, meta.ListOptions{})
-	if err != nil {
+	var list metrics.NodeMetricsList
+	if err := c.metrics.Get().Resource("nodes").Do(ctx).Into(&list); err != nil {
 		return fleet.Report{}, err
 	}
 	readings := make(map[string]scoring.Reading, len(list.Items))
@@ -37,15 +36,15 @@ func (c *Cluster) pollNodeUsage(ctx context.Context) (fleet.Report, error) {
 const mostPodsRead, usualResolution = 10_000, 15 * time.Second
 
 func (c *Cluster) pollPodUsage(ctx context.Context) (fleet.Report, error) {
-	var options meta.ListOptions
+	request := c.metrics.Get().Resource("pods")
 	if !c.pods.hasSynced() || c.podIndex.Names() > mostPodsRead {
 		if time.Since(c.podsReadAt) < usualResolution && c.pods.hasSynced() {
 			return c.podUsage, nil
 		}
-		options.LabelSelector = "component=taskmanager"
+		request.Param("labelSelector", "component=taskmanager")
 	}
-	list, err := c.metrics.PodMetricses(core.NamespaceAll).List(ctx, options)
-	if err != nil {
+	var list metrics.PodMetricsList
+	if err := request.Do(ctx).Into(&list); err != nil {
 		return fleet.Report{}, err
 	}
 	readings := make(map[fleet.PodName]scoring.Reading, len(list.Items))

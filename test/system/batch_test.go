@@ -123,24 +123,28 @@ func testWithholding(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Se
 	// hold starts a job that needs one slot of node c, while that node is hot.
 	hold := func(t *testing.T, seconds int) (lab.Job, *lab.Process) {
 		require.NoError(t, service.Set(t.Context(), map[string]any{"withholdSeconds": seconds}))
-		neighbour, err := l.Nodes[2].StartNeighbour(0.85)
+		neighbour, err := l.Nodes[2].StartNeighbour(0.97)
 		require.NoError(t, err)
 		t.Cleanup(neighbour.Kill)
-		require.NoError(t, service.AwaitNodes(t.Context(), func(node placement.NodeStatus) bool { return (node.State == slots.Gated) == (node.Name == "c") }))
+		began := time.Now()
+		require.NoError(t, service.AwaitNodes(t.Context(), func(node placement.NodeStatus) bool {
+			return node.ReadFrom.After(began) && (node.State == slots.Gated) == (node.Name == "c")
+		}))
 		job, err := flink.Submit(t.Context(), lab.Idle(2*lab.SlotsPerNode+1))
 		require.NoError(t, err)
 		reported(t, service, func(d decision.Summary) bool { return d.Jobs[0].ID == job.ID && d.Jobs[0].Withheld == 1 })
 		return job, neighbour
 	}
 	// granted returns the decision that gave the job its slot on node c.
-	granted := func(t *testing.T, job lab.Job) (last decision.Decision) {
-		placed, err := job.AwaitRunning(t.Context())
-		require.NoError(t, err)
-		require.Equal(t, []int{1, 4, 4}, slices.Sorted(maps.Values(placed)))
+	granted := func(t *testing.T, job lab.Job, neighbour *lab.Process) (last decision.Decision) {
 		id := reported(t, service, func(d decision.Summary) bool {
 			return d.Jobs[0].ID == job.ID && slices.Contains(d.Jobs[0].Order, "tm-c")
 		})[0].DecisionID
 		require.NoError(t, service.Call(t.Context(), "GET", "/api/v1/decisions/"+id, nil, &last))
+		neighbour.Kill()
+		placed, err := job.AwaitRunning(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, []int{1, 4, 4}, slices.Sorted(maps.Values(placed)))
 		require.NoError(t, job.Cancel(t.Context()))
 		require.NoError(t, flink.AwaitFreeSlots(t.Context()))
 		return last
@@ -148,12 +152,12 @@ func testWithholding(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Se
 	t.Run("one is granted when its node cools", func(t *testing.T) {
 		job, neighbour := hold(t, 150)
 		neighbour.Kill()
-		last := granted(t, job)
+		last := granted(t, job, neighbour)
 		require.Equal(t, slots.Open, last.Nodes[2].State)
 		require.Less(t, *last.Request.Jobs[0].WaitedMillis, int64(150_000))
 	})
 	t.Run("another is granted at the deadline", func(t *testing.T) {
-		job, _ := hold(t, 4)
-		require.GreaterOrEqual(t, *granted(t, job).Request.Jobs[0].WaitedMillis, int64(4000))
+		job, neighbour := hold(t, 4)
+		require.GreaterOrEqual(t, *granted(t, job, neighbour).Request.Jobs[0].WaitedMillis, int64(4000))
 	})
 }

@@ -58,6 +58,7 @@ func requireStored(t *testing.T, service *lab.Service, calls []lab.Call) []decis
 }
 
 func TestReplicasGiveOneSequenceThroughKillsAndShutdowns(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	l, _, replicas := startReplicas(t, 3)
 	traffic := l.StartTraffic(l.OneSlot, replicas...)
@@ -127,6 +128,7 @@ func TestOrderingsGoOnWithoutPostgres(t *testing.T) {
 }
 
 func TestAHungJobManagerDelaysNoOtherPoll(t *testing.T) {
+	t.Parallel()
 	ctx, l := t.Context(), lab.ForTest(t)
 	flags, clusters := []string{"--poll-timeout", "10m"}, map[string]*lab.Flink{}
 	for _, name := range []string{"hung", "well"} {

@@ -1,4 +1,5 @@
 // Package system tests the built service and the built hook, with real Flink and real Postgres.
+// A test that depends on how much CPU its nodes get does not run beside others.
 package system
 
 import (
@@ -83,6 +84,7 @@ func requireRunByScore(t *testing.T, flink *lab.Flink, service *lab.Service, mod
 }
 
 func TestHookPlacesSlotsOnRealFlink(t *testing.T) {
+	t.Parallel()
 	for _, version := range flinkVersions() {
 		t.Run(version, func(t *testing.T) {
 			flink, service := startUnequalNodes(t, version)
@@ -111,6 +113,7 @@ func TestHookPlacesSlotsOnRealFlink(t *testing.T) {
 }
 
 func TestFlinksConfigKeepsTheHookOut(t *testing.T) {
+	t.Parallel()
 	flink, service := startUnequalNodes(t, lab.NewestFlink)
 	for name, test := range map[string]struct{ key, value, log string }{
 		"switched off":                 {"slotwise.enabled", "false", "Slotwise is off, as slotwise.enabled is false"},

@@ -67,6 +67,7 @@ func (c *console) awaitProposal(t *testing.T, cluster int) (id string) {
 }
 
 func TestWhatOperatorsSeeAndDo(t *testing.T) {
+	t.Parallel()
 	c := startConsole(t)
 	t.Run("the CLI", c.testCLI)
 	t.Run("the web UI", func(t *testing.T) {

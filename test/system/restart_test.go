@@ -19,6 +19,7 @@ func papersNodes() []lab.NodeSpec {
 }
 
 func TestThePapersOrderSurvivesAKill(t *testing.T) {
+	t.Parallel()
 	l := lab.ForTest(t, papersNodes()...)
 	service, err := l.StartService(t.Context(), l.ExporterFlags())
 	require.NoError(t, err)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestTheHookFollowsRenewedCredentialsAndNothingShowsThem(t *testing.T) {
+	t.Parallel()
 	ctx, l := t.Context(), lab.ForTest(t, unequalNodes()...)
 	first, err := l.NewCredentials()
 	require.NoError(t, err)
