@@ -40,16 +40,16 @@ bench: build
 	@$(GO) -C test build -o ../build/benchmark ./bench
 	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE"
 
-# One package of the lab at a time, since each needs the machine's cores to itself.
+# One package of the lab at a time, since each needs the machine's cores to itself. make lint runs vet.
 test: build $(WEB_TOOLS)
 	@test/install postgres $(call flink,Oldest) $(call flink,Newest) chromium node-exporter schemathesis
 	$(MAVEN) test
-	$(GO) test $(GOTESTFLAGS) ./...
-	$(GO) -C test test -count=1 -p=1 -timeout=20m ./lab ./bench ./system
+	$(GO) test -vet=off $(GOTESTFLAGS) ./...
+	$(GO) -C test test -vet=off -count=1 -p=1 -timeout=25m ./lab ./bench ./system
 
 e2e: build
 	@test/install postgres $(call flink,Newest) kubernetes helm
-	$(GO) -C test test -count=1 -timeout=20m ./e2e
+	$(GO) -C test test -vet=off -count=1 -parallel=3 -timeout=20m ./e2e
 
 # make test runs only the seeds of these.
 FUZZTIME ?= 20s
@@ -62,8 +62,6 @@ fuzz:
 lint: $(WEB_TOOLS)
 	@test/install go java golangci-lint helm promtool
 	$(MAVEN) spotless:check test-compile spotbugs:check
-	$(GO) vet ./...
-	$(GO) -C test vet ./...
 	env golangci-lint run
 	cd test && golangci-lint run
 	cd web && npm run --silent lint

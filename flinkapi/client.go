@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/bytedance/sonic"
-
 	"github.com/go-resty/resty/v2"
 )
 

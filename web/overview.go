@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"slotwise/internal/diagnosis"
 
+	"slotwise/internal/diagnosis"
 	"slotwise/internal/doctor"
 	"slotwise/internal/fleet"
 	"slotwise/internal/moves"

@@ -14,11 +14,10 @@ import (
 	"slices"
 	"syscall"
 
-	"slotwise/internal/client"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"slotwise/internal/client"
 	"slotwise/internal/config"
 )
 

@@ -10,13 +10,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"k8s.io/klog/v2"
-
-	"slotwise/internal/webhook"
-
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/klog/v2"
 
 	"slotwise/internal/api"
 	"slotwise/internal/housekeeping"
@@ -24,6 +21,7 @@ import (
 	"slotwise/internal/poller"
 	"slotwise/internal/privatepg"
 	"slotwise/internal/store"
+	"slotwise/internal/webhook"
 )
 
 // runner is a long-lived part. It returns nil when its context ends.

@@ -11,10 +11,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"slotwise/internal/access"
-
 	"github.com/spf13/pflag"
 
+	"slotwise/internal/access"
 	"slotwise/internal/api"
 	"slotwise/internal/store"
 )

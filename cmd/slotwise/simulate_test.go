@@ -8,11 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"slotwise/internal/simulate"
-
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/calibrate"
+	"slotwise/internal/simulate"
 )
 
 const noisyTrace = "seconds,node,cpu_percent\n0,s1,90\n0,s2,0\n0,s3,10\n"

@@ -7,20 +7,18 @@ import (
 	"os"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
-	"slotwise/internal/discovery"
-	"slotwise/internal/store"
-
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/transport"
 
 	"slotwise/flinkapi"
 	"slotwise/internal/decision"
+	"slotwise/internal/discovery"
 	"slotwise/internal/flinksource"
 	"slotwise/internal/kube"
 	"slotwise/internal/nodeexporter"
 	"slotwise/internal/poller"
+	"slotwise/internal/store"
 )
 
 type sourceOptions struct {

@@ -11,22 +11,19 @@ import (
 	"time"
 
 	"github.com/bytedance/sonic"
-
-	"slotwise/internal/access"
-	"slotwise/internal/sweep"
-	"slotwise/web"
-
-	"slotwise/internal/mover"
-	"slotwise/internal/webhook"
-
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humagin"
 	"github.com/gin-gonic/gin"
 
+	"slotwise/internal/access"
 	"slotwise/internal/decision"
+	"slotwise/internal/mover"
 	"slotwise/internal/placement"
 	"slotwise/internal/store"
+	"slotwise/internal/sweep"
+	"slotwise/internal/webhook"
 	"slotwise/slots"
+	"slotwise/web"
 )
 
 type server struct {

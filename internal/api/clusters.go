@@ -3,12 +3,11 @@ package api
 import (
 	"context"
 
-	"slotwise/internal/sweep"
-
 	"github.com/danielgtaylor/huma/v2"
 
 	"slotwise/internal/placement"
 	"slotwise/internal/store"
+	"slotwise/internal/sweep"
 )
 
 type clusterList struct {

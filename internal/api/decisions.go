@@ -3,9 +3,8 @@ package api
 import (
 	"context"
 
-	"slotwise/internal/explain"
-
 	"slotwise/internal/decision"
+	"slotwise/internal/explain"
 	"slotwise/internal/store"
 )
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"slotwise/internal/doctor"
-
 	"slotwise/internal/fleet"
 	"slotwise/internal/placement"
 	"slotwise/internal/snapshotfile"

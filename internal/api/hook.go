@@ -5,10 +5,9 @@ import (
 	"net/http"
 	"time"
 
-	"slotwise/internal/backups"
-
 	"github.com/danielgtaylor/huma/v2"
 
+	"slotwise/internal/backups"
 	"slotwise/internal/decision"
 )
 

@@ -6,13 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"slotwise/internal/mover"
-
 	"github.com/stretchr/testify/require"
 	core "k8s.io/api/core/v1"
 
 	"slotwise/internal/decision"
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/mover"
 	"slotwise/internal/moves"
 	"slotwise/internal/podfit"
 	"slotwise/scoring"

@@ -7,11 +7,10 @@ import (
 	"net/http"
 	"strings"
 
-	"slotwise/internal/mover"
-
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/gin-gonic/gin"
 
+	"slotwise/internal/mover"
 	"slotwise/internal/store"
 	"slotwise/slots"
 )

@@ -11,9 +11,8 @@ import (
 	"strconv"
 	"time"
 
-	"k8s.io/client-go/transport"
-
 	"github.com/go-resty/resty/v2"
+	"k8s.io/client-go/transport"
 
 	"slotwise/internal/snapshotfile"
 	"slotwise/internal/store"

@@ -5,9 +5,8 @@ import (
 	"regexp"
 	"time"
 
-	"slotwise/internal/moves"
-
 	"slotwise/internal/fleet"
+	"slotwise/internal/moves"
 	"slotwise/internal/settings"
 	"slotwise/scoring"
 	"slotwise/slots"

@@ -3,11 +3,10 @@ package fleet_test
 import (
 	"testing"
 
-	"slotwise/internal/podfit"
-
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/fleet"
+	"slotwise/internal/podfit"
 )
 
 func TestTaskManagersAreMappedToNodes(t *testing.T) {
@@ -51,8 +50,8 @@ func TestAPodThatIsReplacedLeavesNothingBehind(t *testing.T) {
 	pods := fleet.IndexPods([]*fleet.Pod{first})
 	second := *first
 	second.Node, second.IPs = "b", []string{"10.0.0.2"}
-	pods.Replace(first, &second)
+	pods.Put(&second)
 	require.Equal(t, fleet.IndexPods([]*fleet.Pod{&second}), pods)
-	pods.Replace(&second, nil)
+	pods.Remove(&fleet.Pod{PodName: first.PodName})
 	require.Equal(t, fleet.IndexPods(nil), pods)
 }

@@ -43,25 +43,38 @@ type Pods struct {
 func IndexPods(pods []*Pod) *Pods {
 	index := &Pods{byName: map[string][]*Pod{}, byIP: map[string][]*Pod{}, bySteering: map[string]*Pod{}, requested: map[string]podfit.Amounts{}}
 	for _, pod := range pods {
-		index.Replace(nil, pod)
+		index.Put(pod)
 	}
 	return index
 }
 
-// Replace takes one pod out and puts another in. Either may be nil, and one with no node is ignored.
-func (p *Pods) Replace(old, pod *Pod) {
+// Put takes the place of any pod of that name. One with no node is left out.
+func (p *Pods) Put(pod *Pod) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if old != nil && old.Node != "" {
-		p.update(old, old.Requests.Negated(), func(others []*Pod) []*Pod {
-			return slices.DeleteFunc(slices.Clone(others), func(other *Pod) bool { return other == old })
-		})
-		delete(p.bySteering, old.Steering)
+	if p.remove(pod.PodName); pod.Node == "" {
+		return
 	}
-	if pod != nil && pod.Node != "" {
-		p.update(pod, pod.Requests, func(others []*Pod) []*Pod { return append(slices.Clip(others), pod) })
-		if pod.Steering != "" {
-			p.bySteering[pod.Steering] = pod
+	p.update(pod, pod.Requests, func(others []*Pod) []*Pod { return append(slices.Clip(others), pod) })
+	if pod.Steering != "" {
+		p.bySteering[pod.Steering] = pod
+	}
+}
+
+// Remove goes by the name alone, as a deletion may show a pod otherwise than it was last put.
+func (p *Pods) Remove(pod *Pod) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.remove(pod.PodName)
+}
+
+func (p *Pods) remove(name PodName) {
+	for _, old := range p.byName[name.Name] {
+		if old.PodName == name {
+			p.update(old, old.Requests.Negated(), func(others []*Pod) []*Pod {
+				return slices.DeleteFunc(slices.Clone(others), func(other *Pod) bool { return other == old })
+			})
+			delete(p.bySteering, old.Steering)
 		}
 	}
 }

@@ -5,10 +5,9 @@ package fleet
 import (
 	"time"
 
-	"slotwise/internal/irlate"
-
 	"slotwise/flinkapi"
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/irlate"
 	"slotwise/internal/podfit"
 	"slotwise/scoring"
 )

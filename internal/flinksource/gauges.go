@@ -7,11 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"slotwise/internal/irlate"
-
 	"slotwise/flinkapi"
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
+	"slotwise/internal/irlate"
 	"slotwise/scoring"
 )
 

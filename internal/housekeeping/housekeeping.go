@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"slotwise/internal/mover"
-
 	"slotwise/internal/placement"
 	"slotwise/internal/store"
 )

@@ -5,13 +5,12 @@ import (
 	"context"
 	"unique"
 
-	"slotwise/internal/podfit"
-
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/tools/cache"
 
 	"slotwise/internal/fleet"
+	"slotwise/internal/podfit"
 	"slotwise/internal/quantity"
 	"slotwise/scoring"
 )

@@ -63,7 +63,7 @@ func Connect(path string) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{nodes: nodes, pods: pods, core: coreClient, metrics: metricsClient, podIndex: fleet.IndexPods(nil)}
-	return c, follow(pods, c.podIndex.Replace)
+	return c, follow(pods, c.podIndex.Put, c.podIndex.Remove)
 }
 
 // newClient knows one API group. client-go's typed clients would bring in the types of all.

@@ -8,14 +8,12 @@ import (
 	"time"
 	"unique"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -94,20 +92,18 @@ func listPage(ctx context.Context, source *cache.ListWatch, options meta.ListOpt
 	})
 }
 
-// follow tells of each value that comes, changes or goes. The zero value stands for none.
-func follow[T any](m *mirror, replace func(old, current T)) error {
-	valueOf := func(item any) (value T) {
+// follow tells of each value that comes or changes, and of each that goes.
+func follow[T any](m *mirror, put, remove func(T)) error {
+	tell := func(listener func(T), item any) {
 		if missed, isMissed := item.(cache.DeletedFinalStateUnknown); isMissed {
 			item = missed.Obj
 		}
 		if kept, isKept := item.(*slim[T]); isKept {
-			value = kept.value
+			listener(kept.value)
 		}
-		return value
 	}
-	change := func(old, current any) { replace(valueOf(old), valueOf(current)) }
 	follower, err := m.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: func(item any) { change(nil, item) }, UpdateFunc: change, DeleteFunc: func(item any) { change(item, nil) },
+		AddFunc: func(item any) { tell(put, item) }, UpdateFunc: func(_, item any) { tell(put, item) }, DeleteFunc: func(item any) { tell(remove, item) },
 	})
 	if err == nil {
 		m.hasSynced = follower.HasSynced

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"slotwise/internal/diagnosis"
-
 	"slotwise/internal/decision"
+	"slotwise/internal/diagnosis"
 	"slotwise/internal/settings"
 	"slotwise/internal/store"
 	"slotwise/slots"

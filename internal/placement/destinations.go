@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"slotwise/internal/decision"
-
 	"slotwise/internal/moves"
 	"slotwise/slots"
 )

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"slotwise/internal/decision"
-
 	"slotwise/internal/store"
 	"slotwise/scoring"
 	"slotwise/slots"

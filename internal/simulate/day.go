@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"slotwise/internal/diagnosis"
-
 	"slotwise/internal/moves"
 	"slotwise/internal/settings"
 	"slotwise/scoring"

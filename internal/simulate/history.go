@@ -5,10 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"slotwise/slots"
-
 	"slotwise/internal/store"
 	"slotwise/internal/trace"
+	"slotwise/slots"
 )
 
 // ErrNoHistory means that there is nothing to replay.

@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"slotwise/internal/moves"
-
 	"github.com/jackc/pgx/v5"
 
 	"slotwise/internal/decision"
+	"slotwise/internal/moves"
 )
 
 // Question names what a decision needs to read.

@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"slotwise/internal/moves"
-	"slotwise/internal/settings"
-
 	"github.com/jackc/pgx/v5"
 
+	"slotwise/internal/moves"
+	"slotwise/internal/settings"
 	"slotwise/slots"
 )
 

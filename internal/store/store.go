@@ -8,13 +8,12 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
+	"golang.org/x/sync/singleflight"
 
 	"slotwise/migrations"
 )

@@ -12,6 +12,7 @@ import (
 )
 
 func TestJobsAvoidANoisyNeighbour(t *testing.T) {
+	t.Parallel() // It mostly waits for readings.
 	ctx := t.Context()
 	l := lab.ForTest(t,
 		lab.NodeSpec{Name: "a", Cores: 0.5}, lab.NodeSpec{Name: "b", Cores: 0.5},

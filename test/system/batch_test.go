@@ -52,7 +52,7 @@ func TestBatchJobsOnRealFlink(t *testing.T) {
 }
 
 // runThrottled starts a job with so many tasks on each node, and then all but stops node c.
-func runThrottled(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service, tasksOnANode int, meanwhile func(lab.Job)) (lab.Job, lab.Result) {
+func runThrottled(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service, tasksOnANode int, meanwhile func(lab.Job)) (result lab.Result) {
 	ctx := t.Context()
 	require.NoError(t, service.Set(ctx, map[string]any{"mode": "off"}))
 	job, err := flink.Submit(ctx, lab.Grep(20_000, 0, 3*tasksOnANode))
@@ -66,10 +66,12 @@ func runThrottled(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Servi
 	require.NoError(t, service.Set(ctx, map[string]any{"mode": "apply"}))
 	meanwhile(job)
 	neighbour.Kill()
-	result, err := job.Wait(ctx)
-	require.NoError(t, err)
+	require.NoError(t, l.Unthrottled(func() (err error) {
+		result, err = job.Wait(ctx)
+		return err
+	}))
 	require.NoError(t, flink.AwaitFreeSlots(ctx))
-	return job, result
+	return result
 }
 
 func hasWon(one decision.Straggler) bool { return one.Backup == "won" }
@@ -79,7 +81,7 @@ func testBackup(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service
 	l.Nodes[1].SetCores(1.5)
 	defer l.Nodes[1].SetCores(l.Nodes[1].Cores)
 	var won decision.Straggler
-	_, result := runThrottled(t, l, flink, service, 1, func(job lab.Job) {
+	result := runThrottled(t, l, flink, service, 1, func(job lab.Job) {
 		found := awaitStragglers(t, service, job, func(all []decision.Straggler) bool {
 			return slices.ContainsFunc(all, func(one decision.Straggler) bool { return hasWon(one) && one.Node == "c" })
 		})

@@ -67,7 +67,6 @@ func requireExactAfter(t *testing.T, job lab.Job, wantedRestarts int) lab.Placem
 func TestAStatefulJobMovesOffANoisyNeighbourOnce(t *testing.T) {
 	for _, version := range flinkVersions() {
 		t.Run(version, func(t *testing.T) {
-			t.Parallel() // Each keeps about half a core busy.
 			ctx := t.Context()
 			l, flink, service, config := startEqualNodes(t, version)
 			require.NoError(t, flink.StartJobManager(ctx, config))
