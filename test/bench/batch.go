@@ -137,7 +137,8 @@ func (b *batch) takeStraggler(ctx context.Context, workload, placement string, h
 }
 
 func (b *batch) takeSaturated(ctx context.Context, workload, placement string, hot *lab.Node) (run, error) {
-	if err := b.use(ctx, placement); err != nil {
+	// Load that begins just as a job ends would be taken for that job's.
+	if err := errors.Join(b.use(ctx, placement), b.service.AwaitRest(ctx)); err != nil {
 		return run{}, err
 	}
 	neighbour, err := hot.StartNeighbour(b.results.Budgets[0].Neighbour)

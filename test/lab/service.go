@@ -116,7 +116,7 @@ func (s *Service) AwaitNodes(ctx context.Context, passes func(placement.NodeStat
 // AwaitRest waits for readings, taken after this call, in which only the neighbours are at work.
 // A JVM goes on compiling for a while after a job.
 func (s *Service) AwaitRest(ctx context.Context) error {
-	const restingCores = 0.03
+	const restingCores = 0.045 // An idle TaskManager takes about 0.03.
 	since, neighbours := time.Now(), map[string]float64{}
 	for _, node := range s.lab.Nodes {
 		neighbours[node.Name] = node.neighbourCores()
