@@ -3,6 +3,7 @@ package mover
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -45,7 +46,7 @@ func (m *Mover) Survey(ctx context.Context) error {
 		}
 		// Few clusters have a job that might move, and only those need their memory.
 		if len(hot)+len(s.Quarantines) > 0 {
-			if s, err = m.look(ctx, snapshot, store.Question{Cluster: name}); err != nil {
+			if s.Memory, err = m.Store.Memory(ctx, name); err != nil && !errors.Is(err, store.ErrNotFound) {
 				return err
 			}
 		}
