@@ -3,9 +3,14 @@ package store_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/pgtest"
@@ -14,8 +19,64 @@ import (
 	"slotwise/slots"
 )
 
-// Each release that changes the schema adds a dump of its own.
-func TestTheDataOfEachReleaseOpensWhole(t *testing.T) {
+// Each release that changes the schema adds a dump of its own, which test/release records.
+func TestMigrationsKeepEveryValueOfEachRelease(t *testing.T) {
+	dumps, err := filepath.Glob("testdata/schema-*.sql")
+	require.NoError(t, err)
+	require.Contains(t, dumps, "testdata/schema-6.sql")
+	for _, path := range dumps {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			url := postgres.NewDatabase(t)
+			dump, err := os.ReadFile(path)
+			require.NoError(t, err)
+			pgtest.Exec(t, url, string(dump))
+			before := readTables(t, url)
+			open(t, url)
+			after := readTables(t, url)
+
+			for table, rows := range before {
+				assert.NotEmpty(t, rows, "the dump has no row in %s", table)
+				for _, row := range rows {
+					assert.True(t, hasRow(after[table], row), "%s has lost or changed the row %v", table, row)
+				}
+			}
+		})
+	}
+}
+
+// row is by column.
+type row = map[string]any
+
+// readTables returns all rows, by table.
+func readTables(t *testing.T, url string) map[string][]row {
+	connection, err := pgx.Connect(t.Context(), url)
+	require.NoError(t, err)
+	defer connection.Close(t.Context())
+	listed, _ := connection.Query(t.Context(), `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`)
+	names, err := pgx.CollectRows(listed, pgx.RowTo[string])
+	require.NoError(t, err)
+	tables := map[string][]row{}
+	for _, name := range names {
+		rows, _ := connection.Query(t.Context(), `SELECT * FROM `+name)
+		tables[name], err = pgx.CollectRows(rows, pgx.RowToMap)
+		require.NoError(t, err)
+	}
+	return tables
+}
+
+// hasRow ignores columns that were added.
+func hasRow(rows []row, wanted row) bool {
+	return slices.ContainsFunc(rows, func(candidate row) bool {
+		for column, value := range wanted {
+			if kept, exists := candidate[column]; !exists || !reflect.DeepEqual(value, kept) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func TestTheDataOfTheFirstReleasesCanBeUsed(t *testing.T) {
 	for _, version := range []int{1, 2} {
 		t.Run(fmt.Sprint("schema ", version), func(t *testing.T) {
 			ctx, url := t.Context(), postgres.NewDatabase(t)

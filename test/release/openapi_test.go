@@ -1,0 +1,82 @@
+package release_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/oasdiff/oasdiff/checker"
+	"github.com/oasdiff/oasdiff/diff"
+	"github.com/oasdiff/oasdiff/load"
+	"github.com/stretchr/testify/require"
+
+	"slotwise/test/lab"
+)
+
+func TestTheHTTPAPIIsKept(t *testing.T) {
+	service, err := lab.ForTest(t).StartService(t.Context(), []string{"--kubernetes=false"})
+	require.NoError(t, err)
+	current := encode(t, get(t, service, "/openapi.json"))
+	release := released(t, "openapi.json", current)
+
+	t.Run("no change breaks a client", func(t *testing.T) {
+		changes, sources, err := diff.GetWithOperationsSourcesMap(diff.NewConfig(), loadSpec(t, release), loadSpec(t, current))
+		require.NoError(t, err)
+		for _, change := range checker.CheckBackwardCompatibility(checker.NewConfig(checker.GetAllChecks()), changes, sources) {
+			if change.GetId() != checker.ResponsePropertyEnumValueAddedId {
+				t.Errorf("%s %s: %s", change.GetOperation(), change.GetPath(), change.GetUncolorizedText(checker.NewDefaultLocalizer()))
+			}
+		}
+	})
+	// Generated clients take their names from these, which oasdiff does not count as breaking.
+	t.Run("schemas and operations keep their names", func(t *testing.T) {
+		assertKept(t, "openapi.json", namesInSpec(t, release), namesInSpec(t, current))
+	})
+	t.Run("settings keep their keys", func(t *testing.T) {
+		pin(t, "settings.txt", shape("settings", get(t, service, "/api/v1/settings")))
+	})
+}
+
+func loadSpec(t *testing.T, text []byte) *load.SpecInfo {
+	spec, err := openapi3.NewLoader().LoadFromData(text)
+	require.NoError(t, err)
+	return &load.SpecInfo{Spec: spec}
+}
+
+func namesInSpec(t *testing.T, text []byte) (facts []string) {
+	spec := decode[struct {
+		Components struct{ Schemas map[string]any }
+		Paths      map[string]map[string]struct{ OperationID string }
+	}](t, text)
+	for name, schema := range spec.Components.Schemas {
+		facts = append(facts, schemaTypes(name, schema)...)
+	}
+	for path, operations := range spec.Paths {
+		for method, operation := range operations {
+			facts = append(facts, fmt.Sprintf("%s %s is %s", method, path, operation.OperationID))
+		}
+	}
+	return facts
+}
+
+// schemaTypes lists what a JSON schema and its properties may hold.
+func schemaTypes(path string, document any) (facts []string) {
+	schema, _ := document.(map[string]any)
+	for keyword, value := range schema {
+		switch keyword {
+		case "type", "$ref":
+			facts = append(facts, fmt.Sprint(path, " ", value))
+		case "enum":
+			for _, member := range value.([]any) {
+				facts = append(facts, fmt.Sprint(path, " may be ", member))
+			}
+		case "items", "additionalProperties":
+			facts = append(facts, schemaTypes(path+"[]", value)...)
+		case "properties":
+			for name, property := range value.(map[string]any) {
+				facts = append(facts, schemaTypes(path+"."+name, property)...)
+			}
+		}
+	}
+	return facts
+}
