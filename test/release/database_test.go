@@ -24,6 +24,12 @@ const everySetting = `{"delta":0.7,"policy":"headroom","mode":"shadow","slotCpu"
 	"gate":"withhold","withholdSeconds":20,"backups":true,"backupMinAgeSeconds":10,"diskBytesPerSecond":5000000,
 	"jobs":{"nightly":{"delta":0.5,"policy":"least-load","slotCpu":2,"moves":"auto"}}}`
 
+// preventExpiry covers what a long retention does not: quarantines end, scores are thinned, and advice to move is dropped.
+const preventExpiry = `
+	UPDATE public.quarantines SET expires_at = '2200-01-01Z';
+	UPDATE public.node_scores SET is_detail = false;
+	UPDATE public.moves SET is_open = false, changed_at = '2020-01-01Z'`
+
 func TestStoredDataIsStillReturnedAsItWas(t *testing.T) {
 	if *record {
 		recordDatabase(t)
@@ -48,10 +54,10 @@ func serveDump(t *testing.T, schema string) *lab.Service {
 	postgres, err := l.StartPostgres(t.Context())
 	require.NoError(t, err)
 	dump := string(readFile(t, dumps+schema+".sql"))
-	_, err = connect(t, postgres).Exec(t.Context(), dump+`UPDATE public.quarantines SET expires_at = '2200-01-01Z'`)
+	_, err = connect(t, postgres).Exec(t.Context(), dump+preventExpiry)
 	require.NoError(t, err)
 	t.Setenv("TZ", "UTC")
-	flags := []string{"--kubernetes=false", "--retention", "876000h", "--poll-interval", "1h", "--history-interval", "1h"}
+	flags := []string{"--kubernetes=false", "--retention", "876000h"}
 	service, err := l.StartService(t.Context(), flags, postgres.Flags())
 	require.NoError(t, err)
 	return service

@@ -28,7 +28,8 @@ const (
 			{"id":"other","obstacle":"it has no checkpoint","checkpointBytes":0}]%s}`
 	moveReport   = `,"move":{"id":%q,"stage":%q,"reason":"","pauseMillis":%d,"taskManagers":["flink-000-taskmanager-1-3"]}`
 	batchCheckIn = `{"instance":"jm-2","requestsWithNoFreeSlot":0,"speculationIsOff":false,"jobs":[],
-		"batchJobs":[{"id":"grep","stages":[{"vertex":"search","takesBackups":true,"inputBytes":[4096,4096,4096]}],"idleSlots":["batch-2"]}],
+		"batchJobs":[{"id":"grep","stages":[{"vertex":"search","takesBackups":true,"inputBytes":[4096,4096,4096]}],
+			"idleSlots":["batch-2"]}],
 		"backups":[%s],"finishedTasks":{"batch-2":3},"failedTasks":{"batch-1":1}}`
 	backupReport = `{"id":%q,"stage":%q,"reason":"","taskManager":"batch-2","wastedMillis":%d}`
 )

@@ -64,7 +64,8 @@ func TestEachFlagIsStillAKeyOfTheConfigFile(t *testing.T) {
 	require.NoError(t, err, output)
 }
 
-// All flags get their variables by one rule. A bad value shows that a variable is read, and the bad address keeps the service from starting.
+// All flags get their variables by one rule, so a few stand for all.
+// A bad value shows that a variable is read, and the bad address keeps the service from starting.
 func TestFlagsAreStillReadFromTheEnvironment(t *testing.T) {
 	l := lab.ForTest(t)
 	for _, variable := range []string{"SLOTWISE_CONFIG", "SLOTWISE_POLL_INTERVAL", "SLOTWISE_MAX_CLUSTERS", "SLOTWISE_KUBERNETES"} {
