@@ -1,8 +1,10 @@
 package slotwise.hook;
 
 import java.lang.instrument.Instrumentation;
+import slotwise.hook.common.Log;
+import slotwise.hook.patch.Patcher;
 
-/** The entry point of {@code -javaagent}. It names no class that could be missing. */
+/** The entry point of {@code -javaagent}. It uses no Flink class, as Flink may be absent. */
 public final class Agent {
   private Agent() {}
 

@@ -3,6 +3,7 @@ package slotwise.hook;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import org.apache.flink.api.common.JobID;
@@ -14,6 +15,11 @@ import org.apache.flink.runtime.jobmaster.JobMaster;
 import org.apache.flink.runtime.resourcemanager.slotmanager.SlotManager;
 import org.apache.flink.runtime.resourcemanager.slotmanager.SlotwiseAllocation;
 import org.apache.flink.runtime.scheduler.strategy.ExecutionVertexID;
+import slotwise.hook.common.HookConfig;
+import slotwise.hook.common.Log;
+import slotwise.hook.flink.RecheckTimer;
+import slotwise.hook.flink.RunningJob;
+import slotwise.hook.placement.JobNames;
 
 /**
  * What the patched Flink calls. Nothing is ever thrown from here. The parameters are plain objects,
@@ -22,7 +28,7 @@ import org.apache.flink.runtime.scheduler.strategy.ExecutionVertexID;
 public final class Bridge {
   private static final JobNames JOB_NAMES = new JobNames();
   private static final Map<String, RunningJob> JOBS = new ConcurrentHashMap<>();
-  private static final Rechecks RECHECKS = new Rechecks();
+  private static final RecheckTimer RECHECKS = new RecheckTimer();
 
   /** Null while the hook is off. */
   private static volatile Hook hook;
@@ -32,11 +38,13 @@ public final class Bridge {
   public static void configure(Object configuration) {
     try {
       Optional<HookConfig> config = HookConfig.from(((Configuration) configuration).toMap());
-      replace(config.map(c -> new Hook(c, JOB_NAMES, JOBS, RECHECKS)).orElse(null));
-      Log.info(
-          config
-              .map(c -> "Slotwise is on: " + c)
-              .orElse("Slotwise is off, as slotwise.enabled is false"));
+      if (config.isPresent()) {
+        replace(new Hook(config.get(), JOB_NAMES, JOBS, RECHECKS));
+        Log.info("Slotwise is on: " + config.get());
+      } else {
+        replace(null);
+        Log.info("Slotwise is off, as slotwise.enabled is false");
+      }
     } catch (Throwable cause) {
       turnOff(cause);
     }
@@ -77,64 +85,57 @@ public final class Bridge {
 
   /** Returns the blocklist that Flink's strategy should see in this round. */
   @SuppressWarnings("unchecked")
-  public static Object blocklist(Object flinks, Object missing) {
+  public static Object blocklist(Object original, Object missing) {
     Hook current = hook;
     try {
-      return current == null
-          ? flinks
-          : current.blocklist(
-              ((Map<JobID, ?>) missing).keySet(), (BlockedTaskManagerChecker) flinks);
+      if (current != null) {
+        Set<JobID> asking = ((Map<JobID, ?>) missing).keySet();
+        return current.moves.blocklist(asking, (BlockedTaskManagerChecker) original);
+      }
     } catch (Throwable cause) {
       turnOff(cause);
-      return flinks;
     }
+    return original;
   }
 
-  /** Returns the result that Flink should act on, which is {@code stock} unless all goes well. */
-  public static Object place(Object stock, Object missing, Object taskManagers, Object blocklist) {
+  /** Returns the result that Flink should act on, which is its own unless all goes well. */
+  public static Object place(Object result, Object missing, Object taskManagers, Object blocklist) {
     Hook current = hook;
     if (current == null) {
-      return stock;
+      return result;
     }
     try {
-      long start = System.nanoTime();
-      SlotwiseAllocation allocation =
-          SlotwiseAllocation.of(stock, missing, taskManagers, blocklist);
-      return current.place(allocation, stock, start);
+      long startNanos = System.nanoTime();
+      var allocation = new SlotwiseAllocation(result, missing, taskManagers, blocklist);
+      return current.place(allocation, startNanos);
     } catch (LinkageError | ClassCastException unrecognisedFlink) {
       turnOff(unrecognisedFlink);
     } catch (Throwable cause) {
       Log.warn("Slotwise kept Flink's placement: " + Log.describe(cause));
     }
-    return stock;
+    return result;
   }
 
   /** Returns the tasks that Flink should back up, given those that its own detector found. */
   @SuppressWarnings("unchecked")
-  public static Object slowTasks(Object handler, Object flinks) {
+  public static Object slowTasks(Object handler, Object detected) {
     Hook current = hook;
-    if (current == null || !current.speculation.isWanted()) {
-      return flinks;
-    }
     try {
-      for (RunningJob job : JOBS.values()) {
-        Optional<BatchJob> batch = job.asBatchJob().filter(one -> one.speculatesThrough(handler));
-        if (batch.isPresent()) {
-          return current.speculation.slowTasks(
-              batch.get(), (Map<ExecutionVertexID, Collection<ExecutionAttemptID>>) flinks);
-        }
+      if (current != null) {
+        var tasks = (Map<ExecutionVertexID, Collection<ExecutionAttemptID>>) detected;
+        return current.backups.slowTasks(handler, tasks);
       }
     } catch (Throwable cause) {
       Log.debug("Slotwise left the slow tasks to Flink: " + Log.describe(cause));
     }
-    return flinks;
+    return detected;
   }
 
   public static void taskEnded(Object attempt) {
     Hook current = hook;
     try {
       if (current != null) {
-        current.speculation.countEnd((Execution) attempt);
+        current.backups.countEndedTask((Execution) attempt);
       }
     } catch (Throwable cause) {
       Log.debug("Slotwise could not count a task: " + Log.describe(cause));

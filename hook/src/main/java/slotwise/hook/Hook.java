@@ -1,76 +1,49 @@
 package slotwise.hook;
 
-import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.function.Function;
-import org.apache.flink.api.common.JobID;
-import org.apache.flink.runtime.blocklist.BlockedTaskManagerChecker;
 import org.apache.flink.runtime.resourcemanager.slotmanager.SlotwiseAllocation;
+import slotwise.hook.backups.BackupController;
+import slotwise.hook.client.ServiceClient;
+import slotwise.hook.common.HookConfig;
+import slotwise.hook.flink.RecheckTimer;
+import slotwise.hook.flink.RunningJob;
+import slotwise.hook.moves.MoveController;
+import slotwise.hook.placement.JobNames;
+import slotwise.hook.placement.Placer;
 
-/** The hook while it is on: what it makes of each round of Flink's slot manager. */
+/** Wires placement, moves and backups together for as long as the hook is on. */
 final class Hook {
-  final Speculation speculation = new Speculation();
-  private final Patience patience;
+  final MoveController moves;
+  final BackupController backups;
   private final Placer placer;
-  private final Courier courier;
-  private final Rechecks rechecks;
+  private final CheckInLoop checkIns;
+  private final RecheckTimer rechecks;
 
-  Hook(HookConfig config, JobNames names, Map<String, RunningJob> jobs, Rechecks rechecks) {
+  Hook(HookConfig config, JobNames names, Map<String, RunningJob> jobs, RecheckTimer rechecks) {
     ServiceClient service = new ServiceClient(config);
     this.rechecks = rechecks;
-    placer = Placer.start(config, service, names);
-    courier = new Courier(config, service, jobs, speculation);
-    patience = new Patience(config.longestWithholding);
-    courier.start();
+    placer = new Placer(config, service, names, rechecks);
+    moves = new MoveController(config, jobs);
+    backups = new BackupController(jobs);
+    checkIns = new CheckInLoop(config, service, moves, backups);
+    checkIns.start();
   }
 
   void stop() {
-    courier.stop();
+    checkIns.stop();
+    moves.stop();
   }
 
-  /** Flink starts a new TaskManager for a move's spare slots only if it sees no room for them. */
-  BlockedTaskManagerChecker blocklist(Set<JobID> asking, BlockedTaskManagerChecker flinks) {
-    Move move = courier.latestMove();
-    if (move == null
-        || !move.isAskingForSlots()
-        || !asking.stream().allMatch(job -> job.toString().equals(move.order.job))) {
-      return flinks;
-    }
-    return tm ->
-        move.order.hide.contains(tm.getResourceIdString()) || flinks.isBlockedTaskManager(tm);
-  }
-
-  Object place(SlotwiseAllocation allocation, Object stock, long start) {
-    Move move = courier.latestMove();
-    Set<String> leftShort = allocation.jobsLeftShort();
-    if (move != null
-        && move.mayHoldSpareSlots()
-        && !Set.of(move.order.job).containsAll(leftShort)) {
-      move.giveUp("another job needs the slots");
-      // Flink would fail that job for want of slots that are about to come back.
-      if (!allocation.awaitsTaskManagers() && rechecks.arePossible()) {
-        rechecks.soon();
-        return allocation.withoutShortfall();
-      }
+  Object place(SlotwiseAllocation allocation, long startNanos) {
+    boolean slotsWillReturn = moves.yieldSpareSlotsTo(allocation.jobsLeftShort());
+    // Flink would fail a job for the lack of slots that the move is about to release.
+    if (slotsWillReturn && !allocation.awaitsTaskManagers() && rechecks.isAttached()) {
+      rechecks.schedule();
+      return allocation.withoutShortfall();
     }
     if (allocation.foundNoFreeSlot()) {
-      courier.countRequestWithNoFreeSlot();
+      checkIns.countRequestWithNoFreeSlot();
     }
-    Map<String, Long> waited = patience.beginRound(allocation.askingJobs(), start);
-    Demand demand = allocation.demand(rechecks.arePossible() ? waited : Map.of());
-    Set<String> withheldFrom = new HashSet<>();
-    Function<Map<String, List<String>>, Object> apply =
-        orders -> {
-          withheldFrom.addAll(demand.jobsLeftShortBy(orders));
-          return allocation.reordered(orders);
-        };
-    Object result = placer.place(demand, apply, start).orElse(stock);
-    patience.endRound(withheldFrom, leftShort);
-    if (!withheldFrom.isEmpty()) {
-      rechecks.soon();
-    }
-    return result;
+    return placer.place(allocation, startNanos);
   }
 }

@@ -22,12 +22,18 @@ public final class FakeService implements AutoCloseable {
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final BlockingQueue<JsonObject> requests = new LinkedBlockingQueue<>();
   private final BlockingQueue<JsonObject> outcomes = new LinkedBlockingQueue<>();
+  private final BlockingQueue<JsonObject> checkIns = new LinkedBlockingQueue<>();
 
   public FakeService(HttpHandler orderings) throws IOException {
+    this(orderings, answering(404, ""));
+  }
+
+  public FakeService(HttpHandler orderings, HttpHandler checkInReplies) throws IOException {
     server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
     server.setExecutor(threads);
     record("orderings", requests, orderings);
     record("outcomes", outcomes, answering(200, "{}"));
+    record("check-ins", checkIns, checkInReplies);
     server.start();
   }
 
@@ -50,6 +56,10 @@ public final class FakeService implements AutoCloseable {
 
   public JsonObject nextOutcome() throws InterruptedException {
     return next(outcomes);
+  }
+
+  public JsonObject nextCheckIn() throws InterruptedException {
+    return next(checkIns);
   }
 
   public int unreadRequests() {

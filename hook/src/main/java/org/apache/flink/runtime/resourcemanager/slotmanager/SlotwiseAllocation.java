@@ -2,12 +2,12 @@ package org.apache.flink.runtime.resourcemanager.slotmanager;
 
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.blocklist.BlockedTaskManagerChecker;
 import org.apache.flink.runtime.clusterframework.types.ResourceProfile;
@@ -15,14 +15,15 @@ import org.apache.flink.runtime.instance.InstanceID;
 import org.apache.flink.runtime.resourcemanager.registration.TaskExecutorConnection;
 import org.apache.flink.runtime.slots.ResourceRequirement;
 import org.apache.flink.runtime.util.ResourceCounter;
-import slotwise.hook.Demand;
+import slotwise.hook.client.OrderingRequest.TaskManager;
+import slotwise.hook.placement.Demand;
 
 /**
  * Translates one result of Flink's own strategy to a {@link Demand}, and an ordering back. It lives
  * in Flink's package because {@link TaskManagerResourceInfoProvider} is package-private.
  */
 public final class SlotwiseAllocation {
-  private final ResourceAllocationResult stock;
+  private final ResourceAllocationResult original;
   private final BlockedTaskManagerChecker blocklist;
   private final TaskManagerResourceInfoProvider resources;
   private final Map<InstanceID, TaskManagerInfo> taskManagers = new HashMap<>();
@@ -31,59 +32,50 @@ public final class SlotwiseAllocation {
   /** Jobs with fine-grained resource profiles. Only Flink knows where those slots fit. */
   private final Map<JobID, Map<InstanceID, ResourceCounter>> pinned = new HashMap<>();
 
-  private SlotwiseAllocation(
-      ResourceAllocationResult stock,
-      TaskManagerResourceInfoProvider resources,
-      BlockedTaskManagerChecker blocklist) {
-    this.resources = resources;
-    this.stock = stock;
-    this.blocklist = blocklist;
-  }
-
   /** Takes the result of {@code tryFulfillRequirements}, and then its three arguments. */
   @SuppressWarnings("unchecked")
-  public static SlotwiseAllocation of(
-      Object stock, Object missing, Object taskManagers, Object blocklist) {
-    var allocation =
-        new SlotwiseAllocation(
-            (ResourceAllocationResult) stock,
-            (TaskManagerResourceInfoProvider) taskManagers,
-            (BlockedTaskManagerChecker) blocklist);
+  public SlotwiseAllocation(Object original, Object missing, Object resources, Object blocklist) {
+    this.original = (ResourceAllocationResult) original;
+    this.resources = (TaskManagerResourceInfoProvider) resources;
+    this.blocklist = (BlockedTaskManagerChecker) blocklist;
     var requirements = (Map<JobID, Collection<ResourceRequirement>>) missing;
-    for (var job : allocation.stock.getAllocationsOnRegisteredResources().entrySet()) {
+    for (var job : this.original.getAllocationsOnRegisteredResources().entrySet()) {
       boolean defaultSlots =
           requirements.get(job.getKey()).stream()
               .allMatch(wanted -> ResourceProfile.UNKNOWN.equals(wanted.getResourceProfile()));
-      (defaultSlots ? allocation.movable : allocation.pinned).put(job.getKey(), job.getValue());
+      var group = defaultSlots ? movable : pinned;
+      group.put(job.getKey(), job.getValue());
     }
-    if (!allocation.movable.isEmpty()) {
-      for (var tm : allocation.resources.getRegisteredTaskManagers()) {
-        allocation.taskManagers.put(tm.getInstanceId(), tm);
+    if (!movable.isEmpty()) {
+      for (var tm : this.resources.getRegisteredTaskManagers()) {
+        taskManagers.put(tm.getInstanceId(), tm);
       }
     }
-    return allocation;
   }
 
   public Demand demand(Map<String, Long> waitedMillis) {
     Map<String, List<String>> flinkOrders = new HashMap<>();
     for (var job : movable.entrySet()) {
       List<String> order = new ArrayList<>();
-      job.getValue()
-          .forEach((tm, slots) -> each(slots, profile -> order.add(idOf(taskManagers.get(tm)))));
+      for (var slots : job.getValue().entrySet()) {
+        String id = idOf(taskManagers.get(slots.getKey()));
+        profilesOf(slots.getValue()).forEach(slot -> order.add(id));
+      }
       flinkOrders.put(job.getKey().toString(), order);
     }
-    List<Demand.TaskManager> described = new ArrayList<>();
+    List<TaskManager> described = new ArrayList<>();
     for (TaskManagerInfo tm : taskManagers.values()) {
       TaskExecutorConnection connection = tm.getTaskExecutorConnection();
+      String host = connection.getTaskExecutorGateway().getHostname();
+      boolean blocked = blocklist.isBlockedTaskManager(connection.getResourceID());
       described.add(
-          new Demand.TaskManager(
-              idOf(tm),
-              connection.getTaskExecutorGateway().getHostname(),
-              tm.getDefaultNumSlots(),
-              freeSlots(tm),
-              blocklist.isBlockedTaskManager(connection.getResourceID())));
+          new TaskManager(idOf(tm), host, tm.getDefaultNumSlots(), freeSlots(tm), blocked));
     }
     return new Demand(flinkOrders, described, waitedMillis);
+  }
+
+  public Object unchanged() {
+    return original;
   }
 
   /** Returns Flink's result with the movable slots where the validated orders say. */
@@ -101,34 +93,37 @@ public final class SlotwiseAllocation {
     copy(pinned, result);
 
     // Without these, Flink on Kubernetes or YARN would never start another TaskManager.
-    stock.getPendingTaskManagersToAllocate().forEach(result::addPendingTaskManagerAllocate);
-    for (var tm : stock.getAllocationsOnPendingResources().entrySet()) {
+    original.getPendingTaskManagersToAllocate().forEach(result::addPendingTaskManagerAllocate);
+    for (var tm : original.getAllocationsOnPendingResources().entrySet()) {
       for (var job : tm.getValue().entrySet()) {
-        each(
-            job.getValue(),
-            profile -> result.addAllocationOnPendingResource(job.getKey(), tm.getKey(), profile));
+        for (ResourceProfile slot : profilesOf(job.getValue())) {
+          result.addAllocationOnPendingResource(job.getKey(), tm.getKey(), slot);
+        }
       }
     }
-    stock.getUnfulfillableJobs().forEach(result::addUnfulfillableJob);
+    original.getUnfulfillableJobs().forEach(result::addUnfulfillableJob);
     return result.build();
   }
 
   public boolean foundNoFreeSlot() {
-    return stock.getAllocationsOnRegisteredResources().isEmpty()
-        && !stock.getPendingTaskManagersToAllocate().isEmpty();
+    return original.getAllocationsOnRegisteredResources().isEmpty()
+        && !original.getPendingTaskManagersToAllocate().isEmpty();
   }
 
   /** The jobs that get slots on registered TaskManagers, or will have to wait for new ones. */
   public Set<String> askingJobs() {
     Set<String> jobs = jobsLeftShort();
-    stock.getAllocationsOnRegisteredResources().keySet().forEach(job -> jobs.add(job.toString()));
+    original
+        .getAllocationsOnRegisteredResources()
+        .keySet()
+        .forEach(job -> jobs.add(job.toString()));
     return jobs;
   }
 
-  /** The jobs that do not get all that they miss from registered TaskManagers. */
+  /** The jobs that must wait for new TaskManagers for some of their slots. */
   public Set<String> jobsLeftShort() {
     Set<String> jobs = new HashSet<>();
-    for (var pending : stock.getAllocationsOnPendingResources().values()) {
+    for (var pending : original.getAllocationsOnPendingResources().values()) {
       pending.keySet().forEach(job -> jobs.add(job.toString()));
     }
     return jobs;
@@ -141,7 +136,7 @@ public final class SlotwiseAllocation {
   /** Returns Flink's result, as if the slots that it found no room for were not missing yet. */
   public Object withoutShortfall() {
     ResourceAllocationResult.Builder result = ResourceAllocationResult.builder();
-    copy(stock.getAllocationsOnRegisteredResources(), result);
+    copy(original.getAllocationsOnRegisteredResources(), result);
     return result.build();
   }
 
@@ -150,10 +145,9 @@ public final class SlotwiseAllocation {
       ResourceAllocationResult.Builder result) {
     for (var job : allocations.entrySet()) {
       for (var tm : job.getValue().entrySet()) {
-        each(
-            tm.getValue(),
-            profile ->
-                result.addAllocationOnRegisteredResource(job.getKey(), tm.getKey(), profile));
+        for (ResourceProfile slot : profilesOf(tm.getValue())) {
+          result.addAllocationOnRegisteredResource(job.getKey(), tm.getKey(), slot);
+        }
       }
     }
   }
@@ -169,18 +163,19 @@ public final class SlotwiseAllocation {
     }
     ResourceProfile slot = tm.getDefaultSlotResourceProfile();
     int free = 0;
-    for (; free < tm.getDefaultNumSlots() && room.allFieldsNoLessThan(slot); free++) {
+    while (free < tm.getDefaultNumSlots() && room.allFieldsNoLessThan(slot)) {
       room = room.subtract(slot);
+      free++;
     }
     return free;
   }
 
-  private static void each(ResourceCounter slots, Consumer<ResourceProfile> action) {
+  private static List<ResourceProfile> profilesOf(ResourceCounter slots) {
+    List<ResourceProfile> profiles = new ArrayList<>();
     for (var slot : slots.getResourcesWithCount()) {
-      for (int i = 0; i < slot.getValue(); i++) {
-        action.accept(slot.getKey());
-      }
+      profiles.addAll(Collections.nCopies(slot.getValue(), slot.getKey()));
     }
+    return profiles;
   }
 
   private static String idOf(TaskManagerInfo tm) {

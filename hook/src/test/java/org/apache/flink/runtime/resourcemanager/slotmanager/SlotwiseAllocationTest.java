@@ -61,7 +61,7 @@ class SlotwiseAllocationTest {
   }
 
   @SuppressWarnings("deprecation")
-  private ResourceAllocationResult stock() {
+  private ResourceAllocationResult original() {
     return new DefaultResourceAllocationStrategy(
             WORKER,
             4,
@@ -73,13 +73,13 @@ class SlotwiseAllocationTest {
         .tryFulfillRequirements(missing, tracker, blocklist);
   }
 
-  private ResourceAllocationResult hooked(ResourceAllocationResult stock, String order)
+  private ResourceAllocationResult hooked(ResourceAllocationResult original, String order)
       throws Exception {
     String answer = "{'apply':true,'jobs':[{'id':'" + JOB + "','order':[" + order + "]}]}";
     try (FakeService service = new FakeService(answering(200, answer))) {
       Bridge.configure(
           Configuration.fromMap(Map.of("slotwise.url", service.url(), "slotwise.deadline", "5 s")));
-      Object result = Bridge.place(stock, missing, tracker, blocklist);
+      Object result = Bridge.place(original, missing, tracker, blocklist);
       sentTaskManagers = service.nextRequest().getAsJsonArray("taskManagers");
       service.nextOutcome();
       return (ResourceAllocationResult) result;
@@ -105,7 +105,9 @@ class SlotwiseAllocationTest {
         Map.of(
             small, ResourceCounter.withResource(SLOT, 1),
             large, ResourceCounter.withResource(profile(2), 2)),
-        hooked(stock(), "'large','small','large'").getAllocationsOnRegisteredResources().get(JOB));
+        hooked(original(), "'large','small','large'")
+            .getAllocationsOnRegisteredResources()
+            .get(JOB));
     assertEquals(Map.of("small", "host-small", "large", "host-large"), sent("host"));
   }
 
@@ -114,17 +116,17 @@ class SlotwiseAllocationTest {
     register("a", WORKER, SLOT);
     require(JOB, ResourceProfile.UNKNOWN, 10);
     require(OTHER_JOB, profile(100), 1);
-    ResourceAllocationResult stock = stock();
+    ResourceAllocationResult original = original();
 
-    ResourceAllocationResult result = hooked(stock, "'a','a','a','a'");
+    ResourceAllocationResult result = hooked(original, "'a','a','a','a'");
 
-    assertNotSame(stock, result);
+    assertNotSame(original, result);
     assertEquals(2, result.getPendingTaskManagersToAllocate().size());
     assertEquals(
-        stock.getPendingTaskManagersToAllocate(), result.getPendingTaskManagersToAllocate());
+        original.getPendingTaskManagersToAllocate(), result.getPendingTaskManagersToAllocate());
     assertEquals(2, result.getAllocationsOnPendingResources().size());
     assertEquals(
-        stock.getAllocationsOnPendingResources(), result.getAllocationsOnPendingResources());
+        original.getAllocationsOnPendingResources(), result.getAllocationsOnPendingResources());
     assertEquals(Set.of(OTHER_JOB), result.getUnfulfillableJobs());
   }
 
@@ -140,7 +142,7 @@ class SlotwiseAllocationTest {
         Map.of(
             OTHER_JOB, Map.of(large, ResourceCounter.withResource(profile(3), 1)),
             JOB, Map.of(small, oneSlot, large, oneSlot)),
-        hooked(stock(), "'small','large'").getAllocationsOnRegisteredResources());
+        hooked(original(), "'small','large'").getAllocationsOnRegisteredResources());
     assertEquals(Map.of("small", "2", "large", "1"), sent("freeSlots"));
   }
 
@@ -150,9 +152,9 @@ class SlotwiseAllocationTest {
     register("b", WORKER, SLOT);
     blocklist = new ResourceID("b")::equals;
     require(JOB, ResourceProfile.UNKNOWN, 2);
-    ResourceAllocationResult stock = stock();
+    ResourceAllocationResult original = original();
 
-    assertSame(stock, hooked(stock, "'a','b'"));
+    assertSame(original, hooked(original, "'a','b'"));
     assertEquals(Map.of("a", "false", "b", "true"), sent("blocked"));
   }
 
@@ -160,12 +162,12 @@ class SlotwiseAllocationTest {
   void typesThatTheHookDoesNotKnowTurnItOff() throws Exception {
     register("a", WORKER, SLOT);
     require(JOB, ResourceProfile.UNKNOWN, 1);
-    ResourceAllocationResult stock = stock();
+    ResourceAllocationResult original = original();
     try (FakeService service = new FakeService(answering(500, "unexpected"))) {
       Bridge.configure(Configuration.fromMap(Map.of("slotwise.url", service.url())));
 
-      assertSame(stock, Bridge.place(stock, missing, "a tracker of the future", blocklist));
-      assertSame(stock, Bridge.place(stock, missing, tracker, blocklist));
+      assertSame(original, Bridge.place(original, missing, "a tracker of the future", blocklist));
+      assertSame(original, Bridge.place(original, missing, tracker, blocklist));
       assertEquals(0, service.unreadRequests());
     }
   }

@@ -1,0 +1,61 @@
+package slotwise.hook.client;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The hook's regular report to the service. A field that is null is left out. */
+public final class CheckIn {
+  public String instance;
+  public int requestsWithNoFreeSlot;
+  public boolean speculationIsOff;
+  public final List<Inspection> jobs = new ArrayList<>();
+  public ClusterRef home;
+  public Boolean namedByUser;
+  public MoveReport move;
+  public final List<BatchJobReport> batchJobs = new ArrayList<>();
+  public final List<BackupReport> backups = new ArrayList<>();
+  public final Map<String, Integer> finishedTasks = new HashMap<>(); // By TaskManager id.
+  public final Map<String, Integer> failedTasks = new HashMap<>();
+
+  /** Says whether a job could be moved now. It can if the obstacle is empty. */
+  public static final class Inspection {
+    public String id;
+    public String obstacle;
+    public long checkpointBytes;
+  }
+
+  public static final class ClusterRef {
+    public String namespace;
+    public String clusterId;
+  }
+
+  public static final class MoveReport {
+    public String id;
+    public String stage;
+    public String reason;
+    public long pauseMillis;
+    public List<String> taskManagers;
+  }
+
+  public static final class BatchJobReport {
+    public String id;
+    public final List<StageReport> stages = new ArrayList<>();
+    public List<String> idleSlots; // The TaskManager id of each.
+  }
+
+  public static final class StageReport {
+    public String vertex;
+    public boolean takesBackups;
+    public final List<Long> inputBytes = new ArrayList<>();
+  }
+
+  public static final class BackupReport {
+    public String id;
+    public String stage;
+    public String reason;
+    public String taskManager;
+    public Long wastedMillis;
+  }
+}

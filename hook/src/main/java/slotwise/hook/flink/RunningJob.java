@@ -1,0 +1,150 @@
+package slotwise.hook.flink;
+
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Supplier;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.core.execution.CheckpointType;
+import org.apache.flink.runtime.checkpoint.CheckpointCoordinator;
+import org.apache.flink.runtime.checkpoint.CheckpointProperties;
+import org.apache.flink.runtime.checkpoint.CompletedCheckpoint;
+import org.apache.flink.runtime.checkpoint.CompletedCheckpointStats;
+import org.apache.flink.runtime.execution.ExecutionState;
+import org.apache.flink.runtime.executiongraph.ExecutionGraph;
+import org.apache.flink.runtime.executiongraph.ExecutionJobVertex;
+import org.apache.flink.runtime.executiongraph.ExecutionVertex;
+import org.apache.flink.runtime.jobgraph.JobResourceRequirements;
+import org.apache.flink.runtime.jobmaster.JobMaster;
+import org.apache.flink.runtime.rpc.RpcEndpoint;
+import org.apache.flink.runtime.scheduler.SchedulerNG;
+import org.apache.flink.runtime.scheduler.adaptive.AdaptiveScheduler;
+import slotwise.hook.common.HookConfig;
+import slotwise.hook.common.HookException;
+
+/** One job's JobMaster. Use it on the JobMaster's thread, through {@link #onMainThread}. */
+public final class RunningJob {
+  private static final String NOT_RUNNING = "the job is starting, restarting or stopping";
+
+  public final String id;
+  private final JobMaster master;
+  private final SchedulerNG scheduler;
+  private final Executor mainThread;
+
+  public RunningJob(JobMaster master) {
+    this.master = master;
+    Object metrics = Reflection.field(master, "jobManagerJobMetricGroup", Object.class);
+    id = Reflection.field(metrics, "jobId", Object.class).toString();
+    scheduler = Reflection.field(master, "schedulerNG", SchedulerNG.class);
+    mainThread =
+        Reflection.call(master, RpcEndpoint.class, "getMainThreadExecutor", Executor.class);
+  }
+
+  public boolean isRunBy(Object other) {
+    return master == other;
+  }
+
+  /** The future holds anything that is thrown. It never completes if the JobMaster has stopped. */
+  public <T> CompletableFuture<T> onMainThread(Supplier<T> work) {
+    return CompletableFuture.supplyAsync(work, mainThread);
+  }
+
+  /** Any thread may call this. */
+  public Optional<BatchJob> asBatchJob() {
+    return BatchJob.of(this, scheduler);
+  }
+
+  public JobSlots slots() {
+    return new JobSlots(master, scheduler);
+  }
+
+  /** Throws with the reason if a restart now is unsafe, or would disturb another operation. */
+  public void requireRestartable() {
+    ExecutionGraph graph = runningGraph().orElseThrow(() -> new HookException(NOT_RUNNING));
+    if (!HookConfig.allowsMoves(graph.getJobConfiguration().toMap())) {
+      throw new HookException(HookConfig.OPTED_OUT);
+    }
+    CheckpointCoordinator checkpoints = graph.getCheckpointCoordinator();
+    if (checkpoints == null || !checkpoints.isPeriodicCheckpointingConfigured()) {
+      throw new HookException("the job takes no checkpoints, so a restart would lose its state");
+    }
+    if (isTakingSavepoint(checkpoints)) {
+      throw new HookException("the job is taking a savepoint");
+    }
+    if (isAdaptive() && wantsAnotherParallelism(graph)) {
+      throw new HookException(JobSlots.RESCALING);
+    }
+    Object owner =
+        isAdaptive()
+            ? scheduler
+            : Reflection.field(scheduler, "executionFailureHandler", Object.class);
+    Object strategy = Reflection.field(owner, "restartBackoffTimeStrategy", Object.class);
+    RestartAllowance.require(strategy, System.currentTimeMillis());
+  }
+
+  public boolean isRunning() {
+    return runningGraph().isPresent();
+  }
+
+  public long lastCheckpointBytes() {
+    return lastCheckpoint().map(CompletedCheckpointStats::getStateSize).orElse(0L);
+  }
+
+  public long lastCheckpointId() {
+    return lastCheckpoint().map(CompletedCheckpointStats::getCheckpointId).orElse(0L);
+  }
+
+  private Optional<CompletedCheckpointStats> lastCheckpoint() {
+    return runningGraph()
+        .map(ExecutionGraph::getCheckpointStatsSnapshot)
+        .map(stats -> stats.getHistory().getLatestCompletedCheckpoint());
+  }
+
+  public CompletableFuture<CompletedCheckpoint> checkpoint() {
+    return scheduler.triggerCheckpoint(CheckpointType.CONFIGURED);
+  }
+
+  /** Fails the whole job, which uses one restart attempt. Failing each slot could use several. */
+  public void restart(Exception cause) {
+    scheduler.handleGlobalFailure(cause);
+  }
+
+  private Optional<ExecutionGraph> runningGraph() {
+    Object owner = isAdaptive() ? Reflection.field(scheduler, "state", Object.class) : scheduler;
+    if (isAdaptive() && !owner.getClass().getSimpleName().equals("Executing")) {
+      return Optional.empty();
+    }
+    ExecutionGraph graph = Reflection.field(owner, "executionGraph", ExecutionGraph.class);
+    for (ExecutionVertex task : graph.getAllExecutionVertices()) {
+      ExecutionState state = task.getExecutionState();
+      if (state != ExecutionState.RUNNING && state != ExecutionState.FINISHED) {
+        return Optional.empty();
+      }
+    }
+    return graph.getState() == JobStatus.RUNNING ? Optional.of(graph) : Optional.empty();
+  }
+
+  private static boolean isTakingSavepoint(CheckpointCoordinator checkpoints) {
+    // Flink stops periodic checkpoints for a stop-with-savepoint.
+    return !checkpoints.isPeriodicCheckpointingStarted()
+        || checkpoints.getPendingCheckpoints().values().stream()
+            .map(pending -> Reflection.field(pending, "props", CheckpointProperties.class))
+            .anyMatch(CheckpointProperties::isSavepoint);
+  }
+
+  /** The operator's autoscaler sets the bounds, and Flink follows some time later. */
+  private boolean wantsAnotherParallelism(ExecutionGraph graph) {
+    JobResourceRequirements wanted = scheduler.requestJobResourceRequirements();
+    for (ExecutionJobVertex vertex : graph.getVerticesTopologically()) {
+      int upperBound = wanted.getParallelism(vertex.getJobVertexId()).getUpperBound();
+      if (upperBound != vertex.getParallelism()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private boolean isAdaptive() {
+    return scheduler instanceof AdaptiveScheduler;
+  }
+}

@@ -1,0 +1,180 @@
+package slotwise.hook.patch;
+
+import static org.objectweb.asm.Opcodes.ALOAD;
+import static org.objectweb.asm.Opcodes.ASTORE;
+import static org.objectweb.asm.Opcodes.CHECKCAST;
+import static org.objectweb.asm.Opcodes.INVOKESTATIC;
+
+import java.util.function.Predicate;
+import org.objectweb.asm.ClassReader;
+import org.objectweb.asm.ClassWriter;
+import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.InsnList;
+import org.objectweb.asm.tree.MethodInsnNode;
+import org.objectweb.asm.tree.MethodNode;
+import org.objectweb.asm.tree.TypeInsnNode;
+import org.objectweb.asm.tree.VarInsnNode;
+import slotwise.hook.common.HookException;
+
+/**
+ * The places where Flink calls {@code Bridge}. Each adds straight-line code and removes none, so
+ * Flink's own logic and stack frames stay as they are.
+ */
+enum Patch {
+  /** Hands over Flink's configuration, with any {@code -D} options already merged. */
+  CONFIGURATION("resourcemanager/slotmanager/SlotManagerConfiguration", Patch::editConfiguration),
+
+  /** Hands over job names, which the slot manager never sees. */
+  JOB_NAME("metrics/groups/JobManagerMetricGroup", callFirst(Patch.ADD_JOB, "nameJob", 1, 2)),
+
+  /** Hands over a JobMaster, through which a move reaches its job. */
+  JOB_START("jobmaster/JobMaster", callFirst("onStart()", "jobStarted", 0, 1)),
+  JOB_STOP("jobmaster/JobMaster", callFirst("onStop()", "jobStopped", 0, 1)),
+
+  /** Hands over the slot manager and its thread. */
+  SLOT_MANAGER_START(Patch.SLOT_MANAGER, callFirst(Patch.START, "slotManagerStarted", 0, 3)),
+
+  /** Lets the hook choose which tasks get a backup. */
+  SLOW_TASKS(Patch.SPECULATION, Patch::editSlowTasks),
+
+  /** Hands over each attempt that finishes or fails, for its node's rate of success. */
+  TASK_END(
+      Patch.SPECULATION,
+      callFirst("notifyTaskFinished(" + Patch.EXECUTION, "taskEnded", 1, 1)
+          .or(callFirst("notifyTaskFailed(" + Patch.EXECUTION, "taskEnded", 1, 1))),
+
+  /** Lets the hook choose which TaskManagers give slots. */
+  PLACEMENT(Patch.SLOT_MANAGER, Patch::editPlacement);
+
+  private static final String OBJECT = "Ljava/lang/Object;";
+  private static final String RUNTIME = "org/apache/flink/runtime/";
+  private static final String SLOT_MANAGER = "resourcemanager/slotmanager/FineGrainedSlotManager";
+  private static final String SPECULATION =
+      "scheduler/adaptivebatch/DefaultSpeculativeExecutionHandler";
+  private static final String EXECUTION = "L" + RUNTIME + "executiongraph/Execution;";
+  private static final String ADD_JOB =
+      "addJob(Lorg/apache/flink/api/common/JobID;Ljava/lang/String;";
+  private static final String START =
+      "start(L" + RUNTIME + "resourcemanager/ResourceManagerId;Ljava/util/concurrent/Executor;";
+  private static final String SLOT_PACKAGE = RUNTIME + "resourcemanager/slotmanager/";
+  private static final String RESULT = SLOT_PACKAGE + "ResourceAllocationResult";
+  private static final String BLOCKLIST = RUNTIME + "blocklist/BlockedTaskManagerChecker";
+  private static final String STRATEGY_CALL =
+      String.format(
+          "tryFulfillRequirements(Ljava/util/Map;L%s;L%s;)L%s;",
+          SLOT_PACKAGE + "TaskManagerResourceInfoProvider", BLOCKLIST, RESULT);
+
+  private final String className;
+
+  /** Patches a method if it is the right one, and returns whether it was. */
+  private final Predicate<MethodNode> edit;
+
+  Patch(String nameInRuntime, Predicate<MethodNode> edit) {
+    className = RUNTIME + nameInRuntime;
+    this.edit = edit;
+  }
+
+  String className() {
+    return className;
+  }
+
+  byte[] applyTo(byte[] classFile) {
+    ClassNode type = new ClassNode();
+    new ClassReader(classFile).accept(type, 0);
+    boolean found = false;
+    for (MethodNode method : type.methods) {
+      found |= edit.test(method);
+    }
+    if (!found) {
+      throw new HookException(
+          "this is not a Flink that the hook recognises: " + className + " has changed");
+    }
+    ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
+    type.accept(writer);
+    return writer.toByteArray();
+  }
+
+  /** Makes an instance method start by passing some of its locals to the bridge. */
+  private static Predicate<MethodNode> callFirst(
+      String signature, String name, int first, int count) {
+    return method -> {
+      if (!isMethod(method, signature) || (method.access & Opcodes.ACC_STATIC) != 0) {
+        return false;
+      }
+      method.instructions.insert(callBridge(name, first, count, "(" + OBJECT.repeat(count) + ")V"));
+      return true;
+    };
+  }
+
+  private static boolean editConfiguration(MethodNode method) {
+    if (!isMethod(method, "fromConfiguration(Lorg/apache/flink/configuration/Configuration;")
+        || (method.access & Opcodes.ACC_STATIC) == 0) {
+      return false;
+    }
+    method.instructions.insert(callBridge("configure", 0, 1, "(" + OBJECT + ")V"));
+    return true;
+  }
+
+  /** Makes {@code notifySlowTasks(tasks)} start with {@code tasks = slowTasks(this, tasks)}. */
+  private static boolean editSlowTasks(MethodNode method) {
+    if (!isMethod(method, "notifySlowTasks(Ljava/util/Map;)")) {
+      return false;
+    }
+    InsnList code = callBridge("slowTasks", 0, 2, "(" + OBJECT.repeat(2) + ")" + OBJECT);
+    code.add(new TypeInsnNode(CHECKCAST, "java/util/Map"));
+    code.add(new VarInsnNode(ASTORE, 1));
+    method.instructions.insert(code);
+    return true;
+  }
+
+  /**
+   * Turns {@code r = strategy.tryFulfillRequirements(a, b, c)} into {@code place(r, a, b, c)},
+   * after {@code c = blocklist(c, a)}.
+   */
+  private static boolean editPlacement(MethodNode method) {
+    for (AbstractInsnNode instruction : method.instructions) {
+      if (instruction instanceof MethodInsnNode && isStrategyCall((MethodInsnNode) instruction)) {
+        int saved = method.maxLocals;
+        InsnList before = new InsnList();
+        for (int argument = 2; argument >= 0; argument--) {
+          before.add(new VarInsnNode(ASTORE, saved + argument));
+        }
+        before.add(load(saved + 2, 1));
+        before.add(callBridge("blocklist", saved, 1, "(" + OBJECT.repeat(2) + ")" + OBJECT));
+        before.add(new TypeInsnNode(CHECKCAST, BLOCKLIST));
+        before.add(new VarInsnNode(ASTORE, saved + 2));
+        before.add(load(saved, 3));
+        InsnList after = callBridge("place", saved, 3, "(" + OBJECT.repeat(4) + ")" + OBJECT);
+        after.add(new TypeInsnNode(CHECKCAST, RESULT));
+        method.instructions.insertBefore(instruction, before);
+        method.instructions.insert(instruction, after);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private static boolean isMethod(MethodNode method, String signatureStart) {
+    return (method.name + method.desc).startsWith(signatureStart);
+  }
+
+  private static boolean isStrategyCall(MethodInsnNode call) {
+    return STRATEGY_CALL.equals(call.name + call.desc);
+  }
+
+  private static InsnList callBridge(String name, int firstLocal, int locals, String descriptor) {
+    InsnList code = load(firstLocal, locals);
+    code.add(new MethodInsnNode(INVOKESTATIC, "slotwise/hook/Bridge", name, descriptor));
+    return code;
+  }
+
+  private static InsnList load(int firstLocal, int locals) {
+    InsnList code = new InsnList();
+    for (int i = 0; i < locals; i++) {
+      code.add(new VarInsnNode(ALOAD, firstLocal + i));
+    }
+    return code;
+  }
+}
