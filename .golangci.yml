@@ -1,8 +1,57 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, errorlint, gocritic, misspell, nilerr, revive, unconvert, usetesting]
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, usetesting]
   settings:
+    # Each stage lists the folders of internal/ that it may import. docs/development.md has the pipeline.
+    depguard:
+      rules:
+        libraries:
+          files: ["**/scoring/**", "**/slots/**", "**/flinkapi/**"]
+          deny: &internal [{ pkg: slotwise/internal, desc: "a stage imports only earlier ones, and no lever imports another" }]
+        foundations:
+          files: ["**/internal/fleet/**", "**/internal/protocol/**", "**/internal/settings/**"]
+          list-mode: lax
+          deny: *internal
+          allow: [slotwise/internal/fleet, slotwise/internal/protocol, slotwise/internal/settings]
+        source:
+          files: ["**/internal/source/**"]
+          list-mode: lax
+          deny: *internal
+          allow: [slotwise/internal/fleet, slotwise/internal/protocol, slotwise/internal/source]
+        analysis:
+          files: ["**/internal/diagnosis/**", "**/internal/record/**", "**/internal/capacity/**"]
+          list-mode: lax
+          deny: *internal
+          allow:
+            - slotwise/internal/capacity
+            - slotwise/internal/diagnosis
+            - slotwise/internal/fleet
+            - slotwise/internal/protocol
+            - slotwise/internal/record
+            - slotwise/internal/settings
+        store:
+          files: ["**/internal/store/**"]
+          list-mode: lax
+          deny: *internal
+          allow: [slotwise/internal/protocol, slotwise/internal/record, slotwise/internal/settings, slotwise/internal/store]
+        levers:
+          files: ["**/internal/control/**", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: slotwise/internal/control, desc: no lever imports another }]
+          allow: [slotwise/internal/control/backups/irlate]
+        before-status:
+          files: ["**/internal/control/**"]
+          deny: [{ pkg: slotwise/internal/status, desc: &later it is a later stage }]
+        before-simulate:
+          files: ["**/internal/control/**", "**/internal/status/**"]
+          deny: [{ pkg: slotwise/internal/simulate, desc: *later }, { pkg: slotwise/web, desc: *later }]
+        before-server:
+          files: ["**/internal/control/**", "**/internal/status/**", "**/internal/simulate/**", "**/web/**"]
+          deny: [{ pkg: slotwise/internal/server, desc: *later }]
+        before-cli:
+          files: ["**/internal/**", "**/web/**", "!**/internal/cli/**"]
+          deny: [{ pkg: slotwise/internal/cli, desc: *later }]
     errcheck:
       # These write to a terminal or a reply, or close what was only read.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

@@ -37,13 +37,13 @@ func seatGreedily(pools []pool, demands []scoring.Cores) []*seat {
 
 // offer is the price of one more slot on a seat.
 type offer struct {
-	seat             *seat
-	slowdown, strain float64
+	seat           *seat
+	slowdown, load float64
 }
 
 func (s *seat) offer(demand scoring.Cores) offer {
-	strain := s.strain(demand)
-	return offer{seat: s, slowdown: settled(s.slowdown(strain)), strain: settled(strain)}
+	load := s.load(demand)
+	return offer{seat: s, slowdown: settled(s.slowdown(load)), load: settled(load)}
 }
 
 // bestOffer has no seat if the pool is full.
@@ -62,8 +62,8 @@ func (o offer) before(other offer) bool {
 	switch {
 	case o.slowdown != other.slowdown:
 		return o.slowdown < other.slowdown
-	case o.strain != other.strain:
-		return o.strain < other.strain
+	case o.load != other.load:
+		return o.load < other.load
 	case o.seat.pool.score != other.seat.pool.score:
 		return o.seat.pool.score > other.seat.pool.score
 	}

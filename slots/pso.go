@@ -10,12 +10,12 @@ import (
 
 const (
 	particleCount = 30
-	mostRounds    = 100
+	maxRounds     = 100
 	inertia       = 0.7298
 	attraction    = 1.49618
-	// mostSeatings bounds the work of a search: slots × particles × rounds. A bound by the clock
+	// maxSeatings bounds the work of a search: slots × particles × rounds. A bound by the clock
 	// would make the answer depend on the machine.
-	mostSeatings = 300_000
+	maxSeatings = 300_000
 )
 
 // pso searches with a particle swarm for the placement with the lowest largest slowdown. One
@@ -36,17 +36,16 @@ func worthSearching(demands []scoring.Cores) bool {
 	return len(demands) > 1 && roundsFor(len(demands)) > 1 && slices.Min(demands) != slices.Max(demands)
 }
 
-func roundsFor(slots int) int { return min(mostRounds, mostSeatings/(particleCount*slots)) }
+func roundsFor(slots int) int { return min(maxRounds, maxSeatings/(particleCount*slots)) }
 
 // A position has one coordinate for each slot, which rounds down to an index into the seats.
 type swarm struct {
 	demands []scoring.Cores
-	// seats are the promising ones, best first. empty and emptyLoads are they and their pools untaken.
-	seats      []*seat
-	empty      []seat
-	emptyLoads []scoring.Cores
-	seed       []float64
-	seated     []*seat
+	// seats are the promising ones, best first.
+	seats []*seat
+	seed  []float64
+	// seated has the seat of each slot in the position that was tried last.
+	seated []*seat
 }
 
 type particle struct {
@@ -75,7 +74,7 @@ func newSwarm(pools []pool, demands []scoring.Cores, greedy []*seat) *swarm {
 	for rank, o := range offers {
 		if _, isGreedy := index[o.seat.worker]; isGreedy || rank < len(demands) {
 			index[o.seat.worker] = len(s.seats)
-			s.seats, s.empty, s.emptyLoads = append(s.seats, o.seat), append(s.empty, *o.seat), append(s.emptyLoads, o.seat.pool.load)
+			s.seats = append(s.seats, o.seat)
 		}
 	}
 	for _, chosen := range greedy {
@@ -128,9 +127,11 @@ func (s *swarm) scatter(share float64, random *rand.Rand) particle {
 
 // seat tries a position and returns its largest slowdown. Slots that overflow go to the best seats
 // that have room.
-func (s *swarm) seat(position []float64) (largest float64) {
-	for i, seat := range s.seats {
-		*seat, seat.pool.load = s.empty[i], s.emptyLoads[i]
+func (s *swarm) seat(position []float64) float64 {
+	for k, seat := range s.seated {
+		if seat != nil {
+			seat.giveBack(s.demands[k])
+		}
 	}
 	for k, x := range position {
 		s.seated[k] = nil
@@ -149,8 +150,5 @@ func (s *swarm) seat(position []float64) (largest float64) {
 			roomy[0].take(s.demands[k])
 		}
 	}
-	for _, seat := range s.seated {
-		largest = max(largest, seat.slowdown(seat.strain(0)))
-	}
-	return settled(largest)
+	return worstSlowdown(s.seated)
 }

@@ -1,11 +1,15 @@
 package slots
 
-import "slotwise/scoring"
+import (
+	"slices"
 
-// pool is a node as the CPU that its TaskManagers share. Pools and seats are copies, on which
-// headroom and pso try placements before any is picked.
+	"slotwise/scoring"
+)
+
+// pool is a node as the CPU that its TaskManagers share. Pools and seats are copies, on which a
+// policy can try placements before it picks any.
 type pool struct {
-	load, capacity scoring.Cores
+	cpu scoring.SharedCPU
 	// slowness is the node's benchmark time over the fastest.
 	slowness, score float64
 	seats           []seat
@@ -13,54 +17,101 @@ type pool struct {
 
 // seat is a TaskManager in a pool.
 type seat struct {
-	worker    *worker
-	pool      *pool
-	load      scoring.Cores
+	worker *worker
+	pool   *pool
+	// index is the seat's place in the pool, and its claim's place in the pool's CPU.
+	index     int
 	freeSlots int
 }
 
-// poolsOf prices the nodes of a tier.
-//
-//	capacity = max(allocatable − usage not by TaskManagers, Σ their CPU requests, 1% of allocatable)
-//	load     = TaskManagers' usage + reservations + slots picked so far
-func poolsOf(b *board, tier []*candidate) []pool {
+// poolsOf describes nodes to the CPU model. A TaskManager's demand is its usage, its reservations
+// and the slots that it has been given so far.
+func poolsOf(b *board, nodes []*candidate) []pool {
 	fastest, _ := b.compareBenchmarks()
-	pools := make([]pool, len(tier))
-	for i, c := range tier {
-		measured, usage := b.measured(c)
-		var byTaskManagers, requested scoring.Cores
-		for _, w := range measured.workers {
-			byTaskManagers, requested = byTaskManagers+w.CPUUsage, requested+w.CPURequest
-		}
-		allocatable, p := measured.Allocatable.CPU, &pools[i]
-		*p = pool{
-			load:     byTaskManagers + measured.Reserved + c.pickedCPU,
-			capacity: max(allocatable-max(0, usage.CPU-byTaskManagers), requested, allocatable/100, leastCapacity),
-			slowness: c.benchmark / fastest,
-			score:    settled(c.assessment.P),
-			seats:    make([]seat, len(c.workers)),
-		}
+	pools := make([]pool, len(nodes))
+	for i, c := range nodes {
+		p := &pools[i]
+		p.slowness = c.benchmark / fastest
+		p.score = settled(c.assessment.P)
+		p.cpu = b.sharedCPU(c)
+		p.seats = make([]seat, len(c.workers))
 		for j, w := range c.workers {
-			p.load += w.Reserved
-			p.seats[j] = seat{worker: w, pool: p, load: w.CPUUsage + w.Reserved + w.pickedCPU, freeSlots: w.FreeSlots}
+			p.seats[j] = seat{worker: w, pool: p, index: j, freeSlots: w.FreeSlots}
 		}
 	}
 	return pools
 }
 
-// strain is load over capacity with some more CPU added, of the node or of the TaskManager's
-// limit, whichever is higher.
-func (s *seat) strain(more scoring.Cores) float64 {
-	strain := (s.pool.load + more) / s.pool.capacity
-	if limit := s.worker.CPULimit; limit > 0 {
-		strain = max(strain, (s.load+more)/limit)
+// sharedCPU has one claim for each of the node's TaskManagers, and a last one for the Flink work
+// that belongs to none of them.
+func (b *board) sharedCPU(c *candidate) scoring.SharedCPU {
+	claims := make([]scoring.Claim, len(c.workers), len(c.workers)+1)
+	for i, w := range c.workers {
+		claims[i] = scoring.Claim{Demand: w.CPUUsage + w.Reserved + w.pickedCPU, Request: w.CPURequest, Limit: w.CPULimit}
 	}
-	return float64(strain)
+	measured, usage := b.measured(c)
+	rest := scoring.Claim{Demand: measured.Reserved}
+	if measured != c {
+		// A node with no reading is taken to be as busy as the one that stands for it.
+		rest.Demand += max(0, measured.taskManagerCPU()-c.taskManagerCPU())
+	}
+	node := scoring.NodeCPU{Allocatable: measured.Allocatable.CPU, Others: max(0, usage.CPU-measured.taskManagerCPU())}
+	return node.Share(append(claims, rest))
 }
 
+func (c *candidate) taskManagerCPU() (usage scoring.Cores) {
+	for _, w := range c.workers {
+		usage += w.CPUUsage
+	}
+	return usage
+}
+
+// load is the seat's load with some more demand added.
+func (s *seat) load(more scoring.Cores) float64 { return s.pool.cpu.Load(s.index, more) }
+
 // slowdown is how many times as long a slot takes here as on an idle core of the fastest node.
-func (s *seat) slowdown(strain float64) float64 { return max(1, strain) * s.pool.slowness }
+func (s *seat) slowdown(load float64) float64 { return max(1, load) * s.pool.slowness }
 
 func (s *seat) take(demand scoring.Cores) {
-	s.load, s.pool.load, s.freeSlots = s.load+demand, s.pool.load+demand, s.freeSlots-1
+	s.pool.cpu.Add(s.index, demand)
+	s.freeSlots--
+}
+
+func (s *seat) giveBack(demand scoring.Cores) {
+	s.pool.cpu.Add(s.index, -demand)
+	s.freeSlots++
+}
+
+// Slowdown is how many times as long the slowest slot of the orders would take as on an idle core
+// of the fastest node. The orders are those of the request's jobs, in their order. It is not known
+// if a slot is on a TaskManager that the request lacks, or on a node with no reading.
+func Slowdown(request Request, orders [][]string) (slowdown float64, isKnown bool) {
+	b := newBoard(request)
+	b.assess(request.Options)
+	read := slices.DeleteFunc(slices.Clone(b.candidates), func(c *candidate) bool { return c.Usage == nil })
+	seats := map[string]*seat{}
+	pools := poolsOf(b, read)
+	for i := range pools {
+		for j := range pools[i].seats {
+			seats[pools[i].seats[j].worker.ID] = &pools[i].seats[j]
+		}
+	}
+	var taken []*seat
+	for i, order := range orders {
+		for _, id := range order {
+			if seats[id] == nil {
+				return 0, false
+			}
+			seats[id].take(request.OptionsOf(request.Jobs[i]).SlotCPU)
+			taken = append(taken, seats[id])
+		}
+	}
+	return worstSlowdown(taken), true
+}
+
+func worstSlowdown(taken []*seat) (worst float64) {
+	for _, s := range taken {
+		worst = max(worst, s.slowdown(s.load(0)))
+	}
+	return settled(worst)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"slotwise/internal/store"
+	"slotwise/internal/record"
 )
 
 // A chart is drawn on a field of this size, and stretched.
@@ -22,7 +22,7 @@ type lineChart struct {
 type line struct{ Label, Path string }
 
 // chartsOf takes the scores newest first. It returns nil if they are too few for a line.
-func chartsOf(scores []store.NodeScore, nodes int) []lineChart {
+func chartsOf(scores []record.NodeScore, nodes int) []lineChart {
 	if len(scores) < 2 {
 		return nil
 	}
@@ -31,7 +31,7 @@ func chartsOf(scores []store.NodeScore, nodes int) []lineChart {
 	for _, s := range scores {
 		highest = max(highest, min(1, 1.1*max(s.P, s.C, s.M)))
 	}
-	draw := func(label string, share func(store.NodeScore) float64) line {
+	draw := func(label string, share func(record.NodeScore) float64) line {
 		var path strings.Builder
 		pen, lastX := "M", -1
 		for _, s := range scores {
@@ -47,14 +47,14 @@ func chartsOf(scores []store.NodeScore, nodes int) []lineChart {
 	}
 	return []lineChart{
 		{"Load", "100%", from, to, []line{
-			draw("CPU", func(s store.NodeScore) float64 { return float64(s.Usage.CPU / s.Allocatable.CPU) }),
-			draw("CPU of TaskManagers", func(s store.NodeScore) float64 { return float64(s.TaskManagerCPU / s.Allocatable.CPU) }),
-			draw("Memory", func(s store.NodeScore) float64 { return float64(s.Usage.Memory) / float64(s.Allocatable.Memory) }),
+			draw("CPU", func(s record.NodeScore) float64 { return float64(s.Usage.CPU / s.Allocatable.CPU) }),
+			draw("CPU of TaskManagers", func(s record.NodeScore) float64 { return float64(s.TaskManagerCPU / s.Allocatable.CPU) }),
+			draw("Memory", func(s record.NodeScore) float64 { return float64(s.Usage.Memory) / float64(s.Allocatable.Memory) }),
 		}},
 		{"Score", formatScore(nodes, highest), from, to, []line{
-			draw("P", func(s store.NodeScore) float64 { return s.P / highest }),
-			draw("C", func(s store.NodeScore) float64 { return s.C / highest }),
-			draw("M", func(s store.NodeScore) float64 { return s.M / highest }),
+			draw("P", func(s record.NodeScore) float64 { return s.P / highest }),
+			draw("C", func(s record.NodeScore) float64 { return s.C / highest }),
+			draw("M", func(s record.NodeScore) float64 { return s.M / highest }),
 		}},
 	}
 }

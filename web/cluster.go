@@ -4,19 +4,20 @@ import (
 	"context"
 	"errors"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/placement"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
+	"slotwise/internal/status"
 	"slotwise/internal/store"
 	"slotwise/slots"
 )
 
 type clusterPage struct {
-	placement.ClusterStatus
+	status.ClusterStatus
 	Slots      int
-	Next       placement.Preview
+	Next       status.Preview
 	HighestP   float64
-	Stragglers []decision.Straggler
-	Steerings  []decision.Steering
+	Stragglers []record.Straggler
+	Steerings  []record.Steering
 }
 
 func (q query) slots() (int, error) {
@@ -29,7 +30,7 @@ func (p Pages) cluster(ctx context.Context, q query) (_ any, err error) {
 	if page.Slots, err = q.slots(); err != nil {
 		return nil, err
 	}
-	if !decision.IsClusterName(q.Get("name")) {
+	if !protocol.IsClusterName(q.Get("name")) {
 		return nil, store.ErrNotFound
 	}
 	if page.ClusterStatus, err = p.Service.Cluster(ctx, q.Get("name")); err != nil {
@@ -37,7 +38,7 @@ func (p Pages) cluster(ctx context.Context, q query) (_ any, err error) {
 	}
 	var stragglersErr, steeringsErr error
 	page.HighestP = highestP(page.Nodes)
-	page.Next, err = p.Service.Preview(ctx, page.Name, placement.Trial{Slots: page.Slots})
+	page.Next, err = p.Service.Preview(ctx, page.Name, status.Trial{Slots: page.Slots})
 	page.Stragglers, _, stragglersErr = p.Service.Store.Stragglers(ctx, page.Name, store.Page{Limit: 20})
 	page.Steerings, _, steeringsErr = p.Service.Store.Steerings(ctx, page.Name, store.Page{Limit: 10})
 	return page, errors.Join(err, stragglersErr, steeringsErr)

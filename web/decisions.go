@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/explain"
+	"slotwise/internal/record"
+	"slotwise/internal/status/explain"
 	"slotwise/internal/store"
 	"slotwise/slots"
 )
@@ -51,7 +51,7 @@ func (p Pages) decisions(ctx context.Context, q query) (any, error) {
 }
 
 type decisionPage struct {
-	Decision decision.Decision
+	Decision record.Decision
 	explain.Explanation
 	// Read is by node: what the policy saw of it.
 	Read map[string]slots.Node

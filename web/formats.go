@@ -15,8 +15,8 @@ import (
 	"slotwise/slots"
 )
 
-// mostRows keeps the page of a large cluster quick. The API has the rest.
-const mostRows = 200
+// maxRows keeps the page of a large cluster quick. The API has the rest.
+const maxRows = 200
 
 func formats(now func() time.Time) template.FuncMap {
 	return template.FuncMap{
@@ -44,9 +44,9 @@ func formats(now func() time.Time) template.FuncMap {
 		"list":      func(items ...string) []string { return items },
 		"first": func(list any) any {
 			rows := reflect.ValueOf(list)
-			return rows.Slice(0, min(rows.Len(), mostRows)).Interface()
+			return rows.Slice(0, min(rows.Len(), maxRows)).Interface()
 		},
-		"beyondFirst": func(length int) int { return max(0, length-mostRows) },
+		"beyondFirst": func(length int) int { return max(0, length-maxRows) },
 	}
 }
 

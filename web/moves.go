@@ -5,12 +5,12 @@ import (
 	"errors"
 	"slices"
 
-	"slotwise/internal/moves"
+	"slotwise/internal/record"
 )
 
 type moveList struct {
 	Clusters             []string
-	Open, Blocked, Ended []moves.Move
+	Open, Blocked, Ended []record.Move
 	Older                string
 }
 
@@ -23,13 +23,13 @@ func (p Pages) moves(ctx context.Context, q query) (any, error) {
 	all, cursor, allErr := p.Service.Store.Moves(ctx, q.Get("cluster"), page)
 	list := moveList{Older: older(page, len(all), cursor)}
 	for _, move := range open {
-		if move.State == moves.Blocked {
+		if move.State == record.MoveBlocked {
 			list.Blocked = append(list.Blocked, move)
 		} else {
 			list.Open = append(list.Open, move)
 		}
 	}
-	list.Ended = slices.DeleteFunc(all, func(move moves.Move) bool { return move.State.IsAdvice() || move.State.IsUnderWay() })
+	list.Ended = slices.DeleteFunc(all, func(move record.Move) bool { return move.State.IsAdvice() || move.State.IsUnderWay() })
 	list.Clusters, err = p.Service.ClusterNames(ctx)
 	return list, errors.Join(openErr, allErr, err)
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"slotwise/internal/placement"
+	"slotwise/internal/status"
 	"slotwise/internal/store"
 )
 
@@ -17,7 +17,7 @@ const nodesOnAPage = 100
 
 type nodeList struct {
 	Columns                 []column
-	Nodes                   []placement.NodeStatus
+	Nodes                   []status.NodeStatus
 	From, To, Matching, All int
 	Previous, Next          string
 }
@@ -25,17 +25,17 @@ type nodeList struct {
 type column struct {
 	Key, Title string
 	IsNumber   bool
-	order      func(a, b placement.NodeStatus) int
+	order      func(a, b status.NodeStatus) int
 	// Sorted is a value of aria-sort, and Link the sort that a click asks for.
 	Sorted, Link string
 }
 
-func by[T cmp.Ordered](key, title string, isNumber bool, value func(placement.NodeStatus) T) column {
-	return column{Key: key, Title: title, IsNumber: isNumber, order: func(a, b placement.NodeStatus) int { return cmp.Compare(value(a), value(b)) }}
+func by[T cmp.Ordered](key, title string, isNumber bool, value func(status.NodeStatus) T) column {
+	return column{Key: key, Title: title, IsNumber: isNumber, order: func(a, b status.NodeStatus) int { return cmp.Compare(value(a), value(b)) }}
 }
 
 func nodeColumns() []column {
-	type node = placement.NodeStatus
+	type node = status.NodeStatus
 	return []column{
 		by("name", "Node", false, func(n node) string { return n.Name }),
 		by("tier", "Tier", false, func(n node) string { return strconv.Itoa(n.State.Tier()) + string(n.State) }),
@@ -55,7 +55,7 @@ func (p Pages) nodes(ctx context.Context, q query) (any, error) {
 	}
 	nodes, err := p.Service.Nodes(ctx)
 	list, wanted := nodeList{Columns: nodeColumns(), All: len(nodes)}, strings.ToLower(strings.TrimSpace(q.Get("q")))
-	nodes = slices.DeleteFunc(nodes, func(n placement.NodeStatus) bool {
+	nodes = slices.DeleteFunc(nodes, func(n status.NodeStatus) bool {
 		return !strings.Contains(strings.ToLower(n.Name), wanted) && string(n.State) != wanted && (wanted != "hot" || !n.Hot)
 	})
 	key, isDescending := strings.CutPrefix(cmp.Or(q.Get("sort"), "-load"), "-")
@@ -63,7 +63,7 @@ func (p Pages) nodes(ctx context.Context, q query) (any, error) {
 		switch c := &list.Columns[i]; {
 		case c.Key == key && isDescending:
 			c.Sorted, c.Link = "descending", c.Key
-			slices.SortStableFunc(nodes, func(a, b placement.NodeStatus) int { return c.order(b, a) })
+			slices.SortStableFunc(nodes, func(a, b status.NodeStatus) int { return c.order(b, a) })
 		case c.Key == key:
 			c.Sorted, c.Link = "ascending", "-"+c.Key
 			slices.SortStableFunc(nodes, c.order)
@@ -85,7 +85,7 @@ func (p Pages) nodes(ctx context.Context, q query) (any, error) {
 }
 
 type nodePage struct {
-	placement.NodeStatus
+	status.NodeStatus
 	All     int
 	Hours   string
 	Charts  []lineChart
@@ -101,7 +101,7 @@ type tenant struct {
 func (p Pages) node(ctx context.Context, q query) (any, error) {
 	hours, badHours := q.number("hours", 1, 0, 8760)
 	nodes, err := p.Service.Nodes(ctx)
-	i := slices.IndexFunc(nodes, func(n placement.NodeStatus) bool { return n.Name == q.Get("name") })
+	i := slices.IndexFunc(nodes, func(n status.NodeStatus) bool { return n.Name == q.Get("name") })
 	if badHours != nil || i < 0 {
 		return nil, cmp.Or(badHours, err, store.ErrNotFound)
 	}
@@ -130,7 +130,7 @@ func (p Pages) tenants(ctx context.Context, name string) (tenants []tenant, err 
 	names, err := p.Service.Store.ClusterNames(ctx)
 	slices.Sort(names)
 	for _, cluster := range slices.DeleteFunc(names, func(cluster string) bool { return snapshot.Clusters[cluster] != nil }) {
-		memory, err := p.Service.Store.Memory(ctx, cluster)
+		memory, err := p.Service.Store.ClusterState(ctx, cluster)
 		if err != nil {
 			return nil, err
 		}

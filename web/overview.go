@@ -6,18 +6,18 @@ import (
 	"slices"
 
 	"slotwise/internal/diagnosis"
-	"slotwise/internal/doctor"
 	"slotwise/internal/fleet"
-	"slotwise/internal/moves"
-	"slotwise/internal/placement"
+	"slotwise/internal/record"
+	"slotwise/internal/status"
+	"slotwise/internal/status/doctor"
 	"slotwise/internal/store"
 )
 
 const (
 	// The hottest nodes get a tile with their name. In a larger fleet all get a small cell too.
-	namedTiles   = 24
-	cellSize     = 10
-	mostFindings = 8
+	namedTiles  = 24
+	cellSize    = 10
+	maxFindings = 8
 )
 
 type overview struct {
@@ -36,11 +36,11 @@ type overview struct {
 // heldBack is a job that a hot node slows.
 type heldBack struct {
 	Cluster string
-	placement.JobStatus
+	status.JobStatus
 }
 
 type tile struct {
-	placement.NodeStatus
+	status.NodeStatus
 	X, Y int
 }
 
@@ -66,7 +66,7 @@ func (p Pages) overview(ctx context.Context, _ query) (any, error) {
 	for _, status := range []doctor.Status{doctor.Failed, doctor.Warning} {
 		o.Findings = append(o.Findings, slices.DeleteFunc(slices.Clone(o.Checks), func(c doctor.Check) bool { return c.Status != status })...)
 	}
-	o.MoreFindings = max(0, len(o.Findings)-mostFindings)
+	o.MoreFindings = max(0, len(o.Findings)-maxFindings)
 	o.Findings = o.Findings[:len(o.Findings)-o.MoreFindings]
 	slices.SortStableFunc(o.Sources, func(a, b fleet.SourceStatus) int { return len(b.Error) - len(a.Error) })
 	o.layOut()
@@ -75,7 +75,7 @@ func (p Pages) overview(ctx context.Context, _ query) (any, error) {
 			o.Alive++
 		}
 		for _, job := range cluster.Jobs {
-			if job.Diagnosis.Verdict == diagnosis.HotNode && len(o.HeldBack) < mostFindings {
+			if job.Diagnosis.Verdict == diagnosis.HotNode && len(o.HeldBack) < maxFindings {
 				o.HeldBack = append(o.HeldBack, heldBack{cluster.Name, job})
 			}
 		}
@@ -84,7 +84,7 @@ func (p Pages) overview(ctx context.Context, _ query) (any, error) {
 		return o, nil
 	}
 	open, err := p.Service.Store.OpenMoves(ctx, store.Fleet)
-	o.Proposals = len(slices.DeleteFunc(open, func(move moves.Move) bool { return move.State != moves.Proposed }))
+	o.Proposals = len(slices.DeleteFunc(open, func(move record.Move) bool { return move.State != record.MoveProposed }))
 	return o, err
 }
 
@@ -94,7 +94,7 @@ func (o *overview) layOut() {
 	if len(o.Nodes) > 1000 {
 		columns = 160
 	}
-	for i, node := range slices.SortedStableFunc(slices.Values(o.Nodes), func(a, b placement.NodeStatus) int { return cmp.Compare(b.Load(), a.Load()) }) {
+	for i, node := range slices.SortedStableFunc(slices.Values(o.Nodes), func(a, b status.NodeStatus) int { return cmp.Compare(b.Load(), a.Load()) }) {
 		o.Tiles = append(o.Tiles, tile{node, i % columns * cellSize, i / columns * cellSize})
 		if o.ByHeat[o.Tiles[i].Heat()]++; node.Hot {
 			o.Hot++

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"slices"
 
-	"slotwise/internal/placement"
+	"slotwise/internal/simulate/sweep"
+	"slotwise/internal/status"
 	"slotwise/internal/store"
-	"slotwise/internal/sweep"
 	"slotwise/slots"
 )
 
@@ -24,7 +24,7 @@ type tuning struct {
 	// Base is the version that the edit began from, and Patch is the edit, if there is one.
 	Base         int64
 	Patch        string
-	Today, Trial placement.Preview
+	Today, Trial status.Preview
 	HighestP     float64
 	// Overridden are the edited keys that the shown cluster sets for itself.
 	Overridden     []string
@@ -93,14 +93,14 @@ func (p Pages) preview(ctx context.Context, t *tuning, patch map[string]any) err
 		}
 		return patch[key] != nil
 	}
-	trial := placement.Trial{Slots: t.Slots}
+	trial := status.Trial{Slots: t.Slots}
 	if reaches("delta") {
 		trial.Delta = &t.Delta
 	}
 	if reaches("policy") {
 		trial.Policy = t.Policy
 	}
-	both, previewErr := p.Service.Previews(ctx, t.Shown, placement.Trial{Slots: t.Slots}, trial)
+	both, previewErr := p.Service.Previews(ctx, t.Shown, status.Trial{Slots: t.Slots}, trial)
 	if err := errors.Join(err, previewErr); err != nil {
 		return err
 	}

@@ -14,10 +14,10 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/placement"
+	"slotwise/internal/protocol"
+	"slotwise/internal/simulate/sweep"
+	"slotwise/internal/status"
 	"slotwise/internal/store"
-	"slotwise/internal/sweep"
 	"slotwise/slots"
 )
 
@@ -29,7 +29,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // Pages are all one level deep and link relatively, so that they work under a proxy's prefix.
 type Pages struct {
-	Service *placement.Service
+	Service *status.Service
 	Sweeper *sweep.Sweeper
 	Log     *slog.Logger
 }
@@ -81,8 +81,8 @@ func (p Pages) AddTo(router gin.IRoutes) {
 }
 
 func load(ctx context.Context, q query, page func(context.Context, query) (any, error)) (any, error) {
-	if name := q.Get("cluster"); name != "" && !decision.IsClusterName(name) {
-		return nil, &slots.FieldError{Field: "cluster", Problem: decision.ClusterNameRule}
+	if name := q.Get("cluster"); name != "" && !protocol.IsClusterName(name) {
+		return nil, &slots.FieldError{Field: "cluster", Problem: protocol.ClusterNameRule}
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()

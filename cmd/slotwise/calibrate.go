@@ -11,7 +11,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"slotwise/internal/calibrate"
+	"slotwise/internal/cli/calibrate"
 	"slotwise/internal/store"
 )
 

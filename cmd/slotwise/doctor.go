@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slotwise/internal/doctor"
+	"slotwise/internal/status/doctor"
 )
 
 func doctorCommand() *cobra.Command {

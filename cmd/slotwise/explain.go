@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/explain"
+	"slotwise/internal/record"
+	"slotwise/internal/status/explain"
 )
 
 func explainCommand() *cobra.Command {
 	r := remoteCommand("explain DECISION", "Say why a decision put each slot where it did", cobra.ExactArgs(1), func(r *remote, arguments []string) error {
 		var whole struct {
-			Decision    decision.Decision   `json:"decision"`
+			Decision    record.Decision     `json:"decision"`
 			Explanation explain.Explanation `json:"explanation"`
 		}
 		path := "/decisions/" + url.PathEscape(arguments[0])
@@ -36,7 +36,7 @@ func explainCommand() *cobra.Command {
 	return r.Command
 }
 
-func (t *table) explanation(d decision.Decision, e explain.Explanation) {
+func (t *table) explanation(d record.Decision, e explain.Explanation) {
 	t.row("Cluster:", d.Cluster)
 	t.row("Time:", d.DecidedAt.Format(time.RFC3339))
 	t.row("Jobs:", d.JobNames())

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slotwise/internal/moves"
-	"slotwise/internal/placement"
+	"slotwise/internal/record"
+	"slotwise/internal/status"
 	"slotwise/internal/store"
 )
 
 func nodesCommand() *cobra.Command {
 	return remoteCommand("nodes", "List the nodes, with their load and scores", cobra.NoArgs, func(r *remote, _ []string) error {
-		return show(r, http.MethodGet, "/nodes", nil, func(t *table, list struct{ Nodes []placement.NodeStatus }) {
+		return show(r, http.MethodGet, "/nodes", nil, func(t *table, list struct{ Nodes []status.NodeStatus }) {
 			t.row("NODE", "STATE", "CPU", "MEMORY", "C", "M", "P", "READ", "REASON")
 			for _, node := range list.Nodes {
 				cpu, memory := "?", "?"
@@ -31,7 +31,7 @@ func nodesCommand() *cobra.Command {
 
 func clustersCommand() *cobra.Command {
 	return remoteCommand("clusters", "List the Flink clusters, with the state of their hooks", cobra.NoArgs, func(r *remote, _ []string) error {
-		return show(r, http.MethodGet, "/clusters", nil, func(t *table, list struct{ Clusters []placement.ClusterStatus }) {
+		return show(r, http.MethodGet, "/clusters", nil, func(t *table, list struct{ Clusters []status.ClusterStatus }) {
 			t.row("CLUSTER", "HOOK", "POLICY", "DELTA", "TASKMANAGERS", "JOBS", "NO-CHOICE", "ORDERINGS")
 			for _, c := range list.Clusters {
 				t.row(c.Name, c.Hook.State(), c.Settings.Policy, fmt.Sprint(c.Settings.Delta), len(c.TaskManagers), len(c.Jobs),
@@ -96,7 +96,7 @@ func movesCommand() *cobra.Command {
 	r := remoteCommand("moves", "List proposed moves and those that were made, newest first", cobra.NoArgs, func(r *remote, _ []string) error {
 		return show(r, http.MethodGet, "/moves"+paging.query(url.Values{"cluster": {cluster}}), nil, func(t *table, list struct {
 			page
-			Moves []moves.Move
+			Moves []record.Move
 		}) {
 			t.moves(list.Moves...)
 			list.hint(r)
@@ -125,7 +125,7 @@ func auditCommand() *cobra.Command {
 	return r.Command
 }
 
-func (t *table) moves(list ...moves.Move) {
+func (t *table) moves(list ...record.Move) {
 	t.row("MOVE", "AGE", "CLUSTER", "JOB", "FROM", "GAIN", "COST", "STATE", "REASON")
 	for _, m := range list {
 		t.row(m.ID, m.ChangedAt, m.Cluster, m.JobName, m.From, fmt.Sprintf("%.0fs", m.GainSeconds), fmt.Sprintf("%.0fs", m.CostSeconds), m.State, m.Reason)

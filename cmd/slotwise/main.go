@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"slotwise/internal/client"
-	"slotwise/internal/config"
+	"slotwise/internal/cli/client"
+	"slotwise/internal/cli/config"
 )
 
 // failure is an error that is not the fault of the input.

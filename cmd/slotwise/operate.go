@@ -7,8 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/moves"
+	"slotwise/internal/record"
 )
 
 func quarantinePath(node string) string { return "/nodes/" + url.PathEscape(node) + "/quarantine" }
@@ -21,7 +20,7 @@ func quarantineCommand(use, short string, drain bool) *cobra.Command {
 			return err
 		}
 		body := map[string]any{"reason": reason, "seconds": length.Seconds(), "drain": drain}
-		return show(r, http.MethodPut, quarantinePath(arguments[0]), body, func(t *table, q decision.Quarantine) {
+		return show(r, http.MethodPut, quarantinePath(arguments[0]), body, func(t *table, q record.Quarantine) {
 			t.row("NODE", "DRAIN", "UNTIL", "REASON")
 			t.row(q.Node, q.Drain, q.ExpiresAt.Format(time.RFC3339), q.Reason)
 		})
@@ -50,7 +49,7 @@ func releaseCommand() *cobra.Command {
 
 func approvalCommand(use, short, method string) *cobra.Command {
 	r := remoteCommand(use+" MOVE", short, cobra.ExactArgs(1), func(r *remote, arguments []string) error {
-		return show(r, method, "/moves/"+url.PathEscape(arguments[0])+"/approval", nil, func(t *table, move moves.Move) { t.moves(move) })
+		return show(r, method, "/moves/"+url.PathEscape(arguments[0])+"/approval", nil, func(t *table, move record.Move) { t.moves(move) })
 	})
 	r.ValidArgsFunction = r.completions("moves", "id")
 	return r.Command

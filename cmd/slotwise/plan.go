@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"slotwise/internal/snapshotfile"
+	"slotwise/internal/status/snapshotfile"
 	"slotwise/slots"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"slotwise/internal/client"
+	"slotwise/internal/cli/client"
 )
 
 type serverOptions struct {

@@ -15,13 +15,12 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
 
-	"slotwise/internal/api"
-	"slotwise/internal/housekeeping"
-	"slotwise/internal/placement"
-	"slotwise/internal/poller"
-	"slotwise/internal/privatepg"
+	"slotwise/internal/control/steering"
+	"slotwise/internal/fleet"
+	"slotwise/internal/server"
+	"slotwise/internal/source"
 	"slotwise/internal/store"
-	"slotwise/internal/webhook"
+	"slotwise/internal/store/privatepg"
 )
 
 // runner is a long-lived part. It returns nil when its context ends.
@@ -94,20 +93,20 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	defer database.Close()
 	database.MaxClusters = options.maxClusters
 
-	polls := poller.New(sources(database), options.pollInterval, options.pollTimeout, log)
-	service := &placement.Service{Store: database, Snapshot: polls.Snapshot, Now: time.Now, DatabaseDeadline: options.databaseDeadline}
-	keeper := housekeeping.Keeper{Placement: service, PollInterval: options.pollInterval, HistoryInterval: options.historyInterval, Retention: options.retention, Log: log}
+	polls := source.New(sources(database), options.pollInterval, options.pollTimeout, log)
+	stages := server.NewStages(fleet.Live{Snapshot: polls.Snapshot, Now: time.Now}, database, options.databaseDeadline)
+	loops := server.Loops{Stages: stages, PollInterval: options.pollInterval, HistoryInterval: options.historyInterval, Retention: options.retention, Log: log}
 	if webhookTLS != nil {
 		admissions, err := tls.Listen("tcp", options.webhook.listen, webhookTLS)
 		if err != nil {
 			return failed("--webhook-listen", err)
 		}
 		routes := http.NewServeMux()
-		routes.Handle("POST "+webhook.Path, webhook.Handler{Steer: service.Steer, Log: log})
+		routes.Handle("POST "+steering.Path, steering.Handler{Steer: stages.Steerer.Steer, Log: log})
 		runners = append(runners, serveHTTP(admissions, routes))
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, run := range append(runners, polls.Run, keeper.Run, serveHTTP(listener, api.New(service, tokens, version(), log))) {
+	for _, run := range append(runners, polls.Run, loops.Run, serveHTTP(listener, server.New(stages, tokens, version(), log))) {
 		group.Go(func() error { return run(ctx) })
 	}
 	log.Info("serving", "url", url, "version", version())

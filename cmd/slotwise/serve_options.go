@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"slotwise/internal/access"
-	"slotwise/internal/api"
+	"slotwise/internal/server"
+	"slotwise/internal/server/access"
 	"slotwise/internal/store"
 )
 
@@ -57,7 +57,7 @@ func (o *serveOptions) validate() error {
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	if o.authFile == "" && !api.IsLoopback(host) {
+	if o.authFile == "" && !server.IsLoopback(host) {
 		return fmt.Errorf("--listen: %q is not a loopback address, so --auth-file is needed", o.listen)
 	}
 	if o.databaseURL == "" && o.dataDir == "" {

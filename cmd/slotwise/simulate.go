@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"slotwise/internal/chart"
-	"slotwise/internal/quantity"
+	"slotwise/internal/cli/chart"
+	"slotwise/internal/fleet/quantity"
 	"slotwise/internal/simulate"
 	"slotwise/slots"
 )

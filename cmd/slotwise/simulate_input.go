@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"slotwise/internal/client"
+	"slotwise/internal/cli/client"
+	"slotwise/internal/record"
 	"slotwise/internal/simulate"
-	"slotwise/internal/store"
-	"slotwise/internal/trace"
+	"slotwise/internal/simulate/trace"
 )
 
 // simulationInput says where a model's cluster and load come from: two files, or a service's history.
@@ -101,7 +101,7 @@ func (in simulationInput) fromHistory(ctx context.Context, service *client.Clien
 		return err
 	}
 	since := time.Now().Add(-in.since)
-	err = model.SetHistory(cluster, func(node string) ([]store.NodeScore, error) { return service.ScoreHistory(ctx, node, since) })
+	err = model.SetHistory(cluster, func(node string) ([]record.NodeScore, error) { return service.ScoreHistory(ctx, node, since) })
 	if err != nil || !in.recordedJobs {
 		return err
 	}

@@ -24,7 +24,7 @@ func (m *moveSimulation) define(flags *pflag.FlagSet) {
 	m.rules = settings.DefaultMoveSettings()
 	flags.BoolVar(&m.isOn, "moves", false, "run streaming jobs through the whole trace, without and with automatic moves")
 	flags.DurationVar(&m.hold, "move-hold", m.rules.MoveHold(), "how long a node must stay hot")
-	flags.DurationVar(&m.cooldown, "move-cooldown", m.rules.MoveLimits().Cooldown, "how long a job is left alone after a move")
+	flags.DurationVar(&m.cooldown, "move-cooldown", m.rules.MoveCooldown(), "how long a job is left alone after a move")
 	flags.DurationVar(&m.pause, "move-pause", 30*time.Second, "how long a move stops its job")
 	flags.IntVar(&m.rules.MovesPerHour, "moves-per-hour", m.rules.MovesPerHour, "the budget of all jobs together")
 }

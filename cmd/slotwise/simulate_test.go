@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/calibrate"
+	"slotwise/internal/cli/calibrate"
 	"slotwise/internal/simulate"
 )
 

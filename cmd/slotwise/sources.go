@@ -12,12 +12,12 @@ import (
 	"k8s.io/client-go/transport"
 
 	"slotwise/flinkapi"
-	"slotwise/internal/decision"
-	"slotwise/internal/discovery"
-	"slotwise/internal/flinksource"
-	"slotwise/internal/kube"
-	"slotwise/internal/nodeexporter"
-	"slotwise/internal/poller"
+	"slotwise/internal/protocol"
+	"slotwise/internal/source"
+	"slotwise/internal/source/discovery"
+	"slotwise/internal/source/flink"
+	"slotwise/internal/source/kube"
+	"slotwise/internal/source/nodeexporter"
 	"slotwise/internal/store"
 )
 
@@ -49,8 +49,8 @@ func (o *sourceOptions) define(flags *pflag.FlagSet) {
 
 // build checks the flags before the database is opened, which discovery needs for its names. It
 // lists Kubernetes first, so that its word on a node wins over node_exporter's.
-func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []poller.Source, runners []runner, err error) {
-	var sources []poller.Source
+func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []source.Source, runners []runner, err error) {
+	var sources []source.Source
 	var services *kube.FlinkServices
 	if o.kubernetes {
 		cluster, err := kube.Connect(o.kubeconfig)
@@ -81,7 +81,7 @@ func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []poller
 	if sources = append(sources, clusters...); !o.discoverTLS {
 		credentials = nil
 	}
-	return func(database *store.Store) []poller.Source {
+	return func(database *store.Store) []source.Source {
 		if services == nil {
 			return sources
 		}
@@ -125,18 +125,18 @@ func (o *sourceOptions) flinkCredentials() (*flinkapi.Options, error) {
 	return options, nil
 }
 
-func (o *sourceOptions) flinkSources(options flinkapi.Options) ([]poller.Source, error) {
-	return namedSources("--flink", o.flink, func(name, url string) (poller.Source, error) {
-		if !decision.IsClusterName(name) {
-			return poller.Source{}, errors.New("the name " + decision.ClusterNameRule)
+func (o *sourceOptions) flinkSources(options flinkapi.Options) ([]source.Source, error) {
+	return namedSources("--flink", o.flink, func(name, url string) (source.Source, error) {
+		if !protocol.IsClusterName(name) {
+			return source.Source{}, errors.New("the name " + protocol.ClusterNameRule)
 		}
 		client, err := flinkapi.New(url, options)
-		return flinksource.New(name, client), err
+		return flink.New(name, client), err
 	})
 }
 
-func namedSources(flag string, pairs []string, build func(name, url string) (poller.Source, error)) ([]poller.Source, error) {
-	var sources []poller.Source
+func namedSources(flag string, pairs []string, build func(name, url string) (source.Source, error)) ([]source.Source, error) {
+	var sources []source.Source
 	seen := map[string]bool{}
 	for i, pair := range pairs {
 		name, url, found := strings.Cut(pair, "=")

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"slotwise/internal/fleet"
 )
 
 // Verdict is the cause that was found.
@@ -28,32 +30,7 @@ const (
 	skewFactor = 2
 	// SlowFactor is how many times the usual time for a record makes a subtask slow.
 	SlowFactor = 1.5
-	// leastBusy keeps a ratio of busy times finite.
-	leastBusy = 0.01
 )
-
-// Vertex is a chain of operators, with its running subtasks.
-type Vertex struct {
-	Name     string
-	IsSource bool
-	Subtasks []Subtask
-}
-
-// Subtask is one subtask over the last few seconds.
-type Subtask struct {
-	Index            int     `json:"subtask"`
-	TaskManager      string  `json:"taskManager"`
-	Node             string  `json:"node,omitempty" doc:"Absent if the TaskManager can't be mapped"`
-	Busy             float64 `json:"busy" doc:"The share of its time"`
-	BackPressured    float64 `json:"backPressured" doc:"The share of its time"`
-	RecordsPerSecond float64 `json:"recordsPerSecond" doc:"Read, or for a source written"`
-	// BestEffort is the lowest Effort of this attempt so far.
-	BestEffort float64 `json:"-"`
-}
-
-// Effort is the busy time for one record. Flink counts no records for a job of one vertex, and
-// then busy time alone must do.
-func (s Subtask) Effort() float64 { return max(s.Busy, leastBusy) / cmp.Or(s.RecordsPerSecond, 1) }
 
 // Diagnosis is a verdict with its evidence.
 type Diagnosis struct {
@@ -66,7 +43,7 @@ type Diagnosis struct {
 // Evidence is the subtask that sets the job's pace, beside the others of its vertex.
 type Evidence struct {
 	Vertex string `json:"vertex"`
-	Subtask
+	fleet.Subtask
 	NodeCPU                 float64 `json:"nodeCpu,omitempty" doc:"The share of its CPU that the node uses. Absent with no valid reading."`
 	SiblingBusy             float64 `json:"siblingBusy" doc:"The median of the vertex's other subtasks"`
 	SiblingRecordsPerSecond float64 `json:"siblingRecordsPerSecond" doc:"The median of the vertex's other subtasks"`
@@ -74,9 +51,9 @@ type Evidence struct {
 	MostBackPressured       float64 `json:"mostBackPressured" doc:"The highest share in the job"`
 }
 
-// Of takes the share of its CPU that each node uses, and the share from which a node is hot.
-func Of(vertices []Vertex, nodeCPU map[string]float64, hotThreshold float64) Diagnosis {
-	suspects := suspectsOf(vertices, nodeCPU)
+// Of takes vertices whose subtasks have their nodes.
+func Of(vertices []fleet.Vertex, nodes Nodes) Diagnosis {
+	suspects := suspectsOf(vertices, nodes)
 	if len(suspects) == 0 {
 		return Diagnosis{Verdict: Unknown, Summary: "Flink has given no figures for the job yet"}
 	}
@@ -91,7 +68,7 @@ func Of(vertices []Vertex, nodeCPU map[string]float64, hotThreshold float64) Dia
 		}
 	}
 	for _, e := range suspects {
-		if e.NodeCPU >= hotThreshold && e.Slowdown >= SlowFactor {
+		if nodes.IsHot(e.Node) && e.Slowdown >= SlowFactor {
 			return e.explains(HotNode, "takes %.1f times as long for a record on node %s, whose CPU is at %.0f%%", e.Slowdown, e.Node, 100*e.NodeCPU)
 		}
 	}
@@ -103,7 +80,7 @@ func (e Evidence) explains(verdict Verdict, format string, figures ...any) Diagn
 }
 
 // suspectsOf describes the busiest subtask of each vertex on each node, busiest first.
-func suspectsOf(vertices []Vertex, nodeCPU map[string]float64) []Evidence {
+func suspectsOf(vertices []fleet.Vertex, nodes Nodes) []Evidence {
 	var suspects []Evidence
 	var mostBusy, mostBackPressured float64
 	for _, vertex := range vertices {
@@ -113,11 +90,11 @@ func suspectsOf(vertices []Vertex, nodeCPU map[string]float64) []Evidence {
 	}
 	for _, vertex := range vertices {
 		seen := map[string]bool{}
-		for _, s := range slices.SortedStableFunc(slices.Values(vertex.Subtasks), func(a, b Subtask) int { return cmp.Compare(b.Busy, a.Busy) }) {
+		for _, s := range slices.SortedStableFunc(slices.Values(vertex.Subtasks), func(a, b fleet.Subtask) int { return cmp.Compare(b.Busy, a.Busy) }) {
 			if s.Busy >= min(suspect, mostBusy) && !seen[s.Node] {
 				seen[s.Node] = true
-				e := vertex.compare(s)
-				e.NodeCPU, e.MostBackPressured = nodeCPU[s.Node], mostBackPressured
+				e := compareWithSiblings(vertex, s)
+				e.NodeCPU, e.MostBackPressured = nodes.CPUShare(s.Node), mostBackPressured
 				suspects = append(suspects, e)
 			}
 		}
@@ -126,7 +103,7 @@ func suspectsOf(vertices []Vertex, nodeCPU map[string]float64) []Evidence {
 	return suspects
 }
 
-func (v Vertex) compare(s Subtask) Evidence {
+func compareWithSiblings(v fleet.Vertex, s fleet.Subtask) Evidence {
 	var busy, records, effortsElsewhere []float64
 	for _, sibling := range v.Subtasks {
 		if sibling.Index == s.Index {
@@ -140,18 +117,6 @@ func (v Vertex) compare(s Subtask) Evidence {
 	}
 	usual := cmp.Or(median(effortsElsewhere), s.BestEffort, s.Effort())
 	return Evidence{Vertex: v.Name, Subtask: s, SiblingBusy: median(busy), SiblingRecordsPerSecond: median(records), Slowdown: s.Effort() / usual}
-}
-
-// Throughput is the records that the job's sources write in a second.
-func Throughput(vertices []Vertex) (recordsPerSecond float64) {
-	for _, vertex := range vertices {
-		for _, s := range vertex.Subtasks {
-			if vertex.IsSource {
-				recordsPerSecond += s.RecordsPerSecond
-			}
-		}
-	}
-	return recordsPerSecond
 }
 
 // median is 0 for no values.

@@ -118,7 +118,7 @@ func (s *Snapshot) addMachine(machine Machine, last *Node) {
 	if s.nodes[machine.Name] == nil {
 		node := &Node{Machine: machine}
 		if last != nil {
-			node.Reading, node.backgroundCPU = last.Reading, last.backgroundCPU
+			node.Reading, node.CPUWithoutFlink = last.Reading, last.CPUWithoutFlink
 		}
 		s.nodes[machine.Name], s.Nodes = node, append(s.Nodes, node)
 	}
@@ -152,8 +152,8 @@ func (n *Node) offer(reading scoring.Reading, arrived time.Time) {
 		return
 	}
 	// The outgoing reading is judged, because only by now have Flink's polls covered its window.
-	if n.Reading != nil && len(n.TaskManagers) > 0 && n.slotsDuring(*n.Reading) == 0 {
-		n.backgroundCPU = n.Reading.Usage.CPU
+	if n.Reading != nil && len(n.TaskManagers) > 0 && n.SlotsDuring(*n.Reading) == 0 {
+		n.CPUWithoutFlink = n.Reading.Usage.CPU
 	}
 	n.Reading = &reading
 }

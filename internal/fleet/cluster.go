@@ -37,6 +37,16 @@ type Job struct {
 	Figures      JobFigures
 }
 
+// RunningJobNames are the names of the jobs that are at work.
+func (c *Cluster) RunningJobNames() (names []string) {
+	for _, job := range c.Jobs {
+		if !job.RunningSince.IsZero() {
+			names = append(names, job.Name)
+		}
+	}
+	return names
+}
+
 // after returns the cluster that a new poll shows, with the history of this one.
 func (c Cluster) after(report *FlinkReport, polledAt time.Time) Cluster {
 	next := Cluster{Name: c.Name, PolledAt: polledAt, Jobs: make(map[string]Job, len(report.Jobs))}

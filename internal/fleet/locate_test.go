@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/fleet"
-	"slotwise/internal/podfit"
+	"slotwise/internal/fleet/podfit"
 )
 
 func TestTaskManagersAreMappedToNodes(t *testing.T) {

@@ -21,14 +21,14 @@ type OccupancyChange struct {
 
 // With returns the occupancy after a count. The first count is taken to have always held.
 func (o Occupancy) With(at time.Time, inUse int) Occupancy {
-	const mostChanges = 64
+	const maxChanges = 64
 	if len(o) == 0 {
 		return Occupancy{{InUse: inUse}}
 	}
 	if o.Latest() == inUse {
 		return o
 	}
-	for len(o) >= mostChanges || (len(o) > 1 && at.Sub(o[1].At) > occupancyMemory) {
+	for len(o) >= maxChanges || (len(o) > 1 && at.Sub(o[1].At) > occupancyMemory) {
 		o = o[1:]
 	}
 	return append(slices.Clip(o), OccupancyChange{At: at, InUse: inUse})

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"slotwise/internal/podfit"
+	"slotwise/internal/fleet/podfit"
 	"slotwise/scoring"
 )
 

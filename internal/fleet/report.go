@@ -3,12 +3,8 @@
 package fleet
 
 import (
-	"time"
-
 	"slotwise/flinkapi"
-	"slotwise/internal/diagnosis"
-	"slotwise/internal/irlate"
-	"slotwise/internal/podfit"
+	"slotwise/internal/fleet/podfit"
 	"slotwise/scoring"
 )
 
@@ -51,16 +47,6 @@ type FlinkReport struct {
 	SlotsByJob map[string]map[string]int
 	// Figures are by job id.
 	Figures map[string]JobFigures
-}
-
-// JobFigures are what Flink has counted of a running job. Their subtasks have no nodes yet.
-type JobFigures struct {
-	At       time.Time
-	Vertices []diagnosis.Vertex
-	// Stages are the running vertices of a batch job.
-	Stages []irlate.Stage
-	// JVMCPU is the whole usage of each of the job's TaskManagers, by its own account.
-	JVMCPU map[string]scoring.Cores
 }
 
 // Kind is what a source polls.

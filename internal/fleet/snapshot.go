@@ -2,10 +2,10 @@ package fleet
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"slotwise/scoring"
-	"slotwise/slots"
 )
 
 // Snapshot is the fleet at one moment. Nothing in it changes but its [Pods], so no request waits for a poll.
@@ -22,6 +22,15 @@ type Snapshot struct {
 	podReadings    map[PodName]scoring.Reading
 	podReadingsAt  time.Time
 }
+
+// Live gives the current snapshot and the time. Tests set both.
+type Live struct {
+	Snapshot func() *Snapshot
+	Now      func() time.Time
+}
+
+// Latest is the latest of some moments.
+func Latest(moments ...time.Time) time.Time { return slices.MaxFunc(moments, time.Time.Compare) }
 
 // SourceStatus is the health of a source.
 type SourceStatus struct {
@@ -42,14 +51,23 @@ type Node struct {
 	TaskManagers []*TaskManager
 	// IO is 0 unless node_exporter gives it.
 	IO IO
-	// backgroundCPU is the usage at the last reading during which no polled slot was in use.
-	backgroundCPU scoring.Cores
-	loadAverage   float64
-	loadAverageAt time.Time
+	// CPUWithoutFlink is the usage at the last reading during which no polled slot was in use.
+	CPUWithoutFlink scoring.Cores
+	loadAverage     float64
+	loadAverageAt   time.Time
 }
 
 // Node returns nil for a name that no source knows.
 func (s *Snapshot) Node(name string) *Node { return s.nodes[name] }
+
+// NodeNames are those of all nodes, in order.
+func (s *Snapshot) NodeNames() []string {
+	names := make([]string, len(s.Nodes))
+	for i, node := range s.Nodes {
+		names[i] = node.Name
+	}
+	return names
+}
 
 // Settled reports whether every configured source has been polled once, with whatever result. A
 // cluster that is found later must not make the service unready.
@@ -76,22 +94,32 @@ func (n *Node) CheckReading(f Freshness) error {
 	return n.Reading.CheckAge(f.Now, f.MaxAge)
 }
 
-// ForPlan is the node as a plan sees it, before any projection.
-func (n *Node) ForPlan(f Freshness) slots.Node {
-	node := slots.Node{Name: n.Name, Allocatable: n.Allocatable, Unavailable: n.Unavailable}
-	if n.CheckReading(f) == nil {
-		node.Usage, node.ReadingStart = &n.Reading.Usage, n.Reading.Start()
+// LoadAverage is nil unless a source has given a recent one.
+func (n *Node) LoadAverage(f Freshness) *float64 {
+	if f.Now.Sub(n.loadAverageAt) > f.MaxAge {
+		return nil
 	}
-	if f.Now.Sub(n.loadAverageAt) <= f.MaxAge {
-		node.LoadAverage = &n.loadAverage
-	}
-	return node
+	return &n.loadAverage
 }
 
-// CPUShare is the share of its allocatable CPU that the node uses. It is 0 with no valid reading.
-func (n *Node) CPUShare(f Freshness) float64 {
-	if n.CheckReading(f) != nil || n.Allocatable.CPU == 0 {
-		return 0
+// SlotsDuring is how many slots of the node's polled TaskManagers were in use during a reading.
+func (n *Node) SlotsDuring(reading scoring.Reading) int {
+	total := 0
+	for _, tm := range n.TaskManagers {
+		total += tm.Occupancy.During(reading)
 	}
-	return float64(n.Reading.Usage.CPU / n.Allocatable.CPU)
+	return total
+}
+
+// PodReading is nil unless there is a pod at the location, with a reading that may be used.
+func (s *Snapshot) PodReading(at Location, f Freshness) *scoring.Reading {
+	node := s.nodes[at.Node]
+	if at.Pod == nil || node == nil {
+		return nil
+	}
+	reading := s.podReadings[at.Pod.PodName]
+	if reading.Check(s.podReadingsAt, node.Capacity) != nil || reading.CheckAge(f.Now, f.MaxAge) != nil {
+		return nil
+	}
+	return &reading
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"slotwise/internal/irlate"
 	"slotwise/slots"
 )
 
@@ -33,11 +32,6 @@ func defaultBatchSettings() BatchSettings {
 // Withholds reports whether slots may be kept from a job that has been short of them for so long.
 func (s BatchSettings) Withholds(waitedMillis int64) bool {
 	return s.Gate == Withhold && float64(waitedMillis) < 1000*s.WithholdSeconds
-}
-
-// BackupRules are the settings that IR-LATE takes.
-func (s BatchSettings) BackupRules() irlate.Rules {
-	return irlate.Rules{MinAgeSeconds: s.BackupMinAgeSeconds, DiskBytesPerSecond: s.DiskBytesPerSecond}
 }
 
 func (s BatchSettings) validate() error {

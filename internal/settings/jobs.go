@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	jobsKey      = "jobs"
-	jobsKind     = "an object of job names, each with an object of settings"
-	mostJobNames = 1000
+	jobsKey     = "jobs"
+	jobsKind    = "an object of job names, each with an object of settings"
+	maxJobNames = 1000
 	// leastLearned keeps the slots of an idle job from counting as nothing.
 	leastLearned = 0.01
 )
@@ -92,8 +92,8 @@ func patchedJobs(stored, patch json.RawMessage) (json.RawMessage, error) {
 			delete(jobs, name)
 		}
 	}
-	if len(jobs) > mostJobNames {
-		return nil, &slots.FieldError{Field: jobsKey, Problem: fmt.Sprintf("%d names are over the limit of %d", len(jobs), mostJobNames)}
+	if len(jobs) > maxJobNames {
+		return nil, &slots.FieldError{Field: jobsKey, Problem: fmt.Sprintf("%d names are over the limit of %d", len(jobs), maxJobNames)}
 	}
 	return json.Marshal(jobs)
 }

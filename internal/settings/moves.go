@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"slotwise/internal/moves"
 	"slotwise/slots"
 )
 
@@ -19,8 +18,15 @@ const (
 	AutoMoves   Moves = "auto"
 )
 
-// LongestCooldown bounds how far back the limits on moves can look.
-const LongestCooldown = 24 * time.Hour
+const (
+	// LongestCooldown is the limit of the setting moveCooldownSeconds.
+	LongestCooldown = 24 * time.Hour
+	// CooldownsBeforeReturn is how long a job stays away from a node that it left, so that two nodes
+	// that take turns at being hot can't bounce it at each cooldown.
+	CooldownsBeforeReturn = 4
+	// LongestMoveLookBack is how old a move can be, and still count against another.
+	LongestMoveLookBack = CooldownsBeforeReturn * LongestCooldown
+)
 
 // MoveSettings are the settings for diagnosis and moves.
 type MoveSettings struct {
@@ -39,10 +45,8 @@ func DefaultMoveSettings() MoveSettings {
 // MoveHold is MoveHoldSeconds as a duration.
 func (s MoveSettings) MoveHold() time.Duration { return duration(s.MoveHoldSeconds) }
 
-// MoveLimits are the cooldown and the budget.
-func (s MoveSettings) MoveLimits() moves.Limits {
-	return moves.Limits{Cooldown: duration(s.MoveCooldownSeconds), PerHour: s.MovesPerHour}
-}
+// MoveCooldown is MoveCooldownSeconds as a duration.
+func (s MoveSettings) MoveCooldown() time.Duration { return duration(s.MoveCooldownSeconds) }
 
 // MovesFor is the setting for the jobs of one name.
 func (s Settings) MovesFor(jobName string) Moves { return *cmp.Or(s.Jobs[jobName].Moves, &s.Moves) }

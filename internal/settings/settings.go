@@ -14,16 +14,6 @@ import (
 	"slotwise/slots"
 )
 
-// Mode says what becomes of orderings.
-type Mode string
-
-// The modes.
-const (
-	Apply  Mode = "apply"
-	Shadow Mode = "shadow"
-	Off    Mode = "off"
-)
-
 // Settings are the values in force for the fleet, or for one cluster.
 type Settings struct {
 	Delta                float64       `json:"delta" minimum:"0" maximum:"1" doc:"δ, the weight of CPU against memory in a score"`

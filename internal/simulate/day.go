@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"slotwise/internal/capacity"
+	"slotwise/internal/control/moves"
 	"slotwise/internal/diagnosis"
-	"slotwise/internal/moves"
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/scoring"
 )
@@ -33,7 +35,7 @@ type MadeMove struct {
 	AtSeconds float64 `json:"atSeconds"`
 	Job       string  `json:"job"`
 	From      string  `json:"from"`
-	moves.Plan
+	record.MovePlan
 }
 
 // CompareMoves starts the model's jobs at once, as many as the load asks for, and runs them through
@@ -63,9 +65,9 @@ func CompareMoves(ctx context.Context, model Model, load float64, rules settings
 		GainSeconds: moving.work + moving.lost - staying.work, CostSeconds: moving.lost, Moves: []MadeMove{},
 	}
 	for i, move := range moving.made {
-		outcome.Moves = append(outcome.Moves, MadeMove{AtSeconds: move.ApprovedAt.Sub(clock(0)).Seconds(), Job: move.Job, From: move.From, Plan: move.Plan})
-		if slices.ContainsFunc(moving.made[i+1:], func(later moves.Move) bool {
-			return later.Job == move.Job && later.ApprovedAt.Sub(move.ApprovedAt) < rules.MoveLimits().Cooldown
+		outcome.Moves = append(outcome.Moves, MadeMove{AtSeconds: move.ApprovedAt.Sub(clock(0)).Seconds(), Job: move.Job, From: move.From, MovePlan: move.MovePlan})
+		if slices.ContainsFunc(moving.made[i+1:], func(later record.Move) bool {
+			return later.Job == move.Job && later.ApprovedAt.Sub(move.ApprovedAt) < rules.MoveCooldown()
 		}) {
 			outcome.Undone++
 		}
@@ -76,10 +78,10 @@ func CompareMoves(ctx context.Context, model Model, load float64, rules settings
 // day runs in steps of one reading's window.
 type day struct {
 	*world
-	rules settings.MoveSettings
-	pause time.Duration
-	heat  moves.Heat
-	made  []moves.Move
+	rules    settings.MoveSettings
+	pause    time.Duration
+	hotSince capacity.HotSince
+	made     []record.Move
 	// pausedUntil is by job.
 	pausedUntil map[*execution]float64
 	work, lost  float64
@@ -113,22 +115,23 @@ func (d *day) survey() {
 	}
 	var hot []string
 	for _, n := range d.nodes {
-		if usage[n] += d.background(n, max(0, d.now-d.ReadingDelay-window/2.0)).CPU; float64(usage[n]) >= d.rules.HotThreshold*float64(n.Allocatable.CPU) {
+		usage[n] += d.background(n, max(0, d.now-d.ReadingDelay-window/2.0)).CPU
+		if capacity.IsHot(usage[n], n.Allocatable.CPU, d.rules.HotThreshold) {
 			hot = append(hot, n.Name)
 		}
 	}
 	now := clock(d.now)
-	d.heat = d.heat.After(hot, now)
+	d.hotSince = d.hotSince.After(hot, now)
 	for _, e := range d.running {
 		for _, tm := range e.slots {
-			move := moves.Move{Job: fmt.Sprint("job-", e.index), From: tm.Node}
-			since, isHot := d.heat[tm.Node]
+			move := record.Move{Job: fmt.Sprint("job-", e.index), From: tm.Node}
+			since, isHot := d.hotSince[tm.Node]
 			hotFor := min(now.Sub(since), now.Sub(clock(d.pausedUntil[e])))
-			if !isHot || hotFor < d.rules.MoveHold() || 1/e.rate < diagnosis.SlowFactor || d.rules.MoveLimits().Forbid(move, d.made, now) != "" {
+			if !isHot || hotFor < d.rules.MoveHold() || 1/e.rate < diagnosis.SlowFactor || moves.LimitsOf(d.rules).Forbid(move, d.made, now) != "" {
 				continue
 			}
 			var whyNot string
-			if move.Plan, whyNot = moves.Weigh(d.caseOf(e, move, hotFor, usage)); whyNot == "" {
+			if move.MovePlan, whyNot = moves.Weigh(d.caseOf(e, move, hotFor, usage)); whyNot == "" {
 				d.carryOut(e, move)
 				return // The next reading shows its effect.
 			}
@@ -136,34 +139,34 @@ func (d *day) survey() {
 	}
 }
 
-func (d *day) caseOf(e *execution, move moves.Move, hotFor time.Duration, usage map[*node]scoring.Cores) moves.Case {
+func (d *day) caseOf(e *execution, move record.Move, hotFor time.Duration, usage map[*node]scoring.Cores) moves.Case {
 	c := moves.Case{From: move.From, Slowdown: 1 / e.rate, HotThreshold: d.rules.HotThreshold, HotFor: hotFor, Cost: d.pause}
 	held := map[*taskManager]int{}
 	for _, tm := range e.slots {
 		held[tm]++
 	}
 	for _, n := range d.nodes {
-		host := moves.Host{Node: n.Name, Allocatable: n.Allocatable.CPU, Others: usage[n], Barred: n.Unavailable}
-		if d.rules.MoveLimits().LeftLately(move, n.Name, d.made, clock(d.now)) {
-			host.Barred = "was left lately"
+		host := moves.Node{Name: n.Name, CPU: scoring.NodeCPU{Allocatable: n.Allocatable.CPU, Others: usage[n]}, Refusal: n.Unavailable}
+		if moves.LimitsOf(d.rules).LeftLately(move, n.Name, d.made, clock(d.now)) {
+			host.Refusal = "was left lately"
 		}
 		slotCPU := scoring.Cores(e.rate) * d.slotCPU(n)
 		for _, tm := range n.taskManagers {
-			host.Others -= slotCPU * scoring.Cores(held[tm])
-			seat := moves.Seat{TaskManager: tm.ID, Held: held[tm], Limit: tm.CPULimit}
+			host.CPU.Others -= slotCPU * scoring.Cores(held[tm])
+			seat := moves.TaskManager{ID: tm.ID, Held: held[tm], Request: tm.CPURequest, Limit: tm.CPULimit}
 			if !tm.Blocked {
 				seat.Free = tm.FreeSlots
 			}
-			host.Seats = append(host.Seats, seat)
+			host.TaskManagers = append(host.TaskManagers, seat)
 		}
-		if c.Hosts = append(c.Hosts, host); n.Name == move.From {
+		if c.Nodes = append(c.Nodes, host); n.Name == move.From {
 			c.SlotCPU = slotCPU
 		}
 	}
 	return c
 }
 
-func (d *day) carryOut(e *execution, move moves.Move) {
+func (d *day) carryOut(e *execution, move record.Move) {
 	occupy(e.slots, -1)
 	e.slots = slices.DeleteFunc(slices.Clone(e.slots), func(tm *taskManager) bool { return tm.Node == move.From })
 	for _, destination := range move.To {
@@ -172,6 +175,6 @@ func (d *day) carryOut(e *execution, move moves.Move) {
 	occupy(e.slots, 1)
 	d.pausedUntil[e] = d.now + window + d.pause.Seconds()
 	move.Approve("auto", clock(d.now))
-	move.Enter(moves.Succeeded, "", clock(d.pausedUntil[e]))
+	move.Enter(record.MoveSucceeded, "", clock(d.pausedUntil[e]))
 	d.made = append(d.made, move)
 }

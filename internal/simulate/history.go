@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"slotwise/internal/store"
-	"slotwise/internal/trace"
+	"slotwise/internal/record"
+	"slotwise/internal/simulate/trace"
 	"slotwise/slots"
 )
 
@@ -14,13 +14,13 @@ import (
 var ErrNoHistory = errors.New("no reading of the cluster's nodes has been recorded in that time")
 
 // SetHistory takes a cluster, with the load that was recorded of each of its nodes.
-func (m *Model) SetHistory(cluster slots.Request, scoresOf func(node string) ([]store.NodeScore, error)) (err error) {
+func (m *Model) SetHistory(cluster slots.Request, scoresOf func(node string) ([]record.NodeScore, error)) (err error) {
 	// The history leaves out Flink's own load, so its slots are free too.
 	for i, tm := range cluster.TaskManagers {
 		cluster.TaskManagers[i].FreeSlots = tm.Slots
 	}
 	m.SetCluster(cluster)
-	history := map[string][]store.NodeScore{}
+	history := map[string][]record.NodeScore{}
 	for _, node := range m.Cluster.Nodes {
 		if history[node.Name], err = scoresOf(node.Name); err != nil {
 			return err
@@ -31,7 +31,7 @@ func (m *Model) SetHistory(cluster slots.Request, scoresOf func(node string) ([]
 }
 
 // traceOf turns recorded scores, by node, into the load that was not Flink's.
-func traceOf(history map[string][]store.NodeScore) (trace.Trace, error) {
+func traceOf(history map[string][]record.NodeScore) (trace.Trace, error) {
 	nodes := map[string][]trace.Sample{}
 	for name, scores := range history {
 		for _, score := range scores {
@@ -52,7 +52,7 @@ func traceOf(history map[string][]store.NodeScore) (trace.Trace, error) {
 
 // JobsOf turns the runs that began during the model's trace into jobs. Each has the CPU time that
 // it was measured to use, and would take all the CPU that a slot is expected to.
-func JobsOf(runs []store.JobRun, model Model) []Job {
+func JobsOf(runs []record.JobRun, model Model) []Job {
 	var jobs []Job
 	for _, run := range runs {
 		if at := float64(run.BeganAt.UnixMilli())/1000 - model.Trace.Start; at >= 0 {

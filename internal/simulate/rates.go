@@ -16,13 +16,14 @@ type resource struct {
 	size, left, wanted scoring.Cores
 }
 
-// capacity is what the background load leaves, or what the TaskManagers' requests guarantee them.
-func (n *node) capacity(background scoring.Resources) scoring.Cores {
-	var requested scoring.Cores
-	for _, tm := range n.taskManagers {
-		requested += tm.CPURequest
+// supply is the CPU that the node's TaskManagers can get beside a background load.
+func (n *node) supply(background scoring.Resources) scoring.Cores {
+	claims := make([]scoring.Claim, len(n.taskManagers))
+	for i, tm := range n.taskManagers {
+		claims[i] = scoring.Claim{Request: tm.CPURequest, Limit: tm.CPULimit}
 	}
-	return max(n.Allocatable.CPU-background.CPU, min(requested, n.Allocatable.CPU))
+	cpu := scoring.NodeCPU{Allocatable: n.Allocatable.CPU, Others: background.CPU}.Share(claims)
+	return cpu.Supply()
 }
 
 // slotCPU is what a slot uses on a node, for a job at full speed.
@@ -38,7 +39,7 @@ func (w *world) setRates() {
 		ceilings[e] = 1
 		for _, tm := range e.slots {
 			background := w.background(tm.host, w.now)
-			tm.host.cpu, tm.limit = resource{left: tm.host.capacity(background)}, resource{size: tm.limit.size, left: tm.limit.size}
+			tm.host.cpu, tm.limit = resource{left: tm.host.supply(background)}, resource{size: tm.limit.size, left: tm.limit.size}
 			ceilings[e] = min(ceilings[e], w.memoryFit(tm.host, background)/tm.host.slowness)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"slotwise/internal/trace"
+	"slotwise/internal/simulate/trace"
 	"slotwise/scoring"
 	"slotwise/slots"
 )

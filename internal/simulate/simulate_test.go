@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/simulate"
-	"slotwise/internal/trace"
+	"slotwise/internal/simulate/trace"
 	"slotwise/scoring"
 	"slotwise/slots"
 )

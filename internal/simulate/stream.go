@@ -45,8 +45,8 @@ func (w *world) usableSlots() (usable float64) {
 			ceiling += min(tm.limit.size, scoring.Cores(tm.FreeSlots)*w.Cluster.Options.SlotCPU)
 		}
 		for i := range moments {
-			capacity := n.capacity(w.background(n, w.Trace.Span()*float64(i)/moments))
-			usable += float64(min(capacity, ceiling)/w.Cluster.Options.SlotCPU) / n.slowness / moments
+			supply := n.supply(w.background(n, w.Trace.Span()*float64(i)/moments))
+			usable += float64(min(supply, ceiling)/w.Cluster.Options.SlotCPU) / n.slowness / moments
 		}
 	}
 	return max(usable, leastRate)

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/record"
 )
 
 // Page is a part of a list that runs from new to old.
@@ -23,7 +23,7 @@ func (p Page) before() int64 { return cmp.Or(p.Cursor, math.MaxInt64) }
 
 const summaryColumns = `cluster, request_id, decided_at, mode, answer, outcome`
 
-func summaryFields(s *decision.Summary) []any {
+func summaryFields(s *record.Summary) []any {
 	return []any{&s.Cluster, &s.RequestID, &s.DecidedAt, &s.Mode, &s.Answer, &s.Outcome}
 }
 
@@ -36,7 +36,7 @@ type Filter struct {
 
 // ListedDecision is a line of a list.
 type ListedDecision struct {
-	decision.Summary
+	record.Summary
 	JobNames []string `json:"jobNames"`
 	Nodes    []string `json:"nodes" doc:"Those that got a slot"`
 }
@@ -62,7 +62,7 @@ func storable(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
 }
 
-func queueDecision(batch *pgx.Batch, d decision.Decision) {
+func queueDecision(batch *pgx.Batch, d record.Decision) {
 	names, ids, nodes := d.JobNames(), []string{}, []string{}
 	for i, job := range d.Request.Jobs {
 		names[i], ids = storable(names[i]), append(ids, job.ID)
@@ -79,8 +79,8 @@ func queueDecision(batch *pgx.Batch, d decision.Decision) {
 }
 
 // Decision returns one decision with its evidence, or [ErrNotFound].
-func (s *Store) Decision(ctx context.Context, id string) (decision.Decision, error) {
-	var d decision.Decision
+func (s *Store) Decision(ctx context.Context, id string) (record.Decision, error) {
+	var d record.Decision
 	key, err := uuid.Parse(id)
 	if err != nil {
 		return d, ErrNotFound

@@ -10,11 +10,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
 )
 
 // PeekName returns the name that [Store.NameCluster] would, and stores nothing.
-func (s *Store) PeekName(ctx context.Context, home decision.Home) (name string, isStored bool, err error) {
+func (s *Store) PeekName(ctx context.Context, home protocol.ClusterRef) (name string, isStored bool, err error) {
 	return peekName(ctx, s.pool, home)
 }
 
@@ -22,7 +22,7 @@ type rowReader interface {
 	QueryRow(context.Context, string, ...any) pgx.Row
 }
 
-func peekName(ctx context.Context, db rowReader, home decision.Home) (name string, isStored bool, err error) {
+func peekName(ctx context.Context, db rowReader, home protocol.ClusterRef) (name string, isStored bool, err error) {
 	var stored *string
 	var taken []string
 	err = db.QueryRow(ctx, `
@@ -42,7 +42,7 @@ func peekName(ctx context.Context, db rowReader, home decision.Home) (name strin
 
 // NameCluster returns the name of the cluster at a home: its id, or id.namespace if another home
 // had that first. A name that the user chose, unless empty, replaces it and is taken from any other.
-func (s *Store) NameCluster(ctx context.Context, home decision.Home, chosen string, now time.Time) (string, error) {
+func (s *Store) NameCluster(ctx context.Context, home protocol.ClusterRef, chosen string, now time.Time) (string, error) {
 	name, isStored, err := s.PeekName(ctx, home)
 	if err != nil || (isStored && cmp.Or(chosen, name) == name) {
 		return name, err
@@ -71,12 +71,12 @@ func (s *Store) NameCluster(ctx context.Context, home decision.Home, chosen stri
 // RecordDiscovered names the clusters, in their order, and forgets those that were discovered
 // before and are not among them. A forgotten one keeps its name and settings for when it is back.
 // One that is over MaxClusters has no name.
-func (s *Store) RecordDiscovered(ctx context.Context, homes []decision.Home, now time.Time) ([]string, error) {
+func (s *Store) RecordDiscovered(ctx context.Context, homes []protocol.ClusterRef, now time.Time) ([]string, error) {
 	known, err := s.Homes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	byHome := make(map[decision.Home]string, len(known))
+	byHome := make(map[protocol.ClusterRef]string, len(known))
 	for name, home := range known {
 		byHome[home] = name
 	}
@@ -100,11 +100,11 @@ func (s *Store) RecordDiscovered(ctx context.Context, homes []decision.Home, now
 }
 
 // Homes are by the names of their clusters.
-func (s *Store) Homes(ctx context.Context) (map[string]decision.Home, error) {
+func (s *Store) Homes(ctx context.Context) (map[string]protocol.ClusterRef, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT name, namespace, cluster_id FROM cluster_homes`)
-	homes := map[string]decision.Home{}
+	homes := map[string]protocol.ClusterRef{}
 	var name string
-	var home decision.Home
+	var home protocol.ClusterRef
 	_, err := pgx.ForEachRow(rows, []any{&name, &home.Namespace, &home.ClusterID}, func() error {
 		homes[name] = home
 		return nil
@@ -113,8 +113,8 @@ func (s *Store) Homes(ctx context.Context) (map[string]decision.Home, error) {
 }
 
 // Home is nil for a cluster that is not known to be on Kubernetes.
-func (s *Store) Home(ctx context.Context, cluster string) (*decision.Home, error) {
-	var home decision.Home
+func (s *Store) Home(ctx context.Context, cluster string) (*protocol.ClusterRef, error) {
+	var home protocol.ClusterRef
 	err := s.pool.QueryRow(ctx, `SELECT namespace, cluster_id FROM cluster_homes WHERE name = $1`, cluster).Scan(&home.Namespace, &home.ClusterID)
 	if err != nil {
 		return nil, optional(err)

@@ -7,15 +7,16 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
 )
 
 // RecordCheckIn notes that a hook is alive, and what it said of its jobs.
-func (s *Store) RecordCheckIn(ctx context.Context, cluster string, checkIn decision.CheckIn, now time.Time) error {
+func (s *Store) RecordCheckIn(ctx context.Context, cluster string, checkIn protocol.CheckIn, now time.Time) error {
 	if err := s.admit(ctx, s.pool, cluster); err != nil {
 		return err
 	}
-	jobs := map[string]decision.Inspection{}
+	jobs := map[string]protocol.Inspection{}
 	for _, job := range checkIn.Jobs {
 		jobs[job.ID] = job
 	}
@@ -29,15 +30,15 @@ func (s *Store) RecordCheckIn(ctx context.Context, cluster string, checkIn decis
 }
 
 // Hook is empty for a cluster whose hook has not checked in.
-func (s *Store) Hook(ctx context.Context, cluster string, now time.Time) (decision.Hook, error) {
+func (s *Store) Hook(ctx context.Context, cluster string, now time.Time) (record.Hook, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT seen_at, speculation_is_off, jobs, requests_with_no_free_slot FROM hooks WHERE cluster = $1 ORDER BY seen_at`, cluster)
-	hook := decision.Hook{Jobs: map[string]decision.Inspection{}}
-	var one decision.Hook
+	hook := record.Hook{Jobs: map[string]protocol.Inspection{}}
+	var one record.Hook
 	_, err := pgx.ForEachRow(rows, []any{&hook.SeenAt, &hook.SpeculationIsOff, &one.Jobs, &one.RequestsWithNoFreeSlot}, func() error {
-		if decision.IsAlive(hook.SeenAt, now) {
+		if record.IsAlive(hook.SeenAt, now) {
 			maps.Copy(hook.Jobs, one.Jobs)
 		}
-		hook.RequestsWithNoFreeSlot, one = hook.RequestsWithNoFreeSlot+one.RequestsWithNoFreeSlot, decision.Hook{}
+		hook.RequestsWithNoFreeSlot, one = hook.RequestsWithNoFreeSlot+one.RequestsWithNoFreeSlot, record.Hook{}
 		return nil
 	})
 	return hook, err

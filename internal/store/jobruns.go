@@ -2,10 +2,10 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"slotwise/internal/record"
 	"slotwise/scoring"
 )
 
@@ -15,19 +15,9 @@ const (
 	runsRemembered    = 3
 )
 
-// JobRun is what was measured of one run of a job.
-type JobRun struct {
-	ID      string        `json:"id"`
-	Name    string        `json:"name"`
-	BeganAt time.Time     `json:"beganAt"`
-	ReadAt  time.Time     `json:"readAt" doc:"The end of the last reading that showed it at work"`
-	Slots   int           `json:"slots" doc:"The most that it was seen to hold"`
-	SlotCPU scoring.Cores `json:"slotCpu" doc:"The cores that one slot used, on average"`
-}
-
 // RecordJobSamples folds one reading of each job into its run. A reading that is already in, by
 // this replica or another, is skipped.
-func (s *Store) RecordJobSamples(ctx context.Context, cluster string, samples []JobRun) error {
+func (s *Store) RecordJobSamples(ctx context.Context, cluster string, samples []record.JobRun) error {
 	batch := &pgx.Batch{}
 	batch.Queue(`SELECT ` + withoutFlush)
 	for _, run := range samples {
@@ -46,12 +36,12 @@ func (s *Store) RecordJobSamples(ctx context.Context, cluster string, samples []
 }
 
 // JobRuns lists a cluster's runs, and where the page ends.
-func (s *Store) JobRuns(ctx context.Context, cluster string, page Page) (runs []JobRun, cursor int64, err error) {
+func (s *Store) JobRuns(ctx context.Context, cluster string, page Page) (runs []record.JobRun, cursor int64, err error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT id, name, began_at, read_at, slots, slot_cpu, sequence FROM job_runs
 		WHERE cluster = $1 AND sequence < $2 ORDER BY sequence DESC LIMIT $3`, cluster, page.before(), page.Limit)
-	runs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (JobRun, error) {
-		var run JobRun
+	runs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (record.JobRun, error) {
+		var run record.JobRun
 		var name []byte
 		err := row.Scan(&run.ID, &name, &run.BeganAt, &run.ReadAt, &run.Slots, &run.SlotCPU, &cursor)
 		run.Name = string(name)

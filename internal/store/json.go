@@ -7,7 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
 )
 
 // useFastJSON replaces encoding/json, which takes most of the time that an ordering holds its locks.
@@ -18,5 +19,5 @@ func useFastJSON(connection *pgx.Conn) {
 
 // prepareJSON spares the first ordering the compiling of its codecs.
 func prepareJSON() error {
-	return sonic.PretouchMany([]reflect.Type{reflect.TypeFor[decision.Evidence](), reflect.TypeFor[decision.Memory](), reflect.TypeFor[decision.Answer]()})
+	return sonic.PretouchMany([]reflect.Type{reflect.TypeFor[record.Evidence](), reflect.TypeFor[record.ClusterState](), reflect.TypeFor[protocol.Answer]()})
 }

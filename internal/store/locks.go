@@ -33,8 +33,8 @@ func (s *Store) locked(ctx context.Context, key int64, work func(transaction, *p
 // each other, so they run side by side. Whoever takes the fleet's lock still waits for them all.
 func (s *Store) lockedFor(ctx context.Context, cluster string, nodes []string, work func(transaction, *pgx.Batch) error) error {
 	// Postgres has room for about 64 locks a connection.
-	const mostLocks, namespace = 128, 0x736c6f75 << 32
-	if len(nodes) >= mostLocks {
+	const maxLocks, namespace = 128, 0x736c6f75 << 32
+	if len(nodes) >= maxLocks {
 		return s.locked(ctx, orderingLock, work)
 	}
 	keys := make([]int64, 0, len(nodes)+1)

@@ -9,14 +9,14 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
-	"slotwise/internal/moves"
+	"slotwise/internal/record"
 )
 
 // ChangeMoves hands change the open moves and those that changed since a moment, oldest first, and
 // stores what it returns in their place. One replica at a time does so, and no step is taken twice.
-func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]moves.Move) ([]moves.Move, error)) error {
+func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]record.Move) ([]record.Move, error)) error {
 	return s.locked(ctx, movesLock, func(tx transaction, reads *pgx.Batch) error {
-		before := queueRecords[moves.Move](reads, `moves WHERE is_open OR changed_at > $1`, since)
+		before := queueRecords[record.Move](reads, `moves WHERE is_open OR changed_at > $1`, since)
 		if err := tx.SendBatch(ctx, reads).Close(); err != nil {
 			return err
 		}
@@ -24,7 +24,7 @@ func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]
 		if err != nil {
 			return err
 		}
-		stored, writes := make(map[string]moves.Move, len(*before)), &pgx.Batch{}
+		stored, writes := make(map[string]record.Move, len(*before)), &pgx.Batch{}
 		for _, move := range *before {
 			stored[move.ID] = move
 		}
@@ -46,20 +46,20 @@ func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]
 }
 
 // OpenMoves lists the advice and the moves that are under way, of a cluster or of the [Fleet].
-func (s *Store) OpenMoves(ctx context.Context, cluster string) ([]moves.Move, error) {
+func (s *Store) OpenMoves(ctx context.Context, cluster string) ([]record.Move, error) {
 	batch := &pgx.Batch{}
-	open := queueRecords[moves.Move](batch, `moves WHERE is_open AND $1 IN ('', cluster)`, cluster)
+	open := queueRecords[record.Move](batch, `moves WHERE is_open AND $1 IN ('', cluster)`, cluster)
 	err := s.pool.SendBatch(ctx, batch).Close()
 	return *open, err
 }
 
 // Moves lists those of a cluster, or of the [Fleet], and where the page ends.
-func (s *Store) Moves(ctx context.Context, cluster string, page Page) ([]moves.Move, int64, error) {
-	return listRecords[moves.Move](ctx, s, "moves", cluster, page)
+func (s *Store) Moves(ctx context.Context, cluster string, page Page) ([]record.Move, int64, error) {
+	return listRecords[record.Move](ctx, s, "moves", cluster, page)
 }
 
 // Move returns one move, or [ErrNotFound].
-func (s *Store) Move(ctx context.Context, id string) (move moves.Move, err error) {
+func (s *Store) Move(ctx context.Context, id string) (move record.Move, err error) {
 	key, err := uuid.Parse(id)
 	if err != nil {
 		return move, ErrNotFound

@@ -6,33 +6,26 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/moves"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
 )
 
-// Question names what a decision needs to read.
-type Question struct {
-	Cluster string
-	// Nodes are those whose reservations and benchmarks matter.
-	Nodes    []string
-	JobNames []string
-	// SkipMemory spares a reader that has no use for it the largest part of the state.
-	SkipMemory bool
-}
+// Decider makes a decision from the stored state.
+type Decider func(record.State) (record.Change, error)
 
 // Decide is one short transaction under the locks of a cluster and its nodes: read the state, call decide, and
 // write its change. For a request that was already decided it returns the stored answer.
-func (s *Store) Decide(ctx context.Context, question Question, requestID string, decide func(decision.State) (decision.Change, error)) (decision.Answer, error) {
-	var answer decision.Answer
-	err := s.lockedFor(ctx, question.Cluster, question.Nodes, func(tx transaction, reads *pgx.Batch) error {
-		reads.Queue(`SELECT answer FROM decisions WHERE cluster = $1 AND request_id = $2`, question.Cluster, requestID).
+func (s *Store) Decide(ctx context.Context, query record.Query, requestID string, decide Decider) (protocol.Answer, error) {
+	var answer protocol.Answer
+	err := s.lockedFor(ctx, query.Cluster, query.Nodes, func(tx transaction, reads *pgx.Batch) error {
+		reads.Queue(`SELECT answer FROM decisions WHERE cluster = $1 AND request_id = $2`, query.Cluster, requestID).
 			QueryRow(func(row pgx.Row) error { return optional(row.Scan(&answer)) })
-		state, err := readState(ctx, tx, reads, question)
+		state, err := readState(ctx, tx, reads, query)
 		if err != nil || answer.DecisionID != "" {
 			return err
 		}
-		if state.Memory.Choices.Requests == 0 {
-			if err := s.admit(ctx, tx, question.Cluster); err != nil {
+		if state.ClusterState.Choices.Requests == 0 {
+			if err := s.admit(ctx, tx, query.Cluster); err != nil {
 				return err
 			}
 		}
@@ -50,40 +43,40 @@ func (s *Store) Decide(ctx context.Context, question Question, requestID string,
 }
 
 // State reads what a decision would, with no lock.
-func (s *Store) State(ctx context.Context, question Question) (decision.State, error) {
-	return readState(ctx, s.pool, &pgx.Batch{}, question)
+func (s *Store) State(ctx context.Context, query record.Query) (record.State, error) {
+	return readState(ctx, s.pool, &pgx.Batch{}, query)
 }
 
-// Memory returns [ErrNotFound] for a cluster whose hook has not called.
-func (s *Store) Memory(ctx context.Context, cluster string) (decision.Memory, error) {
-	var memory decision.Memory
-	err := s.pool.QueryRow(ctx, selectMemory+` UNION ALL SELECT '{}' FROM hooks WHERE cluster = $1 AND NOT EXISTS (`+selectMemory+`)`, cluster).Scan(&memory)
+// ClusterState returns [ErrNotFound] for a cluster whose hook has not called.
+func (s *Store) ClusterState(ctx context.Context, cluster string) (record.ClusterState, error) {
+	var memory record.ClusterState
+	err := s.pool.QueryRow(ctx, selectClusterState+` UNION ALL SELECT '{}' FROM hooks WHERE cluster = $1 AND NOT EXISTS (`+selectClusterState+`)`, cluster).Scan(&memory)
 	return memory, found(err)
 }
 
-const selectMemory = `SELECT memory FROM clusters WHERE name = $1`
+const selectClusterState = `SELECT memory FROM clusters WHERE name = $1`
 
 type batchSender interface {
 	SendBatch(context.Context, *pgx.Batch) pgx.BatchResults
 }
 
-func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Question) (decision.State, error) {
-	state := decision.State{Reservations: make([]decision.Reservation, 0, 2*len(question.Nodes))}
+func readState(ctx context.Context, db batchSender, batch *pgx.Batch, query record.Query) (record.State, error) {
+	state := record.State{Reservations: make([]record.Reservation, 0, 2*len(query.Nodes))}
 	var current CurrentSettings
-	queueSettings(batch, question.Cluster, &current)
-	if !question.SkipMemory {
-		batch.Queue(selectMemory, question.Cluster).QueryRow(func(row pgx.Row) error { return optional(row.Scan(&state.Memory)) })
+	queueSettings(batch, query.Cluster, &current)
+	if !query.SkipClusterState {
+		batch.Queue(selectClusterState, query.Cluster).QueryRow(func(row pgx.Row) error { return optional(row.Scan(&state.ClusterState)) })
 	}
-	if len(question.Nodes) > 0 {
-		queueHeld(batch, question.Nodes, &state.Reservations)
-		state.Benchmarks = queueBenchmarks(batch, question.Nodes)
+	if len(query.Nodes) > 0 {
+		queueHeld(batch, query.Nodes, &state.Reservations)
+		state.Benchmarks = queueBenchmarks(batch, query.Nodes)
 	}
-	if len(question.JobNames) > 0 {
-		state.LearnedSlotCPU = queueLearned(batch, question.Cluster, question.JobNames)
+	if len(query.JobNames) > 0 {
+		state.LearnedSlotCPU = queueLearned(batch, query.Cluster, query.JobNames)
 	}
 	state.Quarantines = queueQuarantines(batch)
-	open := queueRecords[moves.Move](batch, `moves WHERE is_open AND cluster = $1`, question.Cluster)
-	backups := queueRecords[decision.Straggler](batch, `stragglers WHERE is_open AND cluster = $1`, question.Cluster)
+	open := queueRecords[record.Move](batch, `moves WHERE is_open AND cluster = $1`, query.Cluster)
+	backups := queueRecords[record.Straggler](batch, `stragglers WHERE is_open AND cluster = $1`, query.Cluster)
 	err := db.SendBatch(ctx, batch).Close()
 	state.Settings, state.Backups = current.Settings, *backups
 	for _, move := range *open {
@@ -94,7 +87,7 @@ func readState(ctx context.Context, db batchSender, batch *pgx.Batch, question Q
 	return state, err
 }
 
-func writes(change decision.Change) *pgx.Batch {
+func writes(change record.Change) *pgx.Batch {
 	d := change.Decision
 	batch := &pgx.Batch{}
 	queueDecision(batch, d)
@@ -109,11 +102,11 @@ func writes(change decision.Change) *pgx.Batch {
 	if len(ended) > 0 {
 		batch.Queue(`DELETE FROM reservations WHERE id = ANY($1)`, ended)
 	}
-	queueGrant(batch, d.DecisionID, d.Cluster, d.DecidedAt, change.Memory, change.Granted)
+	queueGrant(batch, d.DecisionID, d.Cluster, d.DecidedAt, change.ClusterState, change.Granted)
 	return batch
 }
 
-func queueGrant(batch *pgx.Batch, id, cluster string, at time.Time, memory decision.Memory, granted []decision.Reservation) {
+func queueGrant(batch *pgx.Batch, id, cluster string, at time.Time, memory record.ClusterState, granted []record.Reservation) {
 	batch.Queue(`
 		INSERT INTO clusters (name, memory, requested_at) VALUES ($1, $2, $3)
 		ON CONFLICT (name) DO UPDATE SET memory = excluded.memory, requested_at = excluded.requested_at`,
@@ -123,7 +116,7 @@ func queueGrant(batch *pgx.Batch, id, cluster string, at time.Time, memory decis
 
 // RecordOutcome notes the hook's report, and ends the reservations of an ordering that it did not
 // apply. The lock makes a report wait for a decision that the hook gave up on.
-func (s *Store) RecordOutcome(ctx context.Context, cluster string, outcome decision.Outcome) error {
+func (s *Store) RecordOutcome(ctx context.Context, cluster string, outcome protocol.Outcome) error {
 	if outcome.Applied {
 		return found(s.pool.QueryRow(ctx, `UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING `+withoutFlush, cluster, outcome.RequestID, outcome).Scan(nil))
 	}

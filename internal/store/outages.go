@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
 )
 
@@ -41,7 +41,7 @@ func (s *Store) Answers(patience time.Duration) bool {
 
 // Rules are what operators have set, for all clusters.
 type Rules struct {
-	Quarantines decision.Quarantines
+	Quarantines record.Quarantines
 	// overrides are by level.
 	overrides map[string]settings.Overrides
 }
@@ -73,7 +73,7 @@ func (s *Store) Rules(ctx context.Context) (Rules, error) {
 
 // StoreDegraded adds a decision that was made during an outage, with its reservations and without
 // its credit. If the request has a decision already, that one stands and nothing is charged again.
-func (s *Store) StoreDegraded(ctx context.Context, change decision.Change) error {
+func (s *Store) StoreDegraded(ctx context.Context, change record.Change) error {
 	d := change.Decision
 	return s.lockedFor(ctx, d.Cluster, nil, func(tx transaction, reads *pgx.Batch) error {
 		var isStored bool

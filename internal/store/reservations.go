@@ -5,16 +5,16 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/record"
 	"slotwise/scoring"
 )
 
 // queueHeld reads the reservations on some nodes, oldest first. With a plain id to sort by, Postgres
 // might walk the whole primary key.
-func queueHeld(batch *pgx.Batch, nodes []string, held *[]decision.Reservation) {
+func queueHeld(batch *pgx.Batch, nodes []string, held *[]record.Reservation) {
 	batch.Queue(`SELECT id, cluster, job, task_manager, node, slots, slot_cpu, granted_at FROM reservations WHERE node = ANY($1) ORDER BY id + 0`, nodes).
 		Query(func(rows pgx.Rows) error {
-			var r decision.Reservation
+			var r record.Reservation
 			_, err := pgx.ForEachRow(rows, []any{&r.ID, &r.Cluster, &r.Job, &r.TaskManager, &r.Node, &r.Slots, &r.SlotCPU, &r.GrantedAt}, func() error {
 				*held = append(*held, r)
 				return nil
@@ -23,7 +23,7 @@ func queueHeld(batch *pgx.Batch, nodes []string, held *[]decision.Reservation) {
 		})
 }
 
-func queueReservations(batch *pgx.Batch, id, cluster string, at time.Time, granted []decision.Reservation) {
+func queueReservations(batch *pgx.Batch, id, cluster string, at time.Time, granted []record.Reservation) {
 	var jobs, taskManagers, nodes []string
 	var slotCounts []int
 	var slotCPUs []scoring.Cores

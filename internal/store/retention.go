@@ -6,7 +6,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"slotwise/internal/moves"
 	"slotwise/internal/settings"
 	"slotwise/slots"
 )
@@ -61,7 +60,7 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"stragglers", `decided_at < $2`, []any{cutoff}},
 		{"stragglers", `sequence <= (SELECT max(sequence) FROM stragglers) - $2`, []any{retention.MaxDecisions}},
 		{"node_tasks", `counted_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
-		{"moves", `NOT is_open AND changed_at < $2`, []any{now.Add(-max(retention.Age, moves.Limits{Cooldown: settings.LongestCooldown}.Memory()))}},
+		{"moves", `NOT is_open AND changed_at < $2`, []any{now.Add(-max(retention.Age, settings.LongestMoveLookBack))}},
 		// A name that has settings stays with its home, or another cluster could inherit them.
 		{"cluster_homes", `NOT discovered AND seen_at < $2 AND name NOT IN (
 			SELECT name FROM clusters UNION ALL SELECT cluster FROM hooks UNION ALL SELECT cluster FROM settings_versions)`, []any{cutoff}},

@@ -6,25 +6,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"slotwise/internal/record"
 	"slotwise/scoring"
-	"slotwise/slots"
 )
 
-// NodeScore is a node at one moment of its history.
-type NodeScore struct {
-	Node       string      `json:"-"`
-	RecordedAt time.Time   `json:"recordedAt"`
-	State      slots.State `json:"state" enum:"open,unknown,gated,unavailable"`
-	// IsDetail lets thinning take the score.
-	IsDetail bool `json:"-"`
-	scoring.Score
-	Allocatable    scoring.Resources  `json:"allocatable"`
-	Usage          *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
-	TaskManagerCPU scoring.Cores      `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
-}
-
 // RecordScores skips a node and moment that another replica has recorded.
-func (s *Store) RecordScores(ctx context.Context, scores []NodeScore) error {
+func (s *Store) RecordScores(ctx context.Context, scores []record.NodeScore) error {
 	// One statement, as a fleet has thousands of nodes.
 	columns := make([][]any, 12)
 	for _, n := range scores {
@@ -50,12 +37,12 @@ func (s *Store) RecordScores(ctx context.Context, scores []NodeScore) error {
 }
 
 // ScoreHistory lists a node's scores between two moments, newest first.
-func (s *Store) ScoreHistory(ctx context.Context, node string, since, before time.Time, limit int) ([]NodeScore, error) {
+func (s *Store) ScoreHistory(ctx context.Context, node string, since, before time.Time, limit int) ([]record.NodeScore, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT recorded_at, state, cpu_share, memory_share, score, allocatable_cpu, allocatable_memory, used_cpu, used_memory, task_manager_cpu
 		FROM node_scores WHERE node = $1 AND recorded_at < $2 AND recorded_at >= $4 ORDER BY recorded_at DESC LIMIT $3`, node, before, limit, since)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (NodeScore, error) {
-		n := NodeScore{Node: node}
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (record.NodeScore, error) {
+		n := record.NodeScore{Node: node}
 		var cpu *scoring.Cores
 		var memory *scoring.Bytes
 		err := row.Scan(&n.RecordedAt, &n.State, &n.C, &n.M, &n.P, &n.Allocatable.CPU, &n.Allocatable.Memory, &cpu, &memory, &n.TaskManagerCPU)

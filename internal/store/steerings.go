@@ -6,36 +6,32 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/record"
 )
 
-// Steered is what the steering of a pod writes.
-type Steered struct {
-	Steering decision.Steering
-	Memory   decision.Memory
-	Granted  []decision.Reservation
-}
+// PodDecider chooses a node for a pod, from the stored state and the steerings whose pods have no node yet.
+type PodDecider func(state record.State, unplaced []record.Steering) (record.Steered, error)
 
 // Steer is [Store.Decide] for a new pod. steer also gets the steerings since a moment whose pods
 // have no node yet. A dry run writes nothing.
-func (s *Store) Steer(ctx context.Context, question Question, since time.Time, dryRun bool, steer func(decision.State, []decision.Steering) (Steered, error)) (decision.Steering, error) {
-	var steered Steered
+func (s *Store) Steer(ctx context.Context, query record.Query, since time.Time, dryRun bool, steer PodDecider) (record.Steering, error) {
+	var steered record.Steered
 	err := s.locked(ctx, orderingLock, func(tx transaction, reads *pgx.Batch) error {
-		var unplaced []decision.Steering
+		var unplaced []record.Steering
 		reads.Queue(selectSteerings+` WHERE decided_at > $1 AND got_node = ''`, since).Query(func(rows pgx.Rows) (err error) {
 			unplaced, _, err = collectSteerings(rows)
 			return err
 		})
-		state, err := readState(ctx, tx, reads, question)
+		state, err := readState(ctx, tx, reads, query)
 		if err != nil {
 			return err
 		}
 		if steered, err = steer(state, unplaced); err != nil || dryRun {
 			return err
 		}
-		record, batch := steered.Steering, &pgx.Batch{}
-		batch.Queue(`INSERT INTO steerings (id, cluster, decided_at, record) VALUES ($1, $2, $3, $4)`, record.ID, record.Cluster, record.DecidedAt, record)
-		queueGrant(batch, record.ID, record.Cluster, record.DecidedAt, steered.Memory, steered.Granted)
+		steering, batch := steered.Steering, &pgx.Batch{}
+		batch.Queue(`INSERT INTO steerings (id, cluster, decided_at, record) VALUES ($1, $2, $3, $4)`, steering.ID, steering.Cluster, steering.DecidedAt, steering)
+		queueGrant(batch, steering.ID, steering.Cluster, steering.DecidedAt, steered.ClusterState, steered.Granted)
 		return commit(ctx, tx, batch)
 	})
 	return steered.Steering, err
@@ -43,8 +39,8 @@ func (s *Store) Steer(ctx context.Context, question Question, since time.Time, d
 
 const selectSteerings = `SELECT record, got_node, sequence FROM steerings`
 
-func collectSteerings(rows pgx.Rows) (steerings []decision.Steering, cursor int64, err error) {
-	steerings, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (steering decision.Steering, err error) {
+func collectSteerings(rows pgx.Rows) (steerings []record.Steering, cursor int64, err error) {
+	steerings, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (steering record.Steering, err error) {
 		err = row.Scan(&steering, &steering.GotNode, &cursor)
 		return steering, err
 	})
@@ -52,14 +48,14 @@ func collectSteerings(rows pgx.Rows) (steerings []decision.Steering, cursor int6
 }
 
 // Steerings lists those of a cluster, or of the [Fleet], and where the page ends.
-func (s *Store) Steerings(ctx context.Context, cluster string, page Page) ([]decision.Steering, int64, error) {
+func (s *Store) Steerings(ctx context.Context, cluster string, page Page) ([]record.Steering, int64, error) {
 	rows, _ := s.pool.Query(ctx, selectSteerings+` WHERE ($1 = '' OR cluster = $1) AND sequence < $2 ORDER BY sequence DESC LIMIT $3`,
 		pgx.QueryExecModeCacheDescribe, cluster, page.before(), page.Limit)
 	return collectSteerings(rows)
 }
 
 // OpenSteerings lists those since a moment whose pods have no node yet, or still have a reservation.
-func (s *Store) OpenSteerings(ctx context.Context, since time.Time) ([]decision.Steering, error) {
+func (s *Store) OpenSteerings(ctx context.Context, since time.Time) ([]record.Steering, error) {
 	rows, _ := s.pool.Query(ctx, selectSteerings+`
 		WHERE decided_at > $1 AND (got_node = '' OR EXISTS (SELECT FROM reservations WHERE decision_id = steerings.id))`, since)
 	steerings, _, err := collectSteerings(rows)

@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/pgtest"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/store"
+	"slotwise/internal/store/pgtest"
 	"slotwise/slots"
 )
 
@@ -30,11 +31,11 @@ func open(t *testing.T, url string) *store.Store {
 
 // count stores a decision that adds 1 to a balance and reserves a slot.
 func count(t *testing.T, s *store.Store, cluster, requestID string, at time.Time) error {
-	_, err := s.Decide(t.Context(), store.Question{Cluster: cluster}, requestID, func(state decision.State) (decision.Change, error) {
-		return decision.Change{
-			Decision: decision.Decision{Summary: decision.Summary{Answer: decision.Answer{DecisionID: uuid.NewString()}, Cluster: cluster, RequestID: requestID, DecidedAt: at}},
-			Memory:   decision.Memory{Credit: slots.Credit{"n1": {Balance: state.Memory.Credit["n1"].Balance + 1}}},
-			Granted:  []decision.Reservation{{Reservation: slots.Reservation{Node: "n1", Slots: 1}}},
+	_, err := s.Decide(t.Context(), record.Query{Cluster: cluster}, requestID, func(state record.State) (record.Change, error) {
+		return record.Change{
+			Decision:     record.Decision{Summary: record.Summary{Answer: protocol.Answer{DecisionID: uuid.NewString()}, Cluster: cluster, RequestID: requestID, DecidedAt: at}},
+			ClusterState: record.ClusterState{Credit: slots.Credit{"n1": {Balance: state.ClusterState.Credit["n1"].Balance + 1}}},
+			Granted:      []record.Reservation{{Reservation: slots.Reservation{Node: "n1", Slots: 1}}},
 		}, nil
 	})
 	return err
@@ -56,7 +57,7 @@ func TestConcurrentRequestsOnTwoReplicasAreEachChargedOnce(t *testing.T) {
 		group.Go(func() error { return count(t, replicas[i%2], "prod", fmt.Sprint(i/2), time.Now()) })
 	}
 	require.NoError(t, group.Wait())
-	memory, err := replicas[0].Memory(t.Context(), "prod")
+	memory, err := replicas[0].ClusterState(t.Context(), "prod")
 	require.NoError(t, err)
 	require.EqualValues(t, 20, memory.Credit["n1"].Balance)
 }
@@ -65,15 +66,15 @@ func TestClustersThatShareANodeSeeEachOthersReservations(t *testing.T) {
 	s, seen := open(t, postgres.NewDatabase(t)), make([]int, 24)
 	var group errgroup.Group
 	for i := range seen {
-		question := store.Question{Cluster: fmt.Sprint(i), Nodes: []string{"shared"}}
+		query := record.Query{Cluster: fmt.Sprint(i), Nodes: []string{"shared"}}
 		// A large cluster takes the fleet's lock in place of its nodes'.
 		for own := range i % 3 * 100 {
-			question.Nodes = append(question.Nodes, fmt.Sprint(i, "-", own))
+			query.Nodes = append(query.Nodes, fmt.Sprint(i, "-", own))
 		}
 		group.Go(func() error {
-			_, err := s.Decide(t.Context(), question, "first", func(state decision.State) (change decision.Change, _ error) {
-				seen[i], change.Granted = len(state.Reservations), []decision.Reservation{{Reservation: slots.Reservation{Node: "shared", Slots: 1}}}
-				change.Decision.DecisionID, change.Decision.Cluster = uuid.NewString(), question.Cluster
+			_, err := s.Decide(t.Context(), query, "first", func(state record.State) (change record.Change, _ error) {
+				seen[i], change.Granted = len(state.Reservations), []record.Reservation{{Reservation: slots.Reservation{Node: "shared", Slots: 1}}}
+				change.Decision.DecisionID, change.Decision.Cluster = uuid.NewString(), query.Cluster
 				return change, nil
 			})
 			return err
@@ -90,7 +91,7 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 	for _, id := range []string{"1", "2", "3"} {
 		require.NoError(t, count(t, s, "prod", id, now))
 	}
-	require.NoError(t, s.RecordScores(ctx, []store.NodeScore{{Node: "n1", RecordedAt: old}, {Node: "n1", RecordedAt: now.Add(-time.Minute)}}))
+	require.NoError(t, s.RecordScores(ctx, []record.NodeScore{{Node: "n1", RecordedAt: old}, {Node: "n1", RecordedAt: now.Add(-time.Minute)}}))
 	for range 105 {
 		_, err := s.PatchSettings(ctx, store.Fleet, settings.Overrides{"delta": []byte("0.5")}, func(int64) bool { return true })
 		require.NoError(t, err)
@@ -107,7 +108,7 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 	scores, err := s.ScoreHistory(ctx, "n1", time.Time{}, now, 10)
 	require.NoError(t, err)
 	require.Len(t, scores, 1)
-	state, err := s.State(ctx, store.Question{Nodes: []string{"n1"}})
+	state, err := s.State(ctx, record.Query{Nodes: []string{"n1"}})
 	require.NoError(t, err)
 	require.Len(t, state.Reservations, 3)
 
@@ -121,17 +122,17 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 func TestRetentionKeepsWhatIsLearnedOfMonthlyJobsAndOfLiveNodes(t *testing.T) {
 	ctx, s, now := t.Context(), open(t, postgres.NewDatabase(t)), time.Now()
 	longAgo := now.AddDate(0, -2, 0)
-	require.NoError(t, s.RecordJobSamples(ctx, "prod", []store.JobRun{{ID: "old", ReadAt: longAgo}, {ID: "monthly", ReadAt: now.AddDate(0, -1, 0)}}))
+	require.NoError(t, s.RecordJobSamples(ctx, "prod", []record.JobRun{{ID: "old", ReadAt: longAgo}, {ID: "monthly", ReadAt: now.AddDate(0, -1, 0)}}))
 	require.NoError(t, s.RecordBenchmark(ctx, "gone", 1, longAgo))
 	require.NoError(t, s.RecordBenchmark(ctx, "live", 2, longAgo))
-	require.NoError(t, s.RecordScores(ctx, []store.NodeScore{{Node: "live", RecordedAt: now}}))
+	require.NoError(t, s.RecordScores(ctx, []record.NodeScore{{Node: "live", RecordedAt: now}}))
 
 	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: time.Hour, MaxDecisions: 10}))
 	runs, _, err := s.JobRuns(ctx, "prod", store.Page{Limit: 10})
 	require.NoError(t, err)
 	require.Len(t, runs, 1)
 	require.Equal(t, "monthly", runs[0].ID)
-	state, err := s.State(ctx, store.Question{Nodes: []string{"gone", "live"}})
+	state, err := s.State(ctx, record.Query{Nodes: []string{"gone", "live"}})
 	require.NoError(t, err)
 	require.Equal(t, map[string]float64{"live": 2}, state.Benchmarks)
 }
@@ -140,7 +141,7 @@ func TestOldScoresAreThinned(t *testing.T) {
 	ctx, s, now := t.Context(), open(t, postgres.NewDatabase(t)), time.Now()
 	require.NoError(t, s.RecordScores(ctx, nil))
 	for age, isDetail := range map[time.Duration]bool{5: false, 4: true, 1: true} {
-		require.NoError(t, s.RecordScores(ctx, []store.NodeScore{{Node: "n1", RecordedAt: now.Add(-age * time.Hour), IsDetail: isDetail}}))
+		require.NoError(t, s.RecordScores(ctx, []record.NodeScore{{Node: "n1", RecordedAt: now.Add(-age * time.Hour), IsDetail: isDetail}}))
 	}
 	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: 24 * time.Hour, MaxDecisions: 1}))
 	scores, err := s.ScoreHistory(ctx, "n1", time.Time{}, now, 10)

@@ -8,8 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/irlate"
+	"slotwise/internal/record"
 )
 
 // tasksRemembered is where a node's counts are halved, so that a repaired node can recover.
@@ -17,9 +16,9 @@ const tasksRemembered = 1000
 
 // ChangeStragglers hands change a cluster's open records and those of some jobs, and stores the
 // ones that it returns. One replica at a time does so, which keeps the cap.
-func (s *Store) ChangeStragglers(ctx context.Context, cluster string, jobs []string, change func([]decision.Straggler) []decision.Straggler) error {
+func (s *Store) ChangeStragglers(ctx context.Context, cluster string, jobs []string, change func([]record.Straggler) []record.Straggler) error {
 	return s.locked(ctx, stragglersLock, func(tx transaction, reads *pgx.Batch) error {
-		stored := queueRecords[decision.Straggler](reads, `stragglers WHERE cluster = $1 AND (is_open OR job = ANY($2))`, cluster, jobs)
+		stored := queueRecords[record.Straggler](reads, `stragglers WHERE cluster = $1 AND (is_open OR job = ANY($2))`, cluster, jobs)
 		if err := tx.SendBatch(ctx, reads).Close(); err != nil {
 			return err
 		}
@@ -34,12 +33,12 @@ func (s *Store) ChangeStragglers(ctx context.Context, cluster string, jobs []str
 }
 
 // Stragglers lists those of a cluster, or of the [Fleet], and where the page ends.
-func (s *Store) Stragglers(ctx context.Context, cluster string, page Page) ([]decision.Straggler, int64, error) {
-	return listRecords[decision.Straggler](ctx, s, "stragglers", cluster, page)
+func (s *Store) Stragglers(ctx context.Context, cluster string, page Page) ([]record.Straggler, int64, error) {
+	return listRecords[record.Straggler](ctx, s, "stragglers", cluster, page)
 }
 
 // CountTasks adds to the nodes' histories.
-func (s *Store) CountTasks(ctx context.Context, ended map[string]irlate.History, now time.Time) error {
+func (s *Store) CountTasks(ctx context.Context, ended map[string]record.TaskHistory, now time.Time) error {
 	batch := &pgx.Batch{}
 	// In the order of their names, so that two replicas never lock rows in opposite orders.
 	for _, node := range slices.Sorted(maps.Keys(ended)) {
@@ -53,11 +52,11 @@ func (s *Store) CountTasks(ctx context.Context, ended map[string]irlate.History,
 }
 
 // TaskHistories are by node.
-func (s *Store) TaskHistories(ctx context.Context, nodes []string) (map[string]irlate.History, error) {
+func (s *Store) TaskHistories(ctx context.Context, nodes []string) (map[string]record.TaskHistory, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT node, finished, failed FROM node_tasks WHERE node = ANY($1)`, nodes)
-	histories := map[string]irlate.History{}
+	histories := map[string]record.TaskHistory{}
 	var node string
-	var history irlate.History
+	var history record.TaskHistory
 	_, err := pgx.ForEachRow(rows, []any{&node, &history.Finished, &history.Failed}, func() error {
 		histories[node] = history
 		return nil

@@ -13,9 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/pgtest"
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/store"
+	"slotwise/internal/store/pgtest"
 	"slotwise/slots"
 )
 
@@ -99,9 +100,9 @@ func TestTheDataOfTheFirstReleasesCanBeUsed(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, stored.Jobs, replayed.Jobs)
 
-			state, err := s.State(ctx, store.Question{Cluster: "prod", Nodes: []string{"s1", "s2", "s3"}})
+			state, err := s.State(ctx, record.Query{Cluster: "prod", Nodes: []string{"s1", "s2", "s3"}})
 			require.NoError(t, err)
-			require.Equal(t, replayed.Credit, state.Memory.Credit)
+			require.Equal(t, replayed.Credit, state.ClusterState.Credit)
 			require.Len(t, state.Reservations, 2)
 			scores, err := s.ScoreHistory(ctx, "s1", time.Time{}, stored.DecidedAt, 1)
 			require.NoError(t, err)

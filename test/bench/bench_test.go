@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
 )
 
 func TestTheSpeedUpIsAGeometricMeanOverEachWorkloadsBestRival(t *testing.T) {
@@ -47,9 +47,9 @@ func TestEachRoundHasFlinkFillAnotherPairOfBudgetsFirst(t *testing.T) {
 }
 
 func TestIdealGivesTheSlowestSlotTheMostCPU(t *testing.T) {
-	request := decision.Request{Jobs: []decision.Job{{Slots: 6}}}
+	request := protocol.Request{Jobs: []protocol.Job{{Slots: 6}}}
 	for _, id := range []string{"s", "m", "l"} {
-		request.TaskManagers = append(request.TaskManagers, decision.TaskManager{ID: id, Slots: 4, FreeSlots: 4})
+		request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: id, Slots: 4, FreeSlots: 4})
 	}
 	answer := idealAnswer(request, map[string]budget{"s": {1, 0.8}, "m": {0.4, 0}, "l": {1, 0}})
 	require.Equal(t, []string{"l", "l", "m", "l", "l", "m"}, answer.Jobs[0].Order)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"slotwise/internal/chart"
+	"slotwise/internal/cli/chart"
 	"slotwise/test/lab"
 )
 

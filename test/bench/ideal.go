@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
 	"slotwise/slots"
 )
 
@@ -30,7 +30,7 @@ func newOracle(serviceURL string) (*oracle, error) {
 
 func (o *oracle) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	budgets := o.budgets.Load()
-	var request decision.Request
+	var request protocol.Request
 	switch {
 	case budgets == nil:
 		o.service.ServeHTTP(w, r)
@@ -45,12 +45,12 @@ func (o *oracle) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // idealAnswer gives each slot to the TaskManager that then has the most CPU for each of its slots,
 // or on a tie the most in all. It shares no code with the policies.
-func idealAnswer(request decision.Request, budgets map[string]budget) decision.Answer {
-	answer := decision.Answer{DecisionID: ideal, Policy: ideal, Apply: true}
+func idealAnswer(request protocol.Request, budgets map[string]budget) protocol.Answer {
+	answer := protocol.Answer{DecisionID: ideal, Policy: ideal, Apply: true}
 	for _, job := range request.Jobs {
 		order := []string{}
 		for range job.Slots {
-			var best *decision.TaskManager
+			var best *protocol.TaskManager
 			var most float64
 			for i := range request.TaskManagers {
 				tm := &request.TaskManagers[i]

@@ -26,7 +26,7 @@ type latencies struct {
 	Degraded     int     `json:"degraded"`
 	MedianMillis float64 `json:"medianMillis"`
 	P99Millis    float64 `json:"p99Millis"`
-	MostMillis   float64 `json:"mostMillis"`
+	MostMillis   float64 `json:"maxMillis"`
 }
 
 // pace starts each call at its time, whether or not the earlier ones have ended.

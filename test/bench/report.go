@@ -8,7 +8,7 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"slotwise/internal/chart"
+	"slotwise/internal/cli/chart"
 )
 
 func report(ctx context.Context, out io.Writer, s scenario, r results, chartPath string) error {

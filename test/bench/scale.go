@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
 	"slotwise/test/lab"
 	"slotwise/test/synthetic"
 )
@@ -127,17 +127,17 @@ func (r *scaleRig) serveBare(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-func (r *scaleRig) request(n int) decision.Request {
+func (r *scaleRig) request(n int) protocol.Request {
 	return r.fleet.Request(n%r.fleet.Clusters, fmt.Sprint(time.Now().UnixNano(), "-", n), 4)
 }
 
 // order also reports its outcome, as a hook does.
 func (r *scaleRig) order(ctx context.Context, n int) sample {
-	var answer decision.Answer
+	var answer protocol.Answer
 	request, url := r.request(n), r.service.URL+"/api/v1/clusters/"+synthetic.ClusterName(n%r.fleet.Clusters)
 	s := timed(ctx, url+"/orderings", request, &answer)
 	s.failed, s.degraded = s.failed || !answer.Apply, answer.Degraded
-	timed(ctx, url+"/outcomes", decision.Outcome{RequestID: request.RequestID, Applied: true}, nil)
+	timed(ctx, url+"/outcomes", protocol.Outcome{RequestID: request.RequestID, Applied: true}, nil)
 	return s
 }
 

@@ -12,8 +12,8 @@ import (
 	core "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"slotwise/internal/doctor"
-	"slotwise/internal/placement"
+	"slotwise/internal/status"
+	"slotwise/internal/status/doctor"
 	"slotwise/test/lab"
 )
 
@@ -36,7 +36,7 @@ func TestTheChartInstallsAndItsRightsAreEnough(t *testing.T) {
 	require.NotContains(t, output, "PodSecurity")
 	service, err := kubernetes.RunRelease(ctx, namespace, "slotwise")
 	require.NoError(t, err)
-	require.NoError(t, service.AwaitNodes(ctx, func(placement.NodeStatus) bool { return true }))
+	require.NoError(t, service.AwaitNodes(ctx, func(status.NodeStatus) bool { return true }))
 
 	statuses := func() map[string]doctor.Status {
 		var report doctor.Report

@@ -11,11 +11,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/decision"
 	"slotwise/internal/fleet"
-	"slotwise/internal/kube"
-	"slotwise/internal/placement"
-	"slotwise/internal/poller"
+	"slotwise/internal/protocol"
+	"slotwise/internal/source"
+	"slotwise/internal/source/kube"
+	"slotwise/internal/status"
 	"slotwise/scoring"
 	"slotwise/slots"
 	"slotwise/test/lab"
@@ -47,7 +47,7 @@ func (r *rig) await(t *testing.T, check func() error) {
 }
 
 // awaitNode also fails as soon as any node reads as idle.
-func (r *rig) awaitNode(t *testing.T, name string, reached func(placement.NodeStatus) bool) (node placement.NodeStatus) {
+func (r *rig) awaitNode(t *testing.T, name string, reached func(status.NodeStatus) bool) (node status.NodeStatus) {
 	t.Helper()
 	r.await(t, func() error {
 		nodes, err := r.service.Nodes(t.Context())
@@ -75,10 +75,10 @@ func (r *rig) awaitSource(t *testing.T, kind fleet.Kind, reached func(fleet.Sour
 	})
 }
 
-func (r *rig) order(t *testing.T) (answer decision.Answer) {
+func (r *rig) order(t *testing.T) (answer protocol.Answer) {
 	t.Helper()
-	require.NoError(t, r.service.Call(t.Context(), http.MethodPost, "/api/v1/clusters/prod/orderings", decision.Request{
-		Jobs: []decision.Job{{ID: "job", Slots: 1}}, TaskManagers: []decision.TaskManager{{ID: "tm-healthy", Slots: 1, FreeSlots: 1}},
+	require.NoError(t, r.service.Call(t.Context(), http.MethodPost, "/api/v1/clusters/prod/orderings", protocol.Request{
+		Jobs: []protocol.Job{{ID: "job", Slots: 1}}, TaskManagers: []protocol.TaskManager{{ID: "tm-healthy", Slots: 1, FreeSlots: 1}},
 	}, &answer))
 	return answer
 }
@@ -87,8 +87,8 @@ func (r *rig) setMaxAge(t *testing.T, seconds int) {
 	require.NoError(t, r.service.Set(t.Context(), map[string]any{"maxReadingAgeSeconds": seconds}))
 }
 
-func is(state slots.State) func(placement.NodeStatus) bool {
-	return func(node placement.NodeStatus) bool { return node.State == state }
+func is(state slots.State) func(status.NodeStatus) bool {
+	return func(node status.NodeStatus) bool { return node.State == state }
 }
 
 func startRig(t *testing.T) *rig {
@@ -119,8 +119,8 @@ func TestWhatMetricsServerReallyReturns(t *testing.T) {
 	})
 	t.Run("the apiserver accepts the example Job", r.testCalibrateJob)
 	t.Run("faults of nodes", r.testFaultsOfNodes)
-	traffic := r.lab.StartTraffic(func(id string) decision.Request {
-		return decision.Request{RequestID: id, Jobs: []decision.Job{{ID: id, Slots: 1}}, TaskManagers: []decision.TaskManager{{ID: "tm-healthy", Slots: 1, FreeSlots: 1}}}
+	traffic := r.lab.StartTraffic(func(id string) protocol.Request {
+		return protocol.Request{RequestID: id, Jobs: []protocol.Job{{ID: id, Slots: 1}}, TaskManagers: []protocol.TaskManager{{ID: "tm-healthy", Slots: 1, FreeSlots: 1}}}
 	}, r.service)
 	t.Run("faults of Metrics-Server", r.testFaultsOfMetricsServer)
 	t.Run("faults of the apiserver", func(t *testing.T) { r.testFaultsOfAPIServer(t, traffic) })
@@ -156,17 +156,17 @@ func (r *rig) testFaultsOfNodes(t *testing.T) {
 		r.awaitNode(t, "joined", is(slots.Open))
 	})
 	t.Run("a clock that jumps is rejected", func(t *testing.T) {
-		r.awaitNode(t, "jumping", func(node placement.NodeStatus) bool { return strings.Contains(node.Rejected, "future") })
+		r.awaitNode(t, "jumping", func(node status.NodeStatus) bool { return strings.Contains(node.Rejected, "future") })
 	})
 	t.Run("usage above allocatable leaves nothing free", func(t *testing.T) {
-		node := r.awaitNode(t, "overloaded", func(node placement.NodeStatus) bool { return node.Usage.CPU > 1.5 })
+		node := r.awaitNode(t, "overloaded", func(node status.NodeStatus) bool { return node.Usage.CPU > 1.5 })
 		require.Equal(t, slots.Gated, node.State)
 		require.Zero(t, node.Free)
 		require.Zero(t, node.P)
 	})
 	for name, reason := range map[string]string{"cordoned": "cordoned", "not-ready": "NotReady"} {
 		t.Run("a node that is "+reason+" is unavailable, although its readings are fresh", func(t *testing.T) {
-			node := r.awaitNode(t, name, func(node placement.NodeStatus) bool { return node.ReadAt.After(frozenAt) })
+			node := r.awaitNode(t, name, func(node status.NodeStatus) bool { return node.ReadAt.After(frozenAt) })
 			require.Equal(t, slots.Unavailable, node.State)
 			require.Equal(t, reason, node.Reason)
 		})
@@ -192,7 +192,7 @@ func (r *rig) testPodWithNoContainers(t *testing.T) {
 	cluster, err := kube.Connect(r.kubernetes.Flags()[1])
 	require.NoError(t, err)
 	sources := cluster.Sources()
-	podUsage := sources[slices.IndexFunc(sources, func(s poller.Source) bool { return s.ID == fleet.SourceID{Kind: fleet.MetricsServer, Name: "pods"} })]
+	podUsage := sources[slices.IndexFunc(sources, func(s source.Source) bool { return s.ID == fleet.SourceID{Kind: fleet.MetricsServer, Name: "pods"} })]
 	r.await(t, func() error {
 		report, err := podUsage.Poll(t.Context())
 		require.NoError(t, err)

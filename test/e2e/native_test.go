@@ -11,9 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	core "k8s.io/api/core/v1"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/moves"
-	"slotwise/internal/placement"
+	"slotwise/internal/record"
+	"slotwise/internal/status"
 	"slotwise/test/lab"
 )
 
@@ -40,7 +39,7 @@ func TestNativeFlinkOnTheRealScheduler(t *testing.T) {
 	r.flink, err = r.kubernetes.NewNativeFlink(ctx, lab.NewestFlink, 2, 0.1, 0.6)
 	require.NoError(t, err)
 	require.NoError(t, r.flink.StartJobManager(ctx, r.service.HookConfig()))
-	require.NoError(t, r.service.AwaitNodes(ctx, func(node placement.NodeStatus) bool { return node.Name != "hot" || node.Usage.CPU > 0.58 }))
+	require.NoError(t, r.service.AwaitNodes(ctx, func(node status.NodeStatus) bool { return node.Name != "hot" || node.Usage.CPU > 0.58 }))
 
 	t.Run("discovery", r.testDiscovery)
 	t.Run("without the webhook some pods land on the hot node", func(t *testing.T) {
@@ -54,7 +53,7 @@ func TestNativeFlinkOnTheRealScheduler(t *testing.T) {
 		steerings := r.steerings(t)
 		require.Len(t, steerings, 6)
 		for _, pod := range pods {
-			steering := steerings[slices.IndexFunc(steerings, func(s decision.Steering) bool { return s.Pod == pod.Name })]
+			steering := steerings[slices.IndexFunc(steerings, func(s record.Steering) bool { return s.Pod == pod.Name })]
 			require.Equal(t, []string{pod.Spec.NodeName, pod.Spec.NodeName}, []string{steering.AskedNode, steering.GotNode})
 		}
 	})
@@ -79,7 +78,7 @@ func (r *nativeRig) bind(t *testing.T, count int) []core.Pod {
 	require.NoError(t, err)
 	if pods[0].Spec.Affinity != nil {
 		require.NoError(t, lab.Await(ctx, time.Minute, func() error {
-			if slices.ContainsFunc(r.steerings(t), func(s decision.Steering) bool { return s.GotNode == "" }) {
+			if slices.ContainsFunc(r.steerings(t), func(s record.Steering) bool { return s.GotNode == "" }) {
 				return fmt.Errorf("a pod's node is not recorded")
 			}
 			return nil
@@ -91,15 +90,15 @@ func (r *nativeRig) bind(t *testing.T, count int) []core.Pod {
 	return pods
 }
 
-func (r *nativeRig) steerings(t *testing.T) []decision.Steering {
-	var list struct{ Steerings []decision.Steering }
+func (r *nativeRig) steerings(t *testing.T) []record.Steering {
+	var list struct{ Steerings []record.Steering }
 	require.NoError(t, r.service.Call(t.Context(), http.MethodGet, "/api/v1/steerings", nil, &list))
 	return list.Steerings
 }
 
-func (r *nativeRig) awaitClusters(t *testing.T, wanted string) []placement.ClusterStatus {
+func (r *nativeRig) awaitClusters(t *testing.T, wanted string) []status.ClusterStatus {
 	t.Helper()
-	var list struct{ Clusters []placement.ClusterStatus }
+	var list struct{ Clusters []status.ClusterStatus }
 	require.NoError(t, lab.Await(t.Context(), time.Minute, func() error {
 		list.Clusters = nil
 		require.NoError(t, r.service.Call(t.Context(), http.MethodGet, "/api/v1/clusters", nil, &list))
@@ -167,10 +166,10 @@ func (r *nativeRig) testMove(t *testing.T, neighbour *lab.Process) {
 	require.NoError(t, err)
 
 	require.NoError(t, r.service.Drain(ctx, first.Spec.NodeName))
-	move, err := r.service.AwaitMove(ctx, job, func(move moves.Move) bool { return !move.State.IsAdvice() && !move.State.IsWithTheHook() })
+	move, err := r.service.AwaitMove(ctx, job, func(move record.Move) bool { return !move.State.IsAdvice() && !move.State.IsWithTheHook() })
 	require.NoError(t, err)
 	neighbour.Kill()
-	require.Equal(t, moves.Checking, move.State, move.Reason)
+	require.Equal(t, record.MoveChecking, move.State, move.Reason)
 	require.True(t, move.NeedsNewTaskManagers())
 	require.NotContains(t, []string{"hot", first.Spec.NodeName}, move.Result.Nodes[0])
 

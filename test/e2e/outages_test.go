@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/fleet"
-	"slotwise/internal/placement"
+	"slotwise/internal/status"
 	"slotwise/slots"
 	"slotwise/test/lab"
 )
@@ -37,7 +37,7 @@ func (r *rig) testFaultsOfMetricsServer(t *testing.T) {
 	t.Run("restarted, its empty list wipes nothing, and new readings follow", func(t *testing.T) {
 		restartedAt := time.Now()
 		require.NoError(t, r.kubernetes.StartMetricsServer())
-		r.awaitNode(t, "healthy", func(node placement.NodeStatus) bool {
+		r.awaitNode(t, "healthy", func(node status.NodeStatus) bool {
 			require.Equal(t, slots.Open, node.State)
 			return node.ReadAt.After(restartedAt)
 		})
@@ -65,7 +65,7 @@ func (r *rig) testFaultsOfAPIServer(t *testing.T, traffic *lab.Traffic) {
 		require.NoError(t, r.kubernetes.StartAPIServer(t.Context()))
 		r.setMaxAge(t, 180)
 		require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPatch, "/api/v1/nodes/cordoned", `{"spec":{"unschedulable":true}}`, nil))
-		r.awaitNode(t, "healthy", func(node placement.NodeStatus) bool { return node.ReadAt.After(restartedAt) })
+		r.awaitNode(t, "healthy", func(node status.NodeStatus) bool { return node.ReadAt.After(restartedAt) })
 		r.awaitNode(t, "cordoned", is(slots.Unavailable))
 		require.NoError(t, traffic.Await(t.Context(), isApplied))
 	})

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/placement"
+	"slotwise/internal/status"
 	"slotwise/test/lab"
 )
 
@@ -47,7 +47,7 @@ func TestJobsAvoidANoisyNeighbour(t *testing.T) {
 	require.NoError(t, service.Set(ctx, map[string]any{"delta": 0}))
 	require.GreaterOrEqual(t, place()["tm-noisy"], 3, "by memory, of which that node has the most")
 
-	var cluster placement.ClusterStatus
+	var cluster status.ClusterStatus
 	require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/clusters/"+lab.Cluster, nil, &cluster))
 	require.True(t, cluster.Polled)
 	require.Empty(t, cluster.Unmapped)

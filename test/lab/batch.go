@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/record"
 )
 
 // Grep searches so many pages, with a percentage of them on the first subtask on top of its share.
@@ -42,8 +42,8 @@ func (j Job) Waste(ctx context.Context) (attempts int, slotSeconds float64, err 
 }
 
 // Stragglers are the verdicts on a job's tasks, newest first.
-func (s *Service) Stragglers(ctx context.Context, job Job) ([]decision.Straggler, error) {
-	var list struct{ Stragglers []decision.Straggler }
+func (s *Service) Stragglers(ctx context.Context, job Job) ([]record.Straggler, error) {
+	var list struct{ Stragglers []record.Straggler }
 	err := s.Call(ctx, http.MethodGet, "/api/v1/stragglers?limit=1000", nil, &list)
-	return slices.DeleteFunc(list.Stragglers, func(one decision.Straggler) bool { return one.Job != job.ID }), err
+	return slices.DeleteFunc(list.Stragglers, func(one record.Straggler) bool { return one.Job != job.ID }), err
 }

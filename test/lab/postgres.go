@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/procfs"
 
-	"slotwise/internal/privatepg"
+	"slotwise/internal/store/privatepg"
 )
 
 // Postgres is a server that outlives the services on it.

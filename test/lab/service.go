@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-resty/resty/v2"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/placement"
+	"slotwise/internal/record"
+	"slotwise/internal/status"
 )
 
 // Service is the slotwise binary, on its private Postgres.
@@ -83,17 +83,17 @@ func (s *Service) Set(ctx context.Context, settings map[string]any) error {
 }
 
 // Decisions are the latest, newest first.
-func (s *Service) Decisions(ctx context.Context) ([]decision.Summary, error) {
-	var list struct{ Decisions []decision.Summary }
+func (s *Service) Decisions(ctx context.Context) ([]record.Summary, error) {
+	var list struct{ Decisions []record.Summary }
 	err := s.Call(ctx, http.MethodGet, "/api/v1/decisions?limit=1000", nil, &list)
 	return list.Decisions, err
 }
 
 // Nodes are by name.
-func (s *Service) Nodes(ctx context.Context) (map[string]placement.NodeStatus, error) {
-	var list struct{ Nodes []placement.NodeStatus }
+func (s *Service) Nodes(ctx context.Context) (map[string]status.NodeStatus, error) {
+	var list struct{ Nodes []status.NodeStatus }
 	err := s.Call(ctx, http.MethodGet, "/api/v1/nodes", nil, &list)
-	nodes := map[string]placement.NodeStatus{}
+	nodes := map[string]status.NodeStatus{}
 	for _, node := range list.Nodes {
 		nodes[node.Name] = node
 	}
@@ -101,7 +101,7 @@ func (s *Service) Nodes(ctx context.Context) (map[string]placement.NodeStatus, e
 }
 
 // AwaitNodes waits until each of the lab's nodes passes the check.
-func (s *Service) AwaitNodes(ctx context.Context, passes func(placement.NodeStatus) bool) error {
+func (s *Service) AwaitNodes(ctx context.Context, passes func(status.NodeStatus) bool) error {
 	return Await(ctx, 3*time.Minute, func() error {
 		nodes, err := s.Nodes(ctx)
 		for _, node := range s.lab.Nodes {
@@ -121,7 +121,7 @@ func (s *Service) AwaitRest(ctx context.Context) error {
 	for _, node := range s.lab.Nodes {
 		neighbours[node.Name] = node.neighbourCores()
 	}
-	return s.AwaitNodes(ctx, func(node placement.NodeStatus) bool {
+	return s.AwaitNodes(ctx, func(node status.NodeStatus) bool {
 		return node.ReadFrom.After(since) && math.Abs(float64(node.Usage.CPU)-neighbours[node.Name]) < restingCores
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"slotwise/flinkapi"
-	"slotwise/internal/moves"
+	"slotwise/internal/record"
 )
 
 // ShortHoldSeconds is the moveHoldSeconds of the demo and the benchmark.
@@ -73,17 +73,17 @@ func (j Job) Restarts(ctx context.Context) (restarts int, err error) {
 }
 
 // Moves are the latest, with the advice, newest first.
-func (s *Service) Moves(ctx context.Context) ([]moves.Move, error) {
-	var list struct{ Moves []moves.Move }
+func (s *Service) Moves(ctx context.Context) ([]record.Move, error) {
+	var list struct{ Moves []record.Move }
 	err := s.Call(ctx, http.MethodGet, "/api/v1/moves?limit=1000", nil, &list)
 	return list.Moves, err
 }
 
 // AwaitMove waits for a move of the job, or advice on it, that passes the check.
-func (s *Service) AwaitMove(ctx context.Context, job Job, passes func(moves.Move) bool) (found moves.Move, err error) {
+func (s *Service) AwaitMove(ctx context.Context, job Job, passes func(record.Move) bool) (found record.Move, err error) {
 	err = Await(ctx, 3*time.Minute, func() error {
 		all, err := s.Moves(ctx)
-		all = slices.DeleteFunc(all, func(move moves.Move) bool { return move.Job != job.ID })
+		all = slices.DeleteFunc(all, func(move record.Move) bool { return move.Job != job.ID })
 		if i := slices.IndexFunc(all, passes); i >= 0 {
 			found = all[i]
 		} else if err == nil {

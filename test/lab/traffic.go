@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
 )
 
 // Traffic is a steady stream of orderings. As from a hook, a request with no answer is an error.
@@ -20,28 +20,28 @@ type Traffic struct {
 
 // Call is one request of the stream.
 type Call struct {
-	Request decision.Request
-	Answer  decision.Answer
+	Request protocol.Request
+	Answer  protocol.Answer
 	Err     error
 }
 
 // Order asks for an ordering in the lab's cluster.
-func (s *Service) Order(ctx context.Context, request decision.Request) (answer decision.Answer, err error) {
+func (s *Service) Order(ctx context.Context, request protocol.Request) (answer protocol.Answer, err error) {
 	err = s.Call(ctx, http.MethodPost, "/api/v1/clusters/"+Cluster+"/orderings", request, &answer)
 	return answer, err
 }
 
 // OneSlot asks for a slot on any of the lab's nodes.
-func (l *Lab) OneSlot(id string) decision.Request {
-	request := decision.Request{RequestID: id, Jobs: []decision.Job{{ID: id, Slots: 1}}}
+func (l *Lab) OneSlot(id string) protocol.Request {
+	request := protocol.Request{RequestID: id, Jobs: []protocol.Job{{ID: id, Slots: 1}}}
 	for _, node := range l.Nodes {
-		request.TaskManagers = append(request.TaskManagers, decision.TaskManager{ID: node.TaskManagerID(), Host: node.Address, Slots: 8, FreeSlots: 8})
+		request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: node.TaskManagerID(), Host: node.Address, Slots: 8, FreeSlots: 8})
 	}
 	return request
 }
 
 // StartTraffic sends requests one after the other, to each of the services in turn.
-func (l *Lab) StartTraffic(request func(id string) decision.Request, services ...*Service) *Traffic {
+func (l *Lab) StartTraffic(request func(id string) protocol.Request, services ...*Service) *Traffic {
 	// Far above the hook's deadline, as tests share their cores. The benchmark has the real times.
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithCancel(context.Background())

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	kubeconfig "k8s.io/client-go/tools/clientcmd/api"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
 )
 
 // MarkupName is the name of the first cluster's job.
@@ -91,23 +91,23 @@ func (f *Fleet) podName(pod int) string {
 func podIP(pod int) string { return fmt.Sprintf("127.%d.%d.%d", 64+pod>>16, pod>>8&255, pod&255) }
 
 // Request is what a cluster's hook would send for a new job.
-func (f *Fleet) Request(cluster int, requestID string, slots int) decision.Request {
-	job := decision.Job{ID: requestID, Name: jobName(cluster), Slots: slots, WaitedMillis: new(int64)}
-	request := decision.Request{RequestID: requestID, LoadBalanceMode: "NONE"}
+func (f *Fleet) Request(cluster int, requestID string, slots int) protocol.Request {
+	job := protocol.Job{ID: requestID, Name: jobName(cluster), Slots: slots, WaitedMillis: new(int64)}
+	request := protocol.Request{RequestID: requestID, LoadBalanceMode: "NONE"}
 	for i := range f.perCluster() {
 		pod := cluster*f.perCluster() + i
-		request.TaskManagers = append(request.TaskManagers, decision.TaskManager{ID: f.podName(pod), Host: podIP(pod), Slots: slotsOfATaskManager, FreeSlots: slotsOfATaskManager - 1})
+		request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: f.podName(pod), Host: podIP(pod), Slots: slotsOfATaskManager, FreeSlots: slotsOfATaskManager - 1})
 	}
 	for slot := range slots {
 		job.FlinkOrder = append(job.FlinkOrder, request.TaskManagers[slot/(slotsOfATaskManager-1)].ID)
 	}
-	request.Jobs = []decision.Job{job}
+	request.Jobs = []protocol.Job{job}
 	return request
 }
 
 // CheckIn is that of a hook whose job can be restarted.
-func CheckIn(cluster int) decision.CheckIn {
-	return decision.CheckIn{Instance: "first", Jobs: []decision.Inspection{{ID: jobID(cluster)}}}
+func CheckIn(cluster int) protocol.CheckIn {
+	return protocol.CheckIn{Instance: "first", Jobs: []protocol.Inspection{{ID: jobID(cluster)}}}
 }
 
 func jobName(cluster int) string {

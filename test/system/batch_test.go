@@ -9,14 +9,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/irlate"
-	"slotwise/internal/placement"
+	"slotwise/internal/record"
+	"slotwise/internal/status"
 	"slotwise/slots"
 	"slotwise/test/lab"
 )
 
-func awaitStragglers(t *testing.T, service *lab.Service, job lab.Job, reached func([]decision.Straggler) bool) (found []decision.Straggler) {
+func awaitStragglers(t *testing.T, service *lab.Service, job lab.Job, reached func([]record.Straggler) bool) (found []record.Straggler) {
 	t.Helper()
 	require.NoError(t, lab.Await(t.Context(), time.Minute, func() (err error) {
 		if found, err = service.Stragglers(t.Context(), job); err == nil && !reached(found) {
@@ -27,8 +26,8 @@ func awaitStragglers(t *testing.T, service *lab.Service, job lab.Job, reached fu
 	return found
 }
 
-func countOf(stragglers []decision.Straggler, matches func(decision.Straggler) bool) int {
-	return len(slices.DeleteFunc(slices.Clone(stragglers), func(one decision.Straggler) bool { return !matches(one) }))
+func countOf(stragglers []record.Straggler, matches func(record.Straggler) bool) int {
+	return len(slices.DeleteFunc(slices.Clone(stragglers), func(one record.Straggler) bool { return !matches(one) }))
 }
 
 func TestBatchJobsOnRealFlink(t *testing.T) {
@@ -74,18 +73,18 @@ func runThrottled(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Servi
 	return result
 }
 
-func hasWon(one decision.Straggler) bool { return one.Backup == "won" }
+func hasWon(one record.Straggler) bool { return one.Backup == "won" }
 
 func testBackup(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service) {
 	// Node b has room to spare even while its own task runs.
 	l.Nodes[1].SetCores(1.5)
 	defer l.Nodes[1].SetCores(l.Nodes[1].Cores)
-	var won decision.Straggler
+	var won record.Straggler
 	result := runThrottled(t, l, flink, service, 1, func(job lab.Job) {
-		found := awaitStragglers(t, service, job, func(all []decision.Straggler) bool {
-			return slices.ContainsFunc(all, func(one decision.Straggler) bool { return hasWon(one) && one.Node == "c" })
+		found := awaitStragglers(t, service, job, func(all []record.Straggler) bool {
+			return slices.ContainsFunc(all, func(one record.Straggler) bool { return hasWon(one) && one.Node == "c" })
 		})
-		won = found[slices.IndexFunc(found, func(one decision.Straggler) bool { return hasWon(one) && one.Node == "c" })]
+		won = found[slices.IndexFunc(found, func(one record.Straggler) bool { return hasWon(one) && one.Node == "c" })]
 	})
 	t.Logf("%+v %+v", won, won.Target)
 	require.Equal(t, []string{"b", "b"}, []string{won.Target.Node, won.GotNode})
@@ -96,10 +95,10 @@ func testBackup(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service
 func testCap(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service) {
 	const twentyPercentOfTwelve = 2
 	runThrottled(t, l, flink, service, 3, func(job lab.Job) {
-		awaitStragglers(t, service, job, func(all []decision.Straggler) bool {
-			open := countOf(all, func(one decision.Straggler) bool { return one.Backup.IsOpen() })
+		awaitStragglers(t, service, job, func(all []record.Straggler) bool {
+			open := countOf(all, func(one record.Straggler) bool { return one.Backup.IsOpen() })
 			require.LessOrEqual(t, open, twentyPercentOfTwelve)
-			return open == twentyPercentOfTwelve && slices.ContainsFunc(all, func(one decision.Straggler) bool { return one.Finding == irlate.Capped })
+			return open == twentyPercentOfTwelve && slices.ContainsFunc(all, func(one record.Straggler) bool { return one.Finding == record.Capped })
 		})
 	})
 }
@@ -117,7 +116,7 @@ func testSkew(t *testing.T, flink *lab.Flink, service *lab.Service) {
 	require.NoError(t, err)
 	require.Zero(t, backups, "%+v", found)
 	require.Len(t, found, 1)
-	require.Equal(t, []any{irlate.Skewed, 0}, []any{found[0].Finding, found[0].Subtask})
+	require.Equal(t, []any{record.Skewed, 0}, []any{found[0].Finding, found[0].Subtask})
 	require.NoError(t, flink.AwaitFreeSlots(ctx))
 }
 
@@ -129,17 +128,17 @@ func testWithholding(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Se
 		require.NoError(t, err)
 		t.Cleanup(neighbour.Kill)
 		began := time.Now()
-		require.NoError(t, service.AwaitNodes(t.Context(), func(node placement.NodeStatus) bool {
+		require.NoError(t, service.AwaitNodes(t.Context(), func(node status.NodeStatus) bool {
 			return node.ReadFrom.After(began) && (node.State == slots.Gated) == (node.Name == "c")
 		}))
 		job, err := flink.Submit(t.Context(), lab.Idle(2*lab.SlotsPerNode+1))
 		require.NoError(t, err)
-		reported(t, service, func(d decision.Summary) bool { return d.Jobs[0].ID == job.ID && d.Jobs[0].Withheld == 1 })
+		reported(t, service, func(d record.Summary) bool { return d.Jobs[0].ID == job.ID && d.Jobs[0].Withheld == 1 })
 		return job, neighbour
 	}
 	// granted returns the decision that gave the job its slot on node c.
-	granted := func(t *testing.T, job lab.Job, neighbour *lab.Process) (last decision.Decision) {
-		id := reported(t, service, func(d decision.Summary) bool {
+	granted := func(t *testing.T, job lab.Job, neighbour *lab.Process) (last record.Decision) {
+		id := reported(t, service, func(d record.Summary) bool {
 			return d.Jobs[0].ID == job.ID && slices.Contains(d.Jobs[0].Order, "tm-c")
 		})[0].DecisionID
 		require.NoError(t, service.Call(t.Context(), "GET", "/api/v1/decisions/"+id, nil, &last))

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
 	"slotwise/test/lab"
 )
 
@@ -51,7 +51,7 @@ func TestJobsStartWhateverTheServiceDoes(t *testing.T) {
 
 	orderOf := func(order ...string) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
-			var request decision.Request
+			var request protocol.Request
 			if json.NewDecoder(r.Body).Decode(&request) == nil && len(request.Jobs) > 0 {
 				fmt.Fprintf(w, `{"apply":true,"jobs":[{"id":%q,"order":["%s"]}]}`, request.Jobs[0].ID, strings.Join(order, `","`))
 			}

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"slotwise/internal/decision"
 	"slotwise/internal/fleet"
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/test/lab"
 )
@@ -44,13 +44,13 @@ func isDegraded(call lab.Call) bool {
 }
 
 // requireStored returns the decisions, oldest first.
-func requireStored(t *testing.T, service *lab.Service, calls []lab.Call) []decision.Summary {
+func requireStored(t *testing.T, service *lab.Service, calls []lab.Call) []record.Summary {
 	stored, err := service.Decisions(t.Context())
 	require.NoError(t, err)
 	require.Len(t, stored, len(calls))
 	for _, call := range calls {
 		require.NoError(t, call.Err)
-		i := slices.IndexFunc(stored, func(d decision.Summary) bool { return d.RequestID == call.Request.RequestID })
+		i := slices.IndexFunc(stored, func(d record.Summary) bool { return d.RequestID == call.Request.RequestID })
 		require.Equal(t, call.Answer, stored[i].Answer)
 	}
 	slices.Reverse(stored)
@@ -84,7 +84,7 @@ func TestReplicasGiveOneSequenceThroughKillsAndShutdowns(t *testing.T) {
 		calls[i].Answer, calls[i].Err = again, nil
 	}
 	// A replica that has just started declines until it has readings, which charges nothing.
-	applied := slices.DeleteFunc(requireStored(t, replicas[1], calls), func(d decision.Summary) bool { return !d.Apply })
+	applied := slices.DeleteFunc(requireStored(t, replicas[1], calls), func(d record.Summary) bool { return !d.Apply })
 	require.Greater(t, len(applied), 15)
 	for i, d := range applied {
 		require.Equal(t, "tm-"+strings.Fields("s1 s3 s1 s2 s1 s3")[i%6], d.Jobs[0].Order[0], "decision %d", i)

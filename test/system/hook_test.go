@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/record"
 	"slotwise/test/lab"
 )
 
@@ -47,13 +47,13 @@ func requirePacked(t *testing.T, placement lab.Placement) {
 }
 
 // reported waits for the hook's reports on a job, and returns its decisions.
-func reported(t *testing.T, service *lab.Service, matches func(decision.Summary) bool) []decision.Summary {
+func reported(t *testing.T, service *lab.Service, matches func(record.Summary) bool) []record.Summary {
 	t.Helper()
-	var found []decision.Summary
+	var found []record.Summary
 	require.NoError(t, lab.Await(t.Context(), time.Minute, func() error {
 		all, err := service.Decisions(t.Context())
-		found = slices.DeleteFunc(all, func(d decision.Summary) bool { return !matches(d) })
-		if err == nil && (len(found) == 0 || slices.ContainsFunc(found, func(d decision.Summary) bool { return d.Outcome == nil })) {
+		found = slices.DeleteFunc(all, func(d record.Summary) bool { return !matches(d) })
+		if err == nil && (len(found) == 0 || slices.ContainsFunc(found, func(d record.Summary) bool { return d.Outcome == nil })) {
 			return fmt.Errorf("outcomes are missing: %+v", found)
 		}
 		return err
@@ -69,7 +69,7 @@ func requireRunByScore(t *testing.T, flink *lab.Flink, service *lab.Service, mod
 	require.NoError(t, err)
 	require.Equal(t, byScore(), result.Placement)
 
-	decisions := reported(t, service, func(d decision.Summary) bool { return d.Jobs[0].ID == job.ID })
+	decisions := reported(t, service, func(d record.Summary) bool { return d.Jobs[0].ID == job.ID })
 	var order []string
 	for _, d := range slices.Backward(decisions) {
 		require.True(t, d.Outcome.Applied, d.Outcome.Reason)
@@ -77,7 +77,7 @@ func requireRunByScore(t *testing.T, flink *lab.Flink, service *lab.Service, mod
 	}
 	require.Equal(t, byScore(), lab.PlacementOf(order[:6]))
 
-	var whole decision.Decision
+	var whole record.Decision
 	require.NoError(t, service.Call(t.Context(), "GET", "/api/v1/decisions/"+decisions[0].DecisionID, nil, &whole))
 	require.Equal(t, "WordCount", whole.Request.Jobs[0].Name)
 	require.NoError(t, flink.AwaitFreeSlots(t.Context()))
@@ -98,7 +98,7 @@ func TestHookPlacesSlotsOnRealFlink(t *testing.T) {
 				placement, err := flink.Place(t.Context(), 6)
 				require.NoError(t, err)
 				requirePacked(t, placement)
-				shadow := reported(t, service, func(d decision.Summary) bool { return d.Mode == "shadow" })[0]
+				shadow := reported(t, service, func(d record.Summary) bool { return d.Mode == "shadow" })[0]
 				require.False(t, shadow.Outcome.Applied)
 				require.Equal(t, byScore(), lab.PlacementOf(shadow.Jobs[0].Order))
 				require.NoError(t, service.Set(t.Context(), map[string]any{"mode": "apply"}))

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/placement"
+	"slotwise/internal/record"
+	"slotwise/internal/status"
 	"slotwise/test/lab"
 )
 
@@ -38,14 +38,14 @@ func TestWhatIsMeasuredOfJobsAndNodesIsUsed(t *testing.T) {
 	require.NoError(t, err)
 	decisions, err := service.Decisions(ctx)
 	require.NoError(t, err)
-	var second decision.Decision
+	var second record.Decision
 	require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/decisions/"+decisions[0].DecisionID, nil, &second))
 	require.InDelta(t, 0.2, float64(second.Inputs.Jobs[0].Options.SlotCPU), 0.12, "four slots shared one core")
 
 	require.Contains(t, slotwise("simulate", "--history", lab.Cluster, "--recorded-jobs"), "Recommended δ")
 
 	slotwise("calibrate", "--node", "small", "--runs", "1")
-	require.NoError(t, service.AwaitNodes(ctx, func(node placement.NodeStatus) bool { return (node.BenchmarkSeconds > 0) == (node.Name == "small") }))
+	require.NoError(t, service.AwaitNodes(ctx, func(node status.NodeStatus) bool { return (node.BenchmarkSeconds > 0) == (node.Name == "small") }))
 
 	require.NoError(t, l.Unthrottled(func() error {
 		_, err := flink.Run(ctx, lab.JobSpec{Class: "Sort", Arguments: []string{"10000"}, Parallelism: 3})

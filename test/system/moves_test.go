@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/diagnosis"
-	"slotwise/internal/moves"
-	"slotwise/internal/placement"
+	"slotwise/internal/record"
+	"slotwise/internal/status"
 	"slotwise/test/lab"
 )
 
@@ -39,20 +39,20 @@ func startStream(t *testing.T, l *lab.Lab, flink *lab.Flink, spec lab.JobSpec) (
 	return job, placed
 }
 
-func awaitMove(t *testing.T, service *lab.Service, job lab.Job, passes func(moves.Move) bool) moves.Move {
+func awaitMove(t *testing.T, service *lab.Service, job lab.Job, passes func(record.Move) bool) record.Move {
 	t.Helper()
 	move, err := service.AwaitMove(t.Context(), job, passes)
 	require.NoError(t, err)
 	return move
 }
 
-func blockedBy(reason string) func(moves.Move) bool {
-	return func(move moves.Move) bool {
-		return move.State == moves.Blocked && strings.Contains(move.Reason, reason)
+func blockedBy(reason string) func(record.Move) bool {
+	return func(move record.Move) bool {
+		return move.State == record.MoveBlocked && strings.Contains(move.Reason, reason)
 	}
 }
 
-func hasEnded(move moves.Move) bool { return !move.State.IsAdvice() && !move.State.IsUnderWay() }
+func hasEnded(move record.Move) bool { return !move.State.IsAdvice() && !move.State.IsUnderWay() }
 
 func requireExactAfter(t *testing.T, job lab.Job, wantedRestarts int) lab.Placement {
 	t.Helper()
@@ -80,9 +80,9 @@ func TestAStatefulJobMovesOffANoisyNeighbourOnce(t *testing.T) {
 			neighbour, err := l.Nodes[2].StartNeighbour(0.85)
 			require.NoError(t, err)
 			awaitMove(t, service, fragile, blockedBy("takes no checkpoints"))
-			move := awaitMove(t, service, stateful, func(move moves.Move) bool { return move.State == moves.Checking || hasEnded(move) })
+			move := awaitMove(t, service, stateful, func(move record.Move) bool { return move.State == record.MoveChecking || hasEnded(move) })
 			t.Logf("%+v\n%+v", move, move.Diagnosis.Evidence)
-			require.Equal(t, moves.Checking, move.State, move.Reason)
+			require.Equal(t, record.MoveChecking, move.State, move.Reason)
 			require.Equal(t, "c", move.From)
 			require.Equal(t, diagnosis.HotNode, move.Diagnosis.Verdict)
 			require.Greater(t, move.GainSeconds, move.CostSeconds)
@@ -91,7 +91,7 @@ func TestAStatefulJobMovesOffANoisyNeighbourOnce(t *testing.T) {
 			require.NotContains(t, requireExactAfter(t, stateful, 1), "tm-c")
 			require.Equal(t, placed, requireExactAfter(t, fragile, 0))
 			move = awaitMove(t, service, stateful, hasEnded)
-			require.Equal(t, moves.Succeeded, move.State, move.Reason)
+			require.Equal(t, record.MoveSucceeded, move.State, move.Reason)
 			require.Positive(t, move.Result.PauseSeconds)
 			require.NoError(t, flink.AwaitFreeSlots(ctx))
 		})
@@ -117,7 +117,7 @@ func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
 
 	t.Run("field case 15: ten times the data is reported as skew", func(t *testing.T) {
 		require.NoError(t, lab.Await(ctx, time.Minute, func() error {
-			var cluster placement.ClusterStatus
+			var cluster status.ClusterStatus
 			require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/clusters/"+lab.Cluster, nil, &cluster))
 			for _, job := range cluster.Jobs {
 				if job.ID == skewed.ID && job.Diagnosis.Verdict == diagnosis.Skew && cluster.Hook.Alive {
@@ -132,12 +132,12 @@ func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
 	require.NoError(t, service.Drain(ctx, "b"))
 	awaitMove(t, service, unwilling, blockedBy("opted out"))
 	awaitMove(t, service, staying, blockedBy("restart strategy has 1 attempts left"))
-	awaitMove(t, service, moving, func(move moves.Move) bool { return !move.State.IsAdvice() && move.State != moves.Approved })
+	awaitMove(t, service, moving, func(move record.Move) bool { return !move.State.IsAdvice() && move.State != record.MoveApproved })
 	// The service dies in the middle of the move, and the job still restarts only once.
 	service.Kill()
 	require.NoError(t, service.Start(ctx))
-	move := awaitMove(t, service, moving, func(move moves.Move) bool { return move.State == moves.Checking || hasEnded(move) })
-	require.Equal(t, moves.Checking, move.State, move.Reason)
+	move := awaitMove(t, service, moving, func(move record.Move) bool { return move.State == record.MoveChecking || hasEnded(move) })
+	require.Equal(t, record.MoveChecking, move.State, move.Reason)
 
 	placed, err := moving.AwaitRunning(ctx)
 	require.NoError(t, err)

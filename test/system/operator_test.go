@@ -16,9 +16,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/decision"
-	"slotwise/internal/moves"
-	"slotwise/internal/testprogram"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
+	"slotwise/internal/source/nodeexporter/testprogram"
 	"slotwise/test/lab"
 	"slotwise/test/synthetic"
 )
@@ -42,10 +42,10 @@ func startConsole(t *testing.T) *console {
 	require.NoError(t, c.service.Set(ctx, map[string]any{"moveHoldSeconds": 1}))
 	c.service.PlayHooks(fleet, time.Second)
 	for i := range fleet.Clusters {
-		var answer decision.Answer
+		var answer protocol.Answer
 		path := "/api/v1/clusters/" + synthetic.ClusterName(i)
 		require.NoError(t, c.service.Call(ctx, http.MethodPost, path+"/orderings", fleet.Request(i, "first", 6), &answer))
-		require.NoError(t, c.service.Call(ctx, http.MethodPost, path+"/outcomes", decision.Outcome{RequestID: "first", Applied: true}, nil))
+		require.NoError(t, c.service.Call(ctx, http.MethodPost, path+"/outcomes", protocol.Outcome{RequestID: "first", Applied: true}, nil))
 		c.decisions = append(c.decisions, answer.DecisionID)
 	}
 	return c
@@ -54,8 +54,8 @@ func startConsole(t *testing.T) *console {
 func (c *console) awaitProposal(t *testing.T, cluster int) (id string) {
 	require.NoError(t, lab.Await(t.Context(), time.Minute, func() error {
 		all, err := c.service.Moves(t.Context())
-		i := slices.IndexFunc(all, func(m moves.Move) bool {
-			return m.State == moves.Proposed && m.Cluster == synthetic.ClusterName(cluster)
+		i := slices.IndexFunc(all, func(m record.Move) bool {
+			return m.State == record.MoveProposed && m.Cluster == synthetic.ClusterName(cluster)
 		})
 		if i < 0 {
 			return errors.Join(err, fmt.Errorf("the moves are %+v", all))

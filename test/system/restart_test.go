@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/decision"
+	"slotwise/internal/protocol"
 	"slotwise/test/lab"
 )
 
@@ -24,12 +24,12 @@ func TestThePapersOrderSurvivesAKill(t *testing.T) {
 	service, err := l.StartService(t.Context(), l.ExporterFlags())
 	require.NoError(t, err)
 
-	ask := func(number int) decision.Answer {
+	ask := func(number int) protocol.Answer {
 		answer, err := service.Order(t.Context(), l.OneSlot(fmt.Sprint("request-", number)))
 		require.NoError(t, err)
 		return answer
 	}
-	answers := []decision.Answer{ask(1), ask(2), ask(3)}
+	answers := []protocol.Answer{ask(1), ask(2), ask(3)}
 
 	service.Kill()
 	require.NoError(t, service.Start(t.Context()))

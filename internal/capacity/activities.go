@@ -1,0 +1,92 @@
+package capacity
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/protocol"
+	"slotwise/slots"
+)
+
+// Activities describes every TaskManager on the request's nodes. For the request's own, the hook's
+// count of slots is the truth. For those of other clusters, the last poll's count must do.
+func (v *View) Activities(request *Request) []slots.Activity {
+	activities := make([]slots.Activity, 0, len(request.TaskManagers)+len(request.Nodes))
+	remembered := v.ClusterState.Occupancies()
+	isOwn := map[*fleet.TaskManager]bool{}
+	for _, tm := range v.ownTaskManagers(request) {
+		at, isInRequest := request.Locations[tm.ID]
+		if !isInRequest {
+			at = v.Snapshot.Locate(tm.ID, tm.Host)
+		}
+		if v.Snapshot.Node(at.Node) == nil {
+			continue
+		}
+		known := fleet.TaskManager{ID: tm.ID, Location: at, Occupancy: remembered[tm.ID]}
+		if polled := v.findOwn(at.Node, tm); polled != nil {
+			isOwn[polled] = true
+			known.Cluster, known.SlotsByJob = polled.Cluster, polled.SlotsByJob
+			// Until a poll shows a grant, its load would pass for a neighbour's.
+			known.Occupancy = polled.Occupancy.WithLater(known.Occupancy, polled.Cluster.PolledAt)
+		}
+		activities = append(activities, v.activity(v.Cluster, &known, tm.Slots-tm.FreeSlots, cmp.Or(request.CountedAt, v.Now)))
+	}
+	for _, name := range request.Nodes {
+		for _, tm := range v.Snapshot.Node(name).TaskManagers {
+			if !isOwn[tm] {
+				activities = append(activities, v.polledActivity(tm))
+			}
+		}
+	}
+	return activities
+}
+
+func (v *View) activity(cluster string, tm *fleet.TaskManager, slotsInUse int, seenAt time.Time) slots.Activity {
+	activity := slots.Activity{Cluster: cluster, TaskManager: tm.ID, Node: tm.Node, SlotsInUse: slotsInUse, SeenAt: seenAt}
+	activity.CPU, _ = v.TaskManagerCPU(tm)
+	if reading := v.Snapshot.Node(tm.Node).Reading; reading != nil {
+		activity.SlotsDuringReading = tm.Occupancy.During(*reading)
+	}
+	return activity
+}
+
+// ownTaskManagers are the request's, and, with no slots, those that have left since the last request.
+func (v *View) ownTaskManagers(request *Request) []protocol.TaskManager {
+	all := slices.Clone(request.TaskManagers)
+	for _, tm := range v.ClusterState.TaskManagers {
+		if _, hasStayed := request.Locations[tm.ID]; !hasStayed {
+			all = append(all, protocol.TaskManager{ID: tm.ID, Host: tm.Host})
+		}
+	}
+	return all
+}
+
+// findOwn finds a hook's TaskManager among the polled ones. If no cluster is polled under the
+// hook's name for it, the host must match.
+func (v *View) findOwn(node string, tm protocol.TaskManager) *fleet.TaskManager {
+	cluster := v.Polled()
+	return v.findPolled(node, func(polled *fleet.TaskManager) bool {
+		if cluster != nil {
+			return polled.ID == tm.ID && polled.Cluster == cluster
+		}
+		return polled.ID == tm.ID && polled.Host == tm.Host
+	})
+}
+
+// ProjectNodes brings the readings of the inputs' nodes up to now, for work that has no TaskManager
+// yet. All reservations count against their nodes. held is as for [View.Inputs].
+func (v *View) ProjectNodes(inputs slots.Request) (projected slots.Request, held []int) {
+	projection := slots.Projection{Now: v.Now, Reservations: v.followReservations()}
+	for _, node := range inputs.Nodes {
+		for _, tm := range v.Snapshot.Node(node.Name).TaskManagers {
+			projection.Activities = append(projection.Activities, v.polledActivity(tm))
+		}
+	}
+	return projection.Apply(inputs)
+}
+
+func (v *View) polledActivity(tm *fleet.TaskManager) slots.Activity {
+	return v.activity(tm.Cluster.Name, tm, tm.Occupancy.Latest(), tm.Cluster.PolledAt)
+}

@@ -1,0 +1,83 @@
+package capacity
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/record"
+	"slotwise/scoring"
+)
+
+// Learner records what one slot of each running job uses.
+type Learner struct {
+	fleet.Live
+	Store interface {
+		State(context.Context, record.Query) (record.State, error)
+		RecordJobSamples(ctx context.Context, cluster string, samples []record.JobRun) error
+	}
+}
+
+// Learn takes one sample of each running job from the current readings.
+func (l Learner) Learn(ctx context.Context) error {
+	snapshot := l.Snapshot()
+	for name, cluster := range snapshot.Clusters {
+		query := record.Query{Cluster: name, JobNames: cluster.RunningJobNames(), SkipClusterState: true}
+		if len(query.JobNames) == 0 {
+			continue
+		}
+		state, err := l.Store.State(ctx, query)
+		if err != nil {
+			return err
+		}
+		view := View{State: state, Cluster: name, Snapshot: snapshot, Now: l.Now()}
+		if err := l.Store.RecordJobSamples(ctx, name, view.sampleJobs()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sampleJobs measures jobs on the TaskManagers whose work was steady during their reading. A job that
+// is alone is measured at once. For jobs that share TaskManagers, the estimates converge over many
+// readings, provided that the jobs mix differently on different TaskManagers.
+func (v *View) sampleJobs() []record.JobRun {
+	type tally struct {
+		cpu    scoring.Cores
+		slots  int
+		readAt time.Time
+	}
+	cluster := v.Polled()
+	measured := map[string]tally{}
+	held := map[string]int{}
+	for i := range cluster.TaskManagers {
+		tm := &cluster.TaskManagers[i]
+		for id, count := range tm.SlotsByJob {
+			held[id] += count
+		}
+		usage, reading := v.TaskManagerCPU(tm)
+		if reading == nil || !isSteadySince(tm, reading.Start()) {
+			continue
+		}
+		for id, cpu := range v.SplitByJob(tm, usage) {
+			sum := measured[id]
+			measured[id] = tally{cpu: sum.cpu + cpu, slots: sum.slots + tm.SlotsByJob[id], readAt: fleet.Latest(sum.readAt, reading.At)}
+		}
+	}
+	// In the order of their ids, so that two replicas never lock rows in opposite orders.
+	var samples []record.JobRun
+	for _, id := range slices.Sorted(maps.Keys(measured)) {
+		job, sum := cluster.Jobs[id], measured[id]
+		samples = append(samples, record.JobRun{
+			ID:      id,
+			Name:    job.Name,
+			BeganAt: cluster.PolledAt.Add(-time.Duration(job.DurationMillis) * time.Millisecond),
+			ReadAt:  sum.readAt,
+			Slots:   held[id],
+			SlotCPU: sum.cpu / scoring.Cores(sum.slots),
+		})
+	}
+	return samples
+}

@@ -1,0 +1,104 @@
+package capacity
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
+	"slotwise/internal/settings"
+	"slotwise/slots"
+)
+
+// Request is a hook's request, with its TaskManagers mapped to nodes.
+type Request struct {
+	protocol.Request
+	// Locations are by TaskManager id.
+	Locations map[string]fleet.Location
+	// Nodes are the known ones that host a TaskManager of the request.
+	Nodes []string
+	// Bare has the jobs and the TaskManagers as a plan takes them, with no readings and no settings yet.
+	Bare slots.Request
+	// CountedAt is when the free slots were counted. Zero means now.
+	CountedAt time.Time
+}
+
+// Locate maps a request's TaskManagers to nodes. It needs no stored state, so bad input is refused
+// before any lock is taken. The only error is a [*slots.FieldError].
+func Locate(snapshot *fleet.Snapshot, request protocol.Request) (*Request, error) {
+	count := len(request.TaskManagers)
+	r := &Request{Request: request, Locations: make(map[string]fleet.Location, count)}
+	r.Bare = slots.Request{Options: slots.DefaultOptions(), TaskManagers: make([]slots.TaskManager, 0, count)}
+	isListed := make(map[string]bool, count)
+	for _, tm := range request.TaskManagers {
+		at := snapshot.Locate(tm.ID, tm.Host)
+		r.Locations[tm.ID] = at
+		if snapshot.Node(at.Node) != nil && !isListed[at.Node] {
+			isListed[at.Node] = true
+			r.Nodes = append(r.Nodes, at.Node)
+		}
+		planned := slots.TaskManager{ID: tm.ID, Node: at.Node, Slots: tm.Slots, FreeSlots: tm.FreeSlots, Blocked: tm.Blocked}
+		if at.Node == "" {
+			planned.Node = slots.UnmappedNode(cmp.Or(tm.Host, tm.ID))
+		}
+		if at.Pod != nil {
+			planned.CPURequest, planned.CPULimit = at.Pod.CPURequest, at.Pod.CPULimit
+		}
+		r.Bare.TaskManagers = append(r.Bare.TaskManagers, planned)
+	}
+	for _, job := range request.Jobs {
+		r.Bare.Jobs = append(r.Bare.Jobs, slots.Job{ID: job.ID, Slots: job.Slots})
+	}
+	return r, r.Bare.Validate()
+}
+
+// Query names the stored state that a view needs for this request.
+func (r *Request) Query(cluster string) record.Query {
+	query := record.Query{Cluster: cluster, Nodes: r.Nodes}
+	for _, job := range r.Jobs {
+		query.JobNames = append(query.JobNames, job.Name)
+	}
+	return query
+}
+
+// Inputs are all that a policy sees of a request. held is how many slots each of the view's
+// reservations still holds.
+func (v *View) Inputs(request *Request) (inputs slots.Request, held []int) {
+	inputs = request.Bare
+	inputs.Options = v.Settings.Options()
+	inputs.Credit = v.ClusterState.Credit
+	if v.Settings.Mode == settings.Shadow {
+		inputs.Credit = v.ClusterState.ShadowCredit
+	}
+	inputs.Jobs = slices.Clone(inputs.Jobs)
+	for i, job := range request.Jobs {
+		options := v.Settings.OptionsFor(job.Name, v.LearnedSlotCPU[job.Name])
+		options.Withhold = job.WaitedMillis != nil && v.Settings.Withholds(*job.WaitedMillis)
+		if options != inputs.Options {
+			inputs.Jobs[i].Options = &options
+		}
+	}
+	inputs.Nodes = append(v.Nodes(request.Nodes), v.refusedHosts(request)...)
+	narrowToMove(&inputs, v.Move)
+	narrowToBackups(&inputs, v.Backups)
+	projection := slots.Projection{Now: v.Now, Cluster: v.Cluster, Activities: v.Activities(request), Reservations: v.followReservations()}
+	return projection.Apply(inputs)
+}
+
+// refusedHosts applies the filters by a TaskManager's host, where no source knows its node.
+func (v *View) refusedHosts(request *Request) (nodes []slots.Node) {
+	isListed := map[string]bool{}
+	for i, tm := range request.TaskManagers {
+		name := request.Bare.TaskManagers[i].Node
+		if v.Snapshot.Node(name) != nil || isListed[name] {
+			continue
+		}
+		if refusal := v.Filter(cmp.Or(request.Locations[tm.ID].Node, tm.Host)); refusal.Cause != Passed {
+			isListed[name] = true
+			nodes = append(nodes, slots.Node{Name: name, Unavailable: refusal.Reason})
+		}
+	}
+	return nodes
+}

@@ -1,0 +1,88 @@
+package capacity
+
+import (
+	"time"
+
+	"slotwise/internal/fleet"
+	"slotwise/scoring"
+)
+
+// TaskManagerCPU is the CPU that a TaskManager uses, with the reading that the figure belongs to.
+// The reading is nil if the usage is not known. It takes the first of these that it has:
+//
+//  1. the reading of the TaskManager's pod;
+//  2. the JVM's own figure, if its work has been the same since the node's reading began;
+//  3. an estimate from the node's reading.
+func (v *View) TaskManagerCPU(tm *fleet.TaskManager) (scoring.Cores, *scoring.Reading) {
+	if reading := v.Snapshot.PodReading(tm.Location, v.Freshness()); reading != nil {
+		return reading.Usage.CPU, reading
+	}
+	reading := v.Reading(tm.Node)
+	// Only polls show when slots were given back, and an estimate is no good without that.
+	if reading == nil || tm.Cluster == nil {
+		return 0, nil
+	}
+	if cpu, isKnown := v.jvmCPU(tm); isKnown && isSteadySince(tm, reading.Start()) {
+		return cpu, reading
+	}
+	return v.estimateCPU(tm, *reading), reading
+}
+
+// jvmCPU is the newest figure that the TaskManager has given for any of its jobs.
+func (v *View) jvmCPU(tm *fleet.TaskManager) (cpu scoring.Cores, isKnown bool) {
+	newest := v.Now.Add(-v.Settings.MaxReadingAge())
+	for id := range tm.SlotsByJob {
+		figures := tm.Cluster.Jobs[id].Figures
+		if figure, isGiven := figures.JVMCPU[tm.ID]; isGiven && figures.At.After(newest) {
+			cpu, isKnown = figure, true
+			newest = figures.At
+		}
+	}
+	return cpu, isKnown
+}
+
+// estimateCPU shares out what the node's usage has risen by since Flink last had no work there. A
+// neighbour that started later is part of that rise, so a slot is charged at most the setting slotCpu.
+func (v *View) estimateCPU(tm *fleet.TaskManager, reading scoring.Reading) scoring.Cores {
+	own := tm.Occupancy.During(reading)
+	if own == 0 {
+		return 0
+	}
+	node := v.Snapshot.Node(tm.Node)
+	rise := max(0, reading.Usage.CPU-node.CPUWithoutFlink)
+	slotCPU := rise / scoring.Cores(max(own, node.SlotsDuring(reading)))
+	return min(slotCPU, v.Settings.SlotCPU) * scoring.Cores(own)
+}
+
+// SplitByJob divides a TaskManager's usage among its jobs, in proportion to what their slots are
+// expected to use. The result is by job id.
+func (v *View) SplitByJob(tm *fleet.TaskManager, usage scoring.Cores) map[string]scoring.Cores {
+	learning := v.Settings
+	learning.LearnSlotCPU = true
+	parts := make(map[string]scoring.Cores, len(tm.SlotsByJob))
+	var expected scoring.Cores
+	for id, count := range tm.SlotsByJob {
+		name := tm.Cluster.Jobs[id].Name
+		parts[id] = learning.OptionsFor(name, v.LearnedSlotCPU[name]).SlotCPU * scoring.Cores(count)
+		expected += parts[id]
+	}
+	for id := range parts {
+		parts[id] *= usage / expected
+	}
+	return parts
+}
+
+// isSteadySince reports whether the TaskManager's slots have been known, and their jobs at work,
+// from a moment until its last poll.
+func isSteadySince(tm *fleet.TaskManager, moment time.Time) bool {
+	if len(tm.SlotsByJob) == 0 || tm.Occupancy[len(tm.Occupancy)-1].At.After(moment) {
+		return false
+	}
+	for id := range tm.SlotsByJob {
+		since := tm.Cluster.Jobs[id].RunningSince
+		if since.IsZero() || since.After(moment) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,74 @@
+// Package capacity says what the fleet can take at one moment: how much CPU each TaskManager uses,
+// which nodes are hot, and which nodes may take work. Every lever reads it through a [View].
+package capacity
+
+import (
+	"slices"
+	"time"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/record"
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+// View is the fleet at one moment, under the settings and the stored state of one cluster.
+type View struct {
+	record.State
+	// Cluster is empty in a view of the whole fleet.
+	Cluster  string
+	Snapshot *fleet.Snapshot
+	Now      time.Time
+}
+
+// Polled is the view's cluster at its last poll. It is nil unless that poll succeeded.
+func (v *View) Polled() *fleet.Cluster { return v.Snapshot.Clusters[v.Cluster] }
+
+// Freshness decides which readings are recent enough to use.
+func (v *View) Freshness() fleet.Freshness {
+	return fleet.Freshness{Now: v.Now, MaxAge: v.Settings.MaxReadingAge()}
+}
+
+// Reading is nil unless the node has one that may be used.
+func (v *View) Reading(name string) *scoring.Reading {
+	node := v.Snapshot.Node(name)
+	if node == nil || node.CheckReading(v.Freshness()) != nil {
+		return nil
+	}
+	return node.Reading
+}
+
+// Node describes a node to a plan, before any projection. No source needs to know the name.
+func (v *View) Node(name string) slots.Node {
+	planned := slots.Node{Name: name, Unavailable: v.Filter(name).Reason, BenchmarkSeconds: v.Benchmarks[name]}
+	if node := v.Snapshot.Node(name); node != nil {
+		planned.Allocatable = node.Allocatable
+		planned.LoadAverage = node.LoadAverage(v.Freshness())
+	}
+	if reading := v.Reading(name); reading != nil {
+		planned.Usage = &reading.Usage
+		planned.ReadingStart = reading.Start()
+	}
+	return planned
+}
+
+// Nodes is [View.Node] for each name.
+func (v *View) Nodes(names []string) []slots.Node {
+	nodes := make([]slots.Node, len(names))
+	for i, name := range names {
+		nodes[i] = v.Node(name)
+	}
+	return nodes
+}
+
+// findPolled finds a TaskManager of any cluster on a node, or returns nil.
+func (v *View) findPolled(nodeName string, matches func(*fleet.TaskManager) bool) *fleet.TaskManager {
+	node := v.Snapshot.Node(nodeName)
+	if node == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(node.TaskManagers, matches); i >= 0 {
+		return node.TaskManagers[i]
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package moves
+
+import (
+	"slices"
+
+	"slotwise/internal/record"
+	"slotwise/scoring"
+)
+
+// otherNodes returns copies of all nodes but the one to leave. A refused node has no free slot.
+func (c Case) otherNodes() []Node {
+	var nodes []Node
+	for _, node := range c.Nodes {
+		if node.Name == c.From {
+			continue
+		}
+		node.TaskManagers = slices.Clone(node.TaskManagers)
+		if node.Refusal != "" {
+			node.hideFreeSlots()
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+func (n *Node) hideFreeSlots() {
+	for i := range n.TaskManagers {
+		n.TaskManagers[i].Free = 0
+	}
+}
+
+// withNewPods offers only new TaskManagers. Flink fills one before it starts the next.
+func (c Case) withNewPods(slotCount int) []Node {
+	nodes := c.otherNodes()
+	for i := range nodes {
+		nodes[i].hideFreeSlots()
+	}
+	for ; slotCount > 0; slotCount -= c.NewPod.Free {
+		pod := c.NewPod
+		pod.Free = min(slotCount, pod.Free)
+		var best *Node
+		for i := range nodes {
+			node := &nodes[i]
+			if node.PodRoom > 0 && node.Refusal == "" && (best == nil || node.isBetterFor(pod, best)) {
+				best = node
+			}
+		}
+		if best != nil {
+			best.PodRoom--
+			best.TaskManagers = append(best.TaskManagers, pod)
+		}
+	}
+	return nodes
+}
+
+// isBetterFor leaves out the pod's limit, which is the same on every node.
+func (n *Node) isBetterFor(pod TaskManager, other *Node) bool {
+	pod.Limit = 0
+	loadOn := func(node Node) float64 {
+		node.TaskManagers = append(slices.Clip(node.TaskManagers), pod)
+		cpu := node.sharedCPU()
+		for i, tm := range node.TaskManagers {
+			cpu.Add(i, scoring.Cores(tm.Free))
+		}
+		return cpu.Load(len(node.TaskManagers)-1, 0)
+	}
+	return loadOn(*n) < loadOn(*other)
+}
+
+// sharedCPU gives each of the job's slots a demand of one core. The cores that a slot can get are then 1 / load.
+func (n *Node) sharedCPU() scoring.SharedCPU {
+	claims := make([]scoring.Claim, len(n.TaskManagers))
+	for i, tm := range n.TaskManagers {
+		claims[i] = scoring.Claim{Demand: scoring.Cores(tm.Held), Request: tm.Request, Limit: tm.Limit}
+	}
+	return n.CPU.Share(claims)
+}
+
+// seat is a TaskManager that slots are being placed on.
+type seat struct {
+	TaskManager
+	node  string
+	cpu   *scoring.SharedCPU
+	index int
+	taken int
+}
+
+// place gives each slot to the TaskManager where it gets the most CPU. It returns nil if a slot finds none.
+func (c Case) place(slotCount int, nodes []Node) (to []record.Destination, speedUp float64) {
+	var seats []*seat
+	for _, node := range nodes {
+		cpu := node.sharedCPU()
+		for i, tm := range node.TaskManagers {
+			seats = append(seats, &seat{TaskManager: tm, node: node.Name, cpu: &cpu, index: i})
+		}
+	}
+	for range slotCount {
+		var best *seat
+		for _, s := range seats {
+			if s.taken < s.Free && (best == nil || s.cpu.Load(s.index, 1) < best.cpu.Load(best.index, 1)) {
+				best = s
+			}
+		}
+		if best == nil {
+			return nil, 0
+		}
+		best.taken++
+		best.cpu.Add(best.index, 1)
+	}
+	var worstLoad float64
+	for _, s := range seats {
+		if s.Held+s.taken > 0 {
+			worstLoad = max(worstLoad, s.cpu.Load(s.index, 0))
+		}
+		if s.taken > 0 {
+			to = append(to, record.Destination{Node: s.node, TaskManager: s.ID, Slots: s.taken})
+		}
+	}
+	const minSlotCPU = 0.001
+	slotCPU := 1 / worstLoad
+	return to, min(c.Slowdown, slotCPU/float64(max(c.SlotCPU, minSlotCPU)))
+}

@@ -1,0 +1,129 @@
+// Package moves takes running jobs off hot or drained nodes. It proposes moves, and sees approved
+// ones through with the hook. Each step is stored before the hook hears of it, so a restart of the
+// service repeats none.
+package moves
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"slotwise/internal/capacity"
+	"slotwise/internal/fleet"
+	"slotwise/internal/record"
+	"slotwise/internal/settings"
+	"slotwise/internal/store"
+)
+
+// Store is what moves need of Postgres.
+type Store interface {
+	State(context.Context, record.Query) (record.State, error)
+	ClusterState(ctx context.Context, cluster string) (record.ClusterState, error)
+	Hook(ctx context.Context, cluster string, now time.Time) (record.Hook, error)
+	Move(ctx context.Context, id string) (record.Move, error)
+	OpenMoves(ctx context.Context, cluster string) ([]record.Move, error)
+	ChangeMoves(ctx context.Context, since time.Time, change func([]record.Move) ([]record.Move, error)) error
+}
+
+// Mover never calls Flink or Kubernetes.
+type Mover struct {
+	fleet.Live
+	Store Store
+	// hotSince is by cluster, as each may have its own threshold. Only Survey uses it.
+	hotSince map[string]capacity.HotSince
+}
+
+// StateError says why a move can't be approved or cancelled now.
+type StateError string
+
+func (e StateError) Error() string { return string(e) }
+
+// view is a [capacity.View] with what the cluster's hook has said.
+type view struct {
+	capacity.View
+	hook record.Hook
+}
+
+func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, query record.Query) (*view, error) {
+	state, err := m.Store.State(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{View: capacity.View{State: state, Cluster: query.Cluster, Snapshot: snapshot, Now: m.Now()}}
+	v.hook, err = m.Store.Hook(ctx, query.Cluster, v.Now)
+	return v, err
+}
+
+func (v *view) isDraining(node string) bool {
+	quarantine := v.Quarantines.Of(node, v.Now)
+	return quarantine != nil && quarantine.Drain
+}
+
+// forbids says why the settings let nobody make a move, or returns "".
+func (v *view) forbids(move record.Move) string {
+	switch {
+	case v.Settings.MovesFor(move.JobName) == settings.NoMoves:
+		return "the job has opted out: its setting moves is off"
+	case v.Settings.Mode == settings.Shadow:
+		return "the mode is shadow"
+	}
+	return v.Settings.StandsAside(v.ClusterState.LoadBalanceMode)
+}
+
+func (v *view) limits() Limits { return LimitsOf(v.Settings.MoveSettings) }
+
+func (m *Mover) changeMoves(ctx context.Context, change func([]record.Move) ([]record.Move, error)) error {
+	return m.Store.ChangeMoves(ctx, m.Now().Add(-settings.LongestMoveLookBack), change)
+}
+
+// changeMove returns [store.ErrNotFound] for a move that is gone or long over.
+func (m *Mover) changeMove(ctx context.Context, id string, change func(move *record.Move, all []record.Move) error) (record.Move, error) {
+	var changed record.Move
+	err := m.changeMoves(ctx, func(all []record.Move) ([]record.Move, error) {
+		i := slices.IndexFunc(all, func(move record.Move) bool { return move.ID == id })
+		if i < 0 {
+			return nil, store.ErrNotFound
+		}
+		err := change(&all[i], all)
+		changed = all[i]
+		return all, err
+	})
+	return changed, err
+}
+
+// Approve lets the hook make a proposed move. It may return a [StateError].
+func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
+	stored, err := m.Store.Move(ctx, id)
+	if err != nil {
+		return stored, err
+	}
+	v, err := m.look(ctx, m.Snapshot(), record.Query{Cluster: stored.Cluster})
+	if err != nil {
+		return stored, err
+	}
+	return m.changeMove(ctx, stored.ID, func(move *record.Move, all []record.Move) error {
+		if move.State.IsUnderWay() {
+			return nil
+		}
+		if move.State != record.MoveProposed {
+			return StateError("the move is " + string(move.State) + ": " + move.Reason)
+		}
+		if reason := cmp.Or(v.forbids(*move), v.limits().Forbid(*move, all, v.Now)); reason != "" {
+			return StateError(reason)
+		}
+		move.Approve("operator", v.Now)
+		return nil
+	})
+}
+
+// Cancel withdraws an approval, until the hook is told to restart the job. It may return a [StateError].
+func (m *Mover) Cancel(ctx context.Context, id string) (record.Move, error) {
+	return m.changeMove(ctx, id, func(move *record.Move, _ []record.Move) error {
+		if !move.State.CanBeCalledOff() {
+			return StateError("the move is " + string(move.State) + ", and only one that is approved or preparing can be cancelled")
+		}
+		move.Enter(record.MoveRefused, "an operator cancelled it", m.Now())
+		return nil
+	})
+}

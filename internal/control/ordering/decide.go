@@ -1,0 +1,150 @@
+package ordering
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
+	"slotwise/internal/settings"
+	"slotwise/slots"
+)
+
+// decide plans the request from a stored state, and sets the call's change.
+func (c *call) decide(state record.State, now time.Time, plan func(slots.Request) (slots.Ordering, error)) error {
+	c.view.State, c.view.Now = state, now
+	id, err := uuid.NewV7()
+	if err != nil {
+		return err
+	}
+	inputs, held := c.view.Inputs(c.request)
+	if state.Settings.StandsAside(c.request.LoadBalanceMode) != "" {
+		for i := range inputs.Jobs {
+			inputs.Jobs[i].Slots = 0
+		}
+	}
+	ordering, err := plan(inputs)
+	if err != nil {
+		return err
+	}
+	reason := state.Settings.WhyNotApplied(c.request.LoadBalanceMode, ordering)
+	answer := protocol.Answer{DecisionID: id.String(), Policy: policyOf(inputs), Apply: reason == "", Reason: reason, Jobs: ordering.Jobs}
+
+	c.change = &record.Change{ClusterState: c.remember(answer)}
+	c.change.Decision = record.Decision{
+		Summary:  record.Summary{Answer: answer, Cluster: c.view.Cluster, RequestID: c.request.RequestID, DecidedAt: now, Mode: state.Settings.Mode},
+		Evidence: record.Evidence{Request: c.request.Request, Inputs: inputs, Nodes: ordering.Nodes},
+	}
+	switch {
+	case answer.Apply:
+		c.change.ClusterState.Credit = ordering.Credit
+		c.change.Granted = c.reserve(inputs, ordering)
+		c.change.Shrunk = shrunk(state.Reservations, held)
+	case state.Settings.Mode == settings.Shadow:
+		c.change.ClusterState.ShadowCredit = ordering.Credit
+	}
+	return nil
+}
+
+// policyOf names the policy of the request's jobs, or the cluster's if they differ.
+func policyOf(inputs slots.Request) string {
+	var names []string
+	for _, job := range inputs.Jobs {
+		names = append(names, inputs.OptionsOf(job).Policy)
+	}
+	if len(slices.Compact(names)) == 1 {
+		return names[0]
+	}
+	return inputs.Options.Policy
+}
+
+// reserve makes one reservation for each job and TaskManager of an ordering.
+func (c *call) reserve(inputs slots.Request, ordering slots.Ordering) []record.Reservation {
+	var granted []record.Reservation
+	for i, job := range ordering.Jobs {
+		slotCPU := inputs.OptionsOf(inputs.Jobs[i]).SlotCPU
+		indexOf := map[string]int{}
+		for _, id := range job.Order {
+			node := c.request.Locations[id].Node
+			if node == "" {
+				continue
+			}
+			if _, isListed := indexOf[id]; !isListed {
+				indexOf[id] = len(granted)
+				reservation := slots.Reservation{TaskManager: id, Node: node, SlotCPU: slotCPU}
+				granted = append(granted, record.Reservation{Job: job.ID, Reservation: reservation})
+			}
+			granted[indexOf[id]].Slots++
+		}
+	}
+	return granted
+}
+
+// shrunk lists the reservations that hold fewer slots than are stored.
+func shrunk(reservations []record.Reservation, held []int) []record.Reservation {
+	var changed []record.Reservation
+	for i, reservation := range reservations {
+		if held[i] < reservation.Slots {
+			reservation.Slots = held[i]
+			changed = append(changed, reservation)
+		}
+	}
+	return changed
+}
+
+// remember notes the request's TaskManagers as they will be once Flink has acted on the answer.
+func (c *call) remember(answer protocol.Answer) record.ClusterState {
+	taken := map[string]int{}
+	for i, job := range c.request.Jobs {
+		order := job.FlinkOrder
+		if answer.Apply {
+			order = answer.Jobs[i].Order
+		}
+		for _, id := range order {
+			taken[id]++
+		}
+	}
+	state := c.view.ClusterState
+	state.Choices.Requests++
+	if !hasChoice(c.request.Bare) {
+		state.Choices.WithoutChoice++
+	}
+	history := state.Occupancies()
+	state.LoadBalanceMode = c.request.LoadBalanceMode
+	state.TaskManagers = make([]record.RememberedTaskManager, len(c.request.TaskManagers))
+	for i, tm := range c.request.TaskManagers {
+		before := history[tm.ID].From(c.historyNeededFrom(tm)).With(c.view.Now, tm.Slots-tm.FreeSlots)
+		tm.FreeSlots = max(0, tm.FreeSlots-taken[tm.ID])
+		state.TaskManagers[i] = record.RememberedTaskManager{TaskManager: tm, Occupancy: before.With(c.view.Now, tm.Slots-tm.FreeSlots)}
+	}
+	return state
+}
+
+// historyNeededFrom keeps a busy cluster's state small. Later readings and polls look no further back.
+func (c *call) historyNeededFrom(tm protocol.TaskManager) time.Time {
+	if cluster := c.view.Polled(); cluster != nil {
+		return cluster.PolledAt
+	}
+	if node := c.view.Snapshot.Node(c.request.Locations[tm.ID].Node); node != nil && node.Reading != nil {
+		return node.Reading.Start()
+	}
+	return time.Time{}
+}
+
+// hasChoice reports whether two orderings of the request could load the nodes differently.
+func hasChoice(request slots.Request) bool {
+	spare := 0
+	nodes := map[string]bool{}
+	for _, tm := range request.TaskManagers {
+		if tm.FreeSlots > 0 && !tm.Blocked {
+			spare += tm.FreeSlots
+			nodes[tm.Node] = true
+		}
+	}
+	for _, job := range request.Jobs {
+		spare -= job.Slots
+	}
+	return spare > 0 && len(nodes) > 1
+}

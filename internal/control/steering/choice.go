@@ -1,0 +1,184 @@
+package steering
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"slotwise/internal/capacity"
+	"slotwise/internal/fleet/podfit"
+	"slotwise/internal/record"
+	"slotwise/internal/settings"
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+const (
+	// maxShortlisted keeps a steering's record and credit small in a large fleet. Reservations lower a
+	// node's rank, so a long burst of pods still reaches other nodes.
+	maxShortlisted = 50
+	// maxAvoided keeps the pod's spec small.
+	maxAvoided = 20
+)
+
+// choice is the choice of a node for one pod.
+type choice struct {
+	capacity.View
+	pod NewPod
+	// nodes are those that the pod fits on, and room is how many such pods fit on each.
+	nodes []string
+	room  map[string]int
+}
+
+func newChoice(view capacity.View, pod NewPod) *choice {
+	c := &choice{View: view, pod: pod, room: map[string]int{}}
+	for _, node := range view.Snapshot.Nodes {
+		if node.Offer == nil {
+			continue
+		}
+		if room, _ := pod.Needs.Room(node.Offer, view.Snapshot.Requested(node.Name)); room > 0 {
+			c.room[node.Name] = room
+			c.nodes = append(c.nodes, node.Name)
+		}
+	}
+	return c
+}
+
+// leaveRoomFor counts the requests of pods that were steered, and that the snapshot does not show yet.
+func (c *choice) leaveRoomFor(unplaced []record.Steering) {
+	promised := map[string]podfit.Amounts{}
+	for _, earlier := range unplaced {
+		if earlier.Apply && c.room[earlier.AskedNode] > 0 && steeredPod(c.Snapshot, earlier) == nil {
+			promised[earlier.AskedNode] = promised[earlier.AskedNode].Plus(earlier.Requests)
+		}
+	}
+	for name, requests := range promised {
+		c.room[name], _ = c.pod.Needs.Room(c.Snapshot.Node(name).Offer, c.Snapshot.Requested(name).Plus(requests))
+	}
+}
+
+func (c *choice) decide() (record.Steered, error) {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return record.Steered{}, err
+	}
+	inputs := c.inputs()
+	ordering, err := slots.Plan(inputs)
+	if err != nil {
+		return record.Steered{}, err
+	}
+	steering := record.Steering{
+		ID: id.String(), Cluster: c.Cluster, Namespace: c.pod.Cluster.Namespace, Pod: c.pod.Name, DecidedAt: c.Now,
+		Mode: c.Settings.Mode, Policy: inputs.Options.Policy, Requests: c.pod.Needs.Requests, Nodes: ordering.Nodes,
+	}
+	steering.AskedNode, steering.Reason = askedNode(inputs, ordering)
+	steering.Avoided = c.avoided(steering.AskedNode)
+	steered := record.Steered{Steering: steering, ClusterState: c.ClusterState}
+	if c.Settings.Mode != settings.Apply {
+		steered.Steering.Reason = "the mode is " + string(c.Settings.Mode)
+		steered.ClusterState.ShadowPodCredit = ordering.Credit
+		return steered, nil
+	}
+	steered.Steering.Apply = steering.AskedNode != "" || len(steering.Avoided) > 0
+	if steering.AskedNode != "" {
+		steered.ClusterState.PodCredit = ordering.Credit
+		steered.Granted = []record.Reservation{{Reservation: slots.Reservation{
+			TaskManager: cmp.Or(c.pod.Name, steering.ID),
+			Node:        steering.AskedNode,
+			Slots:       c.pod.Slots,
+			SlotCPU:     inputs.Options.SlotCPU / scoring.Cores(c.pod.Slots),
+		}}}
+	}
+	return steered, nil
+}
+
+// inputs describe the choice as a request for one slot. Each node has one stand-in TaskManager, whose
+// free slots are the pods that fit there.
+func (c *choice) inputs() slots.Request {
+	inputs := slots.Request{Options: c.Settings.Options(), Jobs: []slots.Job{{ID: "pod", Slots: 1}}, Credit: c.ClusterState.PodCredit}
+	if c.Settings.Mode == settings.Shadow {
+		inputs.Credit = c.ClusterState.ShadowPodCredit
+	}
+	podCPU := inputs.Options.SlotCPU * scoring.Cores(c.pod.Slots)
+	inputs.Options.SlotCPU = min(podCPU, cmp.Or(c.pod.CPULimit, slots.MaxSlotCPU), slots.MaxSlotCPU)
+	inputs.Nodes = c.Nodes(c.usableNodes())
+
+	inputs, held := c.ProjectNodes(inputs)
+	// The cluster's own pods are in its credit, so they must not lower the scores too.
+	own := map[string]scoring.Cores{}
+	for i, reservation := range c.Reservations {
+		if reservation.Cluster == c.Cluster && reservation.Job == "" {
+			own[reservation.Node] += scoring.Cores(held[i]) * reservation.SlotCPU
+		}
+	}
+	inputs.Nodes = shortlist(inputs.Nodes, inputs.Options)
+	for i := range inputs.Nodes {
+		node := &inputs.Nodes[i]
+		node.Reserved = max(0, node.Reserved-own[node.Name])
+		room := min(c.room[node.Name], slots.MaxSlots)
+		standIn := slots.TaskManager{ID: node.Name, Node: node.Name, Slots: room, FreeSlots: room, Reserved: own[node.Name]}
+		inputs.TaskManagers = append(inputs.TaskManagers, standIn)
+	}
+	return inputs
+}
+
+// usableNodes have room and pass the filters. If a move waits for a new TaskManager, they are the
+// nodes that the move has chosen, provided that one of those is usable.
+func (c *choice) usableNodes() []string {
+	usable := slices.DeleteFunc(slices.Clone(c.nodes), func(name string) bool {
+		return c.room[name] == 0 || c.Filter(name).Cause != capacity.Passed
+	})
+	if c.Move != nil && c.Move.NeedsNewTaskManagers() && slices.ContainsFunc(usable, c.Move.GoesTo) {
+		return slices.DeleteFunc(usable, func(name string) bool { return !c.Move.GoesTo(name) })
+	}
+	return usable
+}
+
+// shortlist keeps the best nodes, by their state and then by their score.
+func shortlist(nodes []slots.Node, options slots.Options) []slots.Node {
+	byName := make(map[string]slots.Node, len(nodes))
+	for _, node := range nodes {
+		byName[node.Name] = node
+	}
+	rank := map[slots.State]int{slots.Open: 0, slots.Unknown: 1, slots.Gated: 2}
+	assessments := slots.Assess(nodes, options)
+	slices.SortStableFunc(assessments, func(a, b slots.Assessment) int {
+		return cmp.Or(rank[a.State]-rank[b.State], cmp.Compare(b.P, a.P))
+	})
+	var best []slots.Node
+	for _, assessment := range assessments[:min(len(assessments), maxShortlisted)] {
+		best = append(best, byName[assessment.Name])
+	}
+	return best
+}
+
+func askedNode(inputs slots.Request, ordering slots.Ordering) (node, whyNone string) {
+	if len(inputs.Nodes) == 0 {
+		return "", "no available node could run the pod"
+	}
+	if !slices.ContainsFunc(inputs.Nodes, func(n slots.Node) bool { return n.Usage != nil }) {
+		return "", "no node has a valid reading"
+	}
+	return ordering.Jobs[0].Order[0], ""
+}
+
+// avoided are the nodes to stay off if the scheduler passes over the one that was asked for. In a
+// large cluster it often does, as it looks at only a part of the nodes.
+func (c *choice) avoided(asked string) []string {
+	var refused, hot []string
+	for _, node := range c.Snapshot.Nodes {
+		cause := c.Filter(node.Name).Cause
+		switch {
+		case node.Offer == nil || node.Name == asked:
+		case cause == capacity.Unschedulable: // The scheduler refuses such a node by itself.
+		case cause != capacity.Passed:
+			refused = append(refused, node.Name)
+		case asked != "" && c.room[node.Name] > 0 && c.IsHot(node.Name):
+			hot = append(hot, node.Name)
+		}
+	}
+	slices.SortStableFunc(refused, func(a, b string) int { return cmp.Compare(c.Filter(a).Cause, c.Filter(b).Cause) })
+	all := slices.Concat(refused, hot)
+	return all[:min(len(all), maxAvoided)]
+}

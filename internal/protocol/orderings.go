@@ -1,0 +1,52 @@
+// Package protocol defines what the hook and the service say to each other.
+package protocol
+
+import "slotwise/slots"
+
+// Request is the hook's call. Unknown fields are ignored, since hook and service are upgraded apart.
+type Request struct {
+	_               struct{}      `additionalProperties:"true"`
+	RequestID       string        `json:"requestId,omitempty" maxLength:"256" pattern:"^[^\\x00]*$" doc:"A repeat gets the stored answer and changes nothing"`
+	LoadBalanceMode string        `json:"loadBalanceMode,omitempty" maxLength:"64" doc:"Flink's taskmanager.load-balance.mode"`
+	Jobs            []Job         `json:"jobs" maxItems:"10000" nullable:"false"`
+	TaskManagers    []TaskManager `json:"taskManagers" maxItems:"10000" nullable:"false" doc:"All that are registered, full ones too"`
+}
+
+// Job is a job's wish for slots.
+type Job struct {
+	_            struct{} `additionalProperties:"true"`
+	ID           string   `json:"id" minLength:"1" maxLength:"256" pattern:"^[^\\x00]*$"`
+	Name         string   `json:"name,omitempty"`
+	Slots        int      `json:"slots" minimum:"0" maximum:"100000"`
+	FlinkOrder   []string `json:"flinkOrder,omitempty" maxItems:"100000" doc:"Where Flink alone would put the slots"`
+	WaitedMillis *int64   `json:"waitedMillis,omitempty" minimum:"0" doc:"How long it has been short of slots. If absent, none is withheld."`
+}
+
+// TaskManager is a TaskManager as the JobManager sees it.
+type TaskManager struct {
+	_         struct{} `additionalProperties:"true"`
+	ID        string   `json:"id" minLength:"1" maxLength:"512" pattern:"^[^\\x00]*$"`
+	Host      string   `json:"host,omitempty" maxLength:"512"`
+	Slots     int      `json:"slots" minimum:"0" maximum:"100000"`
+	FreeSlots int      `json:"freeSlots" minimum:"0" maximum:"100000"`
+	Blocked   bool     `json:"blocked,omitempty" doc:"On Flink's blocklist"`
+}
+
+// Answer is the service's reply.
+type Answer struct {
+	DecisionID string           `json:"decisionId"`
+	Policy     string           `json:"policy"`
+	Apply      bool             `json:"apply" doc:"If false, Flink's own placement stands"`
+	Reason     string           `json:"reason,omitempty" doc:"Why apply is false"`
+	Jobs       []slots.JobOrder `json:"jobs"`
+	Degraded   bool             `json:"degraded,omitempty" doc:"Made from the replica's last copy of the state, as Postgres did not answer"`
+}
+
+// Outcome is the hook's word on what it did with an answer.
+type Outcome struct {
+	_             struct{} `additionalProperties:"true"`
+	RequestID     string   `json:"requestId" minLength:"1" maxLength:"256" pattern:"^[^\\x00]*$"`
+	Applied       bool     `json:"applied"`
+	Reason        string   `json:"reason,omitempty" maxLength:"4096"`
+	ElapsedMillis int      `json:"elapsedMillis,omitempty" minimum:"0" doc:"How long the JobManager waited"`
+}

@@ -1,0 +1,22 @@
+package record
+
+import (
+	"time"
+
+	"slotwise/internal/protocol"
+)
+
+// HookSilence is three times the longest pause between check-ins that a hook accepts.
+const HookSilence = time.Minute
+
+// Hook is all that a cluster's JobManagers have said.
+type Hook struct {
+	SeenAt                 time.Time
+	RequestsWithNoFreeSlot int64
+	SpeculationIsOff       bool
+	// Jobs are by id, from the JobManagers that are alive.
+	Jobs map[string]protocol.Inspection
+}
+
+// IsAlive reports whether a hook that checked in at a moment can be counted on now.
+func IsAlive(seenAt, now time.Time) bool { return now.Sub(seenAt) < HookSilence }

@@ -1,0 +1,117 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"slotwise/internal/diagnosis"
+)
+
+// MoveState is how far a move has come.
+type MoveState string
+
+// The first two are advice, which is renewed at each look and dropped when it no longer holds.
+const (
+	MoveProposed MoveState = "proposed"
+	// MoveBlocked says why there is no proposal.
+	MoveBlocked MoveState = "blocked"
+
+	MoveApproved MoveState = "approved"
+	// MovePreparing is the hook getting spare slots at the destination.
+	MovePreparing MoveState = "preparing"
+	// MoveRestarting is the hook taking a checkpoint and restarting the job.
+	MoveRestarting MoveState = "restarting"
+	MoveChecking   MoveState = "checking"
+
+	MoveSucceeded MoveState = "succeeded"
+	// MoveIneffective is a job that moved, and is no better off.
+	MoveIneffective MoveState = "ineffective"
+	// MoveRefused is a move that ended with the job untouched.
+	MoveRefused MoveState = "refused"
+	// MoveFailed is a move after which the job was not seen at work on its new slots.
+	MoveFailed MoveState = "failed"
+)
+
+// IsAdvice reports whether nobody has approved the move.
+func (s MoveState) IsAdvice() bool { return s == MoveProposed || s == MoveBlocked }
+
+// IsWithTheHook reports whether the move waits for the hook, or the hook is at it.
+func (s MoveState) IsWithTheHook() bool {
+	return s == MoveApproved || s == MovePreparing || s == MoveRestarting
+}
+
+// CanBeCalledOff reports whether the move is approved, and the hook has not been told to restart the job.
+func (s MoveState) CanBeCalledOff() bool { return s == MoveApproved || s == MovePreparing }
+
+// IsUnderWay reports whether the move was approved and has not ended.
+func (s MoveState) IsUnderWay() bool { return s.IsWithTheHook() || s == MoveChecking }
+
+// Move takes all of one job's slots off one node.
+type Move struct {
+	ID      string    `json:"id"`
+	Cluster string    `json:"cluster"`
+	Job     string    `json:"job" doc:"The job's id"`
+	JobName string    `json:"jobName"`
+	From    string    `json:"from" doc:"The node to leave"`
+	Drain   bool      `json:"drain,omitempty" doc:"The node is being drained, hot or not"`
+	State   MoveState `json:"state" enum:"proposed,blocked,approved,preparing,restarting,checking,succeeded,ineffective,refused,failed"`
+	Reason  string    `json:"reason" doc:"Why the move is in this state"`
+	MovePlan
+	Diagnosis *diagnosis.Diagnosis `json:"diagnosis,omitempty"`
+
+	HotSince   time.Time `json:"hotSince,omitzero" doc:"Since when the node has been hot under the job"`
+	CreatedAt  time.Time `json:"createdAt"`
+	ChangedAt  time.Time `json:"changedAt" doc:"When it entered its state"`
+	ApprovedAt time.Time `json:"approvedAt,omitzero"`
+	ApprovedBy string    `json:"approvedBy,omitempty" enum:"operator,auto,drain"`
+	// Hook is the one run of a JobManager that may make the move.
+	Hook   string     `json:"hook,omitempty" doc:"The run of the JobManager that took the move"`
+	Result MoveResult `json:"result,omitzero"`
+}
+
+// MovePlan is where the slots would go, and what that is worth.
+type MovePlan struct {
+	Slots        int           `json:"slots"`
+	TaskManagers []string      `json:"taskManagers" nullable:"true" doc:"Those to leave"`
+	To           []Destination `json:"to,omitempty"`
+	SpeedUp      float64       `json:"speedUp,omitempty" doc:"How many times as fast the job is expected to run"`
+	GainSeconds  float64       `json:"gainSeconds,omitempty" doc:"The work that this saves, if the node stays hot for as long again"`
+	CostSeconds  float64       `json:"costSeconds,omitempty" doc:"The expected pause of the restart"`
+}
+
+// Destination takes some of the slots.
+type Destination struct {
+	Node        string `json:"node"`
+	TaskManager string `json:"taskManager,omitempty" doc:"Absent for one that Flink is to start"`
+	Slots       int    `json:"slots"`
+}
+
+// MoveResult is what was measured of a move.
+type MoveResult struct {
+	Nodes            []string `json:"nodes,omitempty" doc:"Where the slots went"`
+	PauseSeconds     float64  `json:"pauseSeconds,omitempty" doc:"From the restart until all tasks ran again"`
+	ThroughputBefore float64  `json:"throughputBefore,omitempty" doc:"Records in a second, from the job's sources"`
+	ThroughputAfter  float64  `json:"throughputAfter,omitempty"`
+}
+
+// NeedsNewTaskManagers reports whether the destination has yet to be started.
+func (p MovePlan) NeedsNewTaskManagers() bool { return len(p.To) > 0 && p.To[0].TaskManager == "" }
+
+// GoesTo reports whether a node is one of the destinations.
+func (p MovePlan) GoesTo(node string) bool {
+	return slices.ContainsFunc(p.To, func(destination Destination) bool { return destination.Node == node })
+}
+
+// Enter changes the state.
+func (m *Move) Enter(state MoveState, reason string, now time.Time) {
+	if m.State != state {
+		m.ChangedAt = now
+	}
+	m.State, m.Reason = state, reason
+}
+
+// Approve makes a proposal binding.
+func (m *Move) Approve(by string, now time.Time) {
+	m.ApprovedAt, m.ApprovedBy = now, by
+	m.Enter(MoveApproved, "waiting for the hook to fetch it", now)
+}

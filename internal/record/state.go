@@ -1,0 +1,95 @@
+// Package record defines what Slotwise stores: decisions, moves, stragglers, and the state that each decision reads.
+package record
+
+import (
+	"slotwise/internal/fleet"
+	"slotwise/internal/protocol"
+	"slotwise/internal/settings"
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+// Query names what a decision needs to read.
+type Query struct {
+	Cluster string
+	// Nodes are those whose reservations and benchmarks matter.
+	Nodes    []string
+	JobNames []string
+	// SkipClusterState spares a reader that has no use for it the largest part of the state.
+	SkipClusterState bool
+}
+
+// State is what a decision reads.
+type State struct {
+	Settings     settings.Settings
+	ClusterState ClusterState
+	// Reservations are those of all clusters on the nodes in query, oldest first.
+	Reservations []Reservation
+	// Benchmarks are seconds, by node name.
+	Benchmarks map[string]float64
+	// LearnedSlotCPU is by job name.
+	LearnedSlotCPU map[string]scoring.Cores
+	Quarantines    Quarantines
+	// Move is the cluster's move that is with the hook, or nil.
+	Move *Move
+	// Backups are the cluster's stragglers whose backups are with the hook.
+	Backups []Straggler
+}
+
+// ClusterState is what one cluster's requests leave for the next.
+type ClusterState struct {
+	Credit slots.Credit `json:"credit,omitempty"`
+	// ShadowCredit is apart, so that a trial in shadow mode changes nothing that is applied.
+	ShadowCredit    slots.Credit            `json:"shadowCredit,omitempty"`
+	LoadBalanceMode string                  `json:"loadBalanceMode,omitempty"`
+	TaskManagers    []RememberedTaskManager `json:"taskManagers,omitempty"`
+	// Pods choose among other nodes than slots do, so they have credits of their own.
+	PodCredit       slots.Credit `json:"podCredit,omitempty"`
+	ShadowPodCredit slots.Credit `json:"shadowPodCredit,omitempty"`
+	Choices         Choices      `json:"choices,omitzero"`
+}
+
+// Occupancies are by TaskManager id.
+func (c ClusterState) Occupancies() map[string]fleet.Occupancy {
+	byID := make(map[string]fleet.Occupancy, len(c.TaskManagers))
+	for _, tm := range c.TaskManagers {
+		byID[tm.ID] = tm.Occupancy
+	}
+	return byID
+}
+
+// Choices counts how often an ordering could make a difference.
+type Choices struct {
+	Requests      int64 `json:"requests" doc:"How often Flink looked for slots"`
+	WithoutChoice int64 `json:"withoutChoice" doc:"How often no free slot was left over, or all were on one node"`
+}
+
+// RememberedTaskManager is a TaskManager of the last request, with that request's slots taken.
+type RememberedTaskManager struct {
+	protocol.TaskManager
+	Occupancy fleet.Occupancy `json:"occupancy"`
+}
+
+// Reservation is a stored reservation.
+type Reservation struct {
+	slots.Reservation
+	ID int64
+	// Job is empty for a steered pod.
+	Job string
+}
+
+// Change is what a decision writes.
+type Change struct {
+	Decision     Decision
+	ClusterState ClusterState
+	Granted      []Reservation
+	// Shrunk are stored reservations with fewer slots than before, perhaps none.
+	Shrunk []Reservation
+}
+
+// Steered is what the steering of a pod writes.
+type Steered struct {
+	Steering     Steering
+	ClusterState ClusterState
+	Granted      []Reservation
+}

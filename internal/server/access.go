@@ -1,0 +1,78 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/gin-gonic/gin"
+
+	"slotwise/internal/control/steering"
+	"slotwise/internal/protocol"
+	"slotwise/internal/server/access"
+)
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) access.Caller {
+	caller, _ := ctx.Value(callerKey{}).(access.Caller)
+	return caller
+}
+
+// roleFor is "" for a route that is open. Any new route needs a role, by its method.
+func roleFor(c *gin.Context) string {
+	switch route := c.FullPath(); {
+	case route == "/healthz" || route == "/readyz":
+		return ""
+	case route == checkInsPath || route == orderingsPath || route == outcomesPath:
+		return access.Hook
+	case c.Request.Method == http.MethodGet || c.Request.Method == http.MethodHead:
+		return access.Viewer
+	}
+	return access.Admin
+}
+
+func (s *server) authorize(c *gin.Context) {
+	role, caller, isKnown := roleFor(c), access.Anonymous(), true
+	if role != "" && s.tokens != nil {
+		caller, isKnown = s.tokens.Identify(c.Request)
+	}
+	isAllowed := caller.Has(role)
+	if role == access.Hook {
+		// A check-in's cluster may be named in its body, so its handler has the last word.
+		isAllowed = caller.SpeaksFor(c.Param("cluster")) || (c.FullPath() == checkInsPath && caller.IsAHook())
+		// Java would close an idle connection after 5 s, and a new one costs much of the hook's deadline.
+		c.Header("Keep-Alive", "timeout=60")
+	}
+	switch {
+	case !isKnown:
+		c.Header("WWW-Authenticate", `Basic realm="Slotwise", charset="UTF-8"`)
+		refuse(c, http.StatusUnauthorized, "a valid token is needed: as a bearer token, or in a browser as the password")
+	case !isAllowed:
+		refuse(c, http.StatusForbidden, "this needs the role "+role+", and the token has "+strings.Join(caller.Roles, ", "))
+	}
+	c.Request = c.Request.WithContext(context.WithValue(c.Request.Context(), callerKey{}, caller))
+}
+
+// confine keeps the hook of one cluster from taking another's name or moves by claiming its home.
+func (s *server) confine(ctx context.Context, cluster string, checkIn *protocol.CheckIn) error {
+	caller := callerOf(ctx)
+	if caller.Has(access.Hook) {
+		return nil
+	}
+	if checkIn.Home != nil {
+		name, _, err := s.Store.PeekName(ctx, *checkIn.Home)
+		if err != nil || (caller.SpeaksFor(name) && (!checkIn.NamedByUser || name == cluster)) {
+			return err
+		}
+	}
+	if checkIn.Home = nil; !caller.SpeaksFor(cluster) {
+		return huma.Error403Forbidden("this token is for the hook of another cluster")
+	}
+	return nil
+}
+
+func isChange(c *gin.Context) bool {
+	return roleFor(c) == access.Admin && c.FullPath() != "" && c.FullPath() != steering.Path
+}

@@ -1,0 +1,99 @@
+package server_test
+
+import (
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/protocol"
+	"slotwise/internal/server"
+	"slotwise/internal/server/access"
+	"slotwise/internal/store"
+)
+
+func as(role string) string { return "Authorization: Bearer sixteen-letters-" + role }
+
+func secureRig(t *testing.T) *rig {
+	r, path, log := paperRig(t), filepath.Join(t.TempDir(), "auth.csv"), slog.New(slog.DiscardHandler)
+	var file strings.Builder
+	for _, role := range []string{"admin", "viewer", "hook", "hook:prod", "hook:app.staging"} {
+		file.WriteString("sixteen-letters-" + role + ",the " + role + ",," + role + "\n")
+	}
+	require.NoError(t, os.WriteFile(path, []byte(file.String()), 0o600))
+	tokens, err := access.Load(path, log)
+	require.NoError(t, err)
+	r.handler = server.New(r.stages, tokens, "test", log)
+	return r
+}
+
+func TestEveryRouteButTheProbesNeedsItsRole(t *testing.T) {
+	r := secureRig(t)
+	paths := decode[struct{ Paths map[string]map[string]any }](r, r.call(http.MethodGet, "/openapi.json", nil, as("viewer"))).Paths
+	paths["/"], paths["/metrics"], paths["/admission/pods"] = map[string]any{"get": nil}, map[string]any{"get": nil}, map[string]any{"post": nil}
+	for path, methods := range paths {
+		for method := range methods {
+			wanted := "admin"
+			switch {
+			case path == "/healthz" || path == "/readyz":
+				wanted = "nobody viewer hook hook:prod admin"
+			case regexp.MustCompile(`orderings|outcomes|check-ins`).MatchString(path):
+				wanted = "hook admin"
+			case method == "get":
+				wanted = "viewer admin"
+			}
+			var allowed []string
+			for _, role := range []string{"nobody", "viewer", "hook", "hook:prod", "admin"} {
+				status := r.call(strings.ToUpper(method), regexp.MustCompile(`{\w+}`).ReplaceAllString(path, "other"), `{"instance":"jm"}`, as(role)).Code
+				if status != http.StatusUnauthorized && status != http.StatusForbidden {
+					allowed = append(allowed, role)
+				}
+			}
+			require.Equal(t, wanted, strings.Join(allowed, " "), "%s %s", method, path)
+		}
+	}
+	require.Equal(t, http.StatusUnauthorized, r.call(http.MethodGet, "/api/v1/nodes", nil).Code)
+	require.Equal(t, http.StatusForbidden, r.call(http.MethodPatch, "/api/v1/settings", `{}`, as("admin"), "Origin: https://example.org").Code)
+}
+
+func TestAHookCannotClaimAnotherClustersHome(t *testing.T) {
+	r := secureRig(t)
+	nameOf := func(role, cluster, namespace string, isNamedByUser bool) string {
+		checkIn := protocol.CheckIn{Instance: "jm", Home: &protocol.ClusterRef{Namespace: namespace, ClusterID: "app"}, NamedByUser: isNamedByUser}
+		return decode[protocol.CheckInReply](r, r.call(http.MethodPost, "/api/v1/clusters/"+cluster+"/check-ins", checkIn, as(role))).Cluster
+	}
+	require.Equal(t, "app", nameOf("hook", "app", "default", false))
+	require.Equal(t, "prod", nameOf("hook:prod", "prod", "default", false))
+	require.Equal(t, "prod", nameOf("hook:prod", "prod", "default", true))
+	require.Equal(t, "app", nameOf("hook", "app", "default", false))
+	require.Equal(t, "app.staging", nameOf("hook:app.staging", "app", "staging", false))
+}
+
+func TestEachChangeIsAuditedAndHooksAreNot(t *testing.T) {
+	r := secureRig(t)
+	r.call(http.MethodPatch, "/api/v1/settings", `{"delta":0.5}`, as("admin"))
+	r.call(http.MethodPut, "/api/v1/nodes/%00/quarantine", "\xff", as("admin"))
+	r.call(http.MethodPost, "/api/v1/clusters/prod/orderings", r.request(1), as("hook:prod"))
+	entries := decode[struct{ Entries []store.AuditEntry }](r, r.call(http.MethodGet, "/api/v1/audit", nil, as("viewer"))).Entries
+	require.Len(t, entries, 2)
+	require.Equal(t, 4, entries[0].Status/100)
+	require.Equal(t, []any{"the admin", "PATCH /api/v1/settings", `{"delta":0.5}`, 200}, []any{entries[1].Actor, entries[1].Action, entries[1].Body, entries[1].Status})
+}
+
+func TestOnlySoManyClustersRegisterThemselves(t *testing.T) {
+	r := paperRig(t)
+	r.stages.Store.MaxClusters = 2
+	r.order("first", 1)
+	decode[any](r, r.call(http.MethodPost, "/api/v1/clusters/second/check-ins", `{"instance":"jm"}`))
+	for path, body := range map[string]any{
+		"third/orderings": r.request(1), "third/check-ins": `{"instance":"jm"}`, "first/check-ins": `{"instance":"jm","home":{"namespace":"a","clusterId":"third"}}`,
+	} {
+		require.Equal(t, http.StatusTooManyRequests, r.call(http.MethodPost, "/api/v1/clusters/"+path, body).Code, path)
+	}
+	require.NotEmpty(t, r.order("second", 1))
+}

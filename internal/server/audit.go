@@ -1,0 +1,53 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"slotwise/internal/store"
+)
+
+// audit lets no change through without its entry.
+func (s *server) audit(c *gin.Context) {
+	if !isChange(c) {
+		return
+	}
+	ctx := c.Request.Context()
+	// One byte more than a route takes, so that the route refuses a body that is too large.
+	body, err := io.ReadAll(io.LimitReader(c.Request.Body, 1<<20+1))
+	if err != nil {
+		refuse(c, http.StatusBadRequest, "the body could not be read")
+		return
+	}
+	c.Request.Body = io.NopCloser(bytes.NewReader(body))
+	entry := store.AuditEntry{AskedAt: s.Status.Now(), Actor: callerOf(ctx).Name, Address: c.RemoteIP(), Action: c.Request.Method + " " + c.Request.URL.Path, Body: string(body)}
+	err = s.Store.Audited(ctx, entry, func() int {
+		c.Next()
+		s.log.Info("a change was asked for", "actor", entry.Actor, "action", entry.Action, "status", c.Writer.Status())
+		// The background pass would catch up too, but Postgres may fail before it does.
+		_ = s.Orderer.CopyRules(ctx)
+		return c.Writer.Status()
+	})
+	if err != nil {
+		refuse(c, http.StatusServiceUnavailable, s.problem(ctx, err).Error())
+	}
+}
+
+type auditList struct {
+	Entries    []store.AuditEntry `json:"entries"`
+	NextCursor int64              `json:"nextCursor,omitempty" doc:"Absent on the last page"`
+}
+
+func (s *server) addAuditRoutes() {
+	get(s, "/api/v1/audit", "list-audit-entries", "List who asked for which change, newest first",
+		func(ctx context.Context, input *PageQuery) (list auditList, err error) {
+			if list.Entries, err = s.Store.Audit(ctx, store.Page(*input)); len(list.Entries) == input.Limit {
+				list.NextCursor = list.Entries[input.Limit-1].Sequence
+			}
+			return list, err
+		})
+}

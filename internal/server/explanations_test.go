@@ -1,0 +1,65 @@
+package server_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/status/doctor"
+	"slotwise/internal/status/explain"
+)
+
+func TestAnExplanationHasThePapersStepsAndAVerdictOnFlinksPlacement(t *testing.T) {
+	r := paperRig(t)
+	explained := func(cluster string, flinkOrder ...string) explain.Explanation {
+		request := r.request(3)
+		request.Jobs[0].FlinkOrder = flinkOrder
+		return get[explain.Explanation](r, "/api/v1/decisions/"+r.ask(cluster, request).DecisionID+"/explanation")
+	}
+	r.set("", `{"mode":"shadow"}`)
+	var steps []string
+	for _, pick := range explained("a").Picks {
+		steps = append(steps, fmt.Sprintf("%s %s %.0f %.0f %.0f", pick.Job, pick.Node, 6*pick.YBefore, 6*pick.YRaised, 6*pick.YAfter))
+	}
+	require.Equal(t, []string{"job s1 3 6 0", "job s3 4 6 0", "job s1 3 6 0"}, steps)
+	require.Equal(t, "better", explained("b", "s2", "s2", "s2").Verdict)
+	require.Equal(t, "same", explained("c", "s3", "s1", "s1").Verdict)
+	require.Equal(t, "equal", explained("d", "s1", "s1", "s1").Verdict)
+	r.set("", `{"slotCpu":2}`)
+	require.Equal(t, "worse", explained("a", "s1", "s1", "s3").Verdict)
+	require.Equal(t, "unknown", explained("e", "gone", "s1", "s1").Verdict)
+}
+
+func TestChecksNameTheBrokenLinkAndItsFix(t *testing.T) {
+	r := paperRig(t)
+	r.builder.Record(fleet.Poll{Source: source(fleet.MetricsServer, "nodes"), Ended: r.now, Err: http.ErrHandlerTimeout})
+	r.pollFlink("unhooked", nil, 0)
+	stray := r.request(1)
+	stray.TaskManagers[0].Host = "10.9.9.9"
+	r.ask("prod", stray)
+	var broken []string
+	for _, check := range get[doctor.Report](r, "/api/v1/checks").Checks {
+		if check.Status != doctor.OK {
+			require.NotEmpty(t, check.Fix)
+			broken = append(broken, check.Link+" "+check.Cluster)
+		}
+	}
+	require.Equal(t, []string{"Metrics-Server ", "Node mapping prod", "Hook unhooked"}, broken)
+}
+
+func TestPagesSayWhatToDoWithNoDataOrABadLink(t *testing.T) {
+	r := newRig(t)
+	for path, wanted := range map[string]string{
+		"/": "200 .*--kubeconfig", "/nodes": "200 .*--kubeconfig", "/tuning?sweep=1": "200 .*Add the hook", "/decisions?job=%00%ff": "200 .*No decision matches", "/moves": "200 .*drain a node",
+		"/node": "404 .*spelling", "/cluster?name=%00": "404 ", "/decision?id=7": "404 ", "/tuning?delta=NaN": "400 .*delta", "/tuning?policy=best": "400 .*policy", "/moves?cluster=%ff": "400 .*cluster",
+	} {
+		reply := r.call(http.MethodGet, path, nil)
+		require.Regexp(t, "(?s)^"+wanted, fmt.Sprint(reply.Code, " ", reply.Body), path)
+	}
+	r.stages.Store.Close()
+	require.Contains(t, r.call(http.MethodGet, "/", nil).Body.String(), "--database-url")
+	require.Equal(t, http.StatusServiceUnavailable, r.call(http.MethodGet, "/nodes", nil).Code)
+}

@@ -1,0 +1,98 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/record"
+	"slotwise/slots"
+)
+
+// scrape takes the gauges of one scrape.
+type scrape chan<- prometheus.Metric
+
+func (out scrape) gauge(name, help string, value float64) {
+	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("slotwise_"+name, help, nil, nil), prometheus.GaugeValue, value)
+}
+
+func gaugeBy[Label ~string](out scrape, name, help, label string, values map[Label]float64) {
+	description := prometheus.NewDesc("slotwise_"+name, help, []string{label}, nil)
+	for key, value := range values {
+		out <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, string(key))
+	}
+}
+
+// fleetCollector counts at each scrape, so that readings expire even when no poll succeeds. It
+// describes nothing ahead, since its gauges depend on whether Postgres answers.
+type fleetCollector struct{ Stages }
+
+func (fleetCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
+	c.collectSources(out)
+	outage := c.Orderer.Outage()
+	scrape(out).gauge("queued_decisions", "Degraded decisions that wait for Postgres.", float64(outage.Queued))
+	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("slotwise_dropped_decisions_total", "Degraded decisions that found the queue full.", nil, nil), prometheus.CounterValue, float64(outage.Dropped))
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	var up float64
+	if c.collectNodes(ctx, out) == nil && c.collectCounts(ctx, out) == nil {
+		up = 1
+	}
+	scrape(out).gauge("database_up", "Whether Postgres answers.", up)
+}
+
+func (c fleetCollector) collectSources(out scrape) {
+	failing := map[fleet.Kind]float64{fleet.Kubernetes: 0, fleet.MetricsServer: 0, fleet.NodeExporter: 0, fleet.Flink: 0, fleet.Discovery: 0}
+	oldest := map[fleet.Kind]float64{}
+	for _, source := range c.Status.Snapshot().Sources {
+		if source.Error != "" {
+			failing[source.Kind]++
+		}
+		if !source.SucceededAt.IsZero() {
+			oldest[source.Kind] = max(oldest[source.Kind], c.Status.Now().Sub(source.SucceededAt).Seconds())
+		}
+	}
+	gaugeBy(out, "failing_sources", "Sources whose last poll failed, by kind.", "kind", failing)
+	gaugeBy(out, "source_age_seconds", "The longest time since a source's last good poll, by kind.", "kind", oldest)
+}
+
+func (c fleetCollector) collectNodes(ctx context.Context, out scrape) error {
+	nodes, err := c.Status.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	states := map[slots.State]float64{slots.Open: 0, slots.Unknown: 0, slots.Gated: 0, slots.Unavailable: 0}
+	var hot, quarantined float64
+	for _, node := range nodes {
+		if states[node.State]++; node.Hot {
+			hot++
+		}
+		if node.Quarantine != nil {
+			quarantined++
+		}
+	}
+	gaugeBy(out, "nodes", "Nodes, by state.", "state", states)
+	out.gauge("hot_nodes", "Nodes whose CPU is at hotThreshold.", hot)
+	out.gauge("quarantined_nodes", "Nodes in quarantine.", quarantined)
+	return nil
+}
+
+func (c fleetCollector) collectCounts(ctx context.Context, out scrape) error {
+	counts, err := c.Store.Counts(ctx, c.Status.Now().Add(-record.HookSilence), c.Status.Now().Add(-time.Hour))
+	if err != nil {
+		return err
+	}
+	byKind := map[string]map[string]float64{"hooks": {"alive": 0, "silent": 0}, "moves": {"proposed": 0, "failed": 0}, "backups": {"won": 0}, "steerings": {"as-asked": 0}}
+	for _, count := range counts {
+		byKind[count.Kind][count.State] = float64(count.Number)
+	}
+	gaugeBy(out, "hooks", "Clusters whose hooks have called, by state.", "state", byKind["hooks"])
+	gaugeBy(out, "recent_moves", "Moves that are open or ended in the last hour, by state.", "state", byKind["moves"])
+	gaugeBy(out, "recent_backups", "Verdicts on stragglers in the last hour, by what became of the backup.", "state", byKind["backups"])
+	gaugeBy(out, "recent_steerings", "TaskManager pods of the last hour, by whether they got the node asked for.", "state", byKind["steerings"])
+	return nil
+}

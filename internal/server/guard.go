@@ -1,0 +1,38 @@
+package server
+
+import (
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+)
+
+// IsLoopback reports whether a host, with no port, can only be this machine.
+func IsLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
+}
+
+// guard keeps other sites' pages, open in an operator's browser, away from the API. A page that
+// has rebound its name gets no token from the browser, so with tokens any Host will do.
+func (s *server) guard(c *gin.Context) {
+	c.Header("X-Content-Type-Options", "nosniff")
+	switch {
+	case s.tokens == nil && !IsLoopback((&url.URL{Host: c.Request.Host}).Hostname()):
+		refuse(c, http.StatusForbidden, "the Host header must be localhost or a loopback address")
+	case isFromAnotherSite(*c.Request):
+		refuse(c, http.StatusForbidden, "the Origin header names another site")
+	}
+	// All bodies are JSON, also when curl -d calls them forms.
+	c.Request.Header.Set("Content-Type", "application/json")
+}
+
+// isFromAnotherSite holds a script's read to the rule for writes. A link sends no Origin, and so still works.
+func isFromAnotherSite(request http.Request) bool {
+	if request.Header.Get("Origin") != "" {
+		request.Method = http.MethodPost
+	}
+	return http.NewCrossOriginProtection().Check(&request) != nil
+}

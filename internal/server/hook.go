@@ -1,0 +1,98 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"slotwise/internal/protocol"
+)
+
+// largestRequest has room for the limits on TaskManagers and slots, with ids of 100 bytes.
+const largestRequest = 16 << 20
+
+// The hook's routes, as huma and as gin spell them.
+const (
+	hookPath      = "/api/v1/clusters/{cluster}/"
+	checkInsPath  = "/api/v1/clusters/:cluster/check-ins"
+	orderingsPath = "/api/v1/clusters/:cluster/orderings"
+	outcomesPath  = "/api/v1/clusters/:cluster/outcomes"
+)
+
+type orderingInput struct {
+	ClusterPath
+	Body protocol.Request
+}
+
+type outcomeInput struct {
+	ClusterPath
+	Body protocol.Outcome
+}
+
+type checkInInput struct {
+	ClusterPath
+	Body protocol.CheckIn
+}
+
+func (s *server) addHookRoutes() {
+	route(s, huma.Operation{
+		Method: http.MethodPost, Path: hookPath + "check-ins", OperationID: "check-in",
+		Summary: "Show that the hook is alive, and fetch moves and backups", MaxBodyBytes: largestRequest,
+	}, s.checkIn)
+	route(s, huma.Operation{
+		Method: http.MethodPost, Path: hookPath + "orderings", OperationID: "order",
+		Summary: "Decide where a cluster's new slots go", MaxBodyBytes: largestRequest,
+	}, s.order)
+	route(s, huma.Operation{
+		Method: http.MethodPost, Path: hookPath + "outcomes", OperationID: "report-outcome",
+		Summary: "Report whether the hook applied an ordering",
+	}, s.reportOutcome)
+}
+
+func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[protocol.CheckInReply], error) {
+	if err := s.confine(ctx, input.Cluster, &input.Body); err != nil {
+		return nil, err
+	}
+	cluster, err := s.nameOf(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Store.RecordCheckIn(ctx, cluster, input.Body, s.Status.Now()); err != nil {
+		return nil, err
+	}
+	answer := protocol.CheckInReply{Cluster: cluster, Inspect: []string{}}
+	if err := s.Mover.CheckIn(ctx, input.Body, &answer); err != nil {
+		return nil, err
+	}
+	err = s.Backups.CheckIn(ctx, input.Body, &answer)
+	return &reply[protocol.CheckInReply]{answer}, err
+}
+
+// nameOf is the service's name for the cluster that checks in. On Kubernetes it may differ from the
+// hook's own, as two namespaces can hold the same cluster id.
+func (s *server) nameOf(ctx context.Context, input *checkInInput) (string, error) {
+	if input.Body.Home == nil {
+		return input.Cluster, nil
+	}
+	chosen := ""
+	if input.Body.NamedByUser {
+		chosen = input.Cluster
+	}
+	return s.Store.NameCluster(ctx, *input.Body.Home, chosen, s.Status.Now())
+}
+
+func (s *server) order(ctx context.Context, input *orderingInput) (*reply[protocol.Answer], error) {
+	began := time.Now()
+	answer, err := s.Orderer.Order(ctx, input.Cluster, input.Body)
+	s.metrics.observeOrdering(answer, err, time.Since(began))
+	s.log.Debug("an ordering was asked for", "cluster", input.Cluster, "decision", answer.DecisionID, "apply", answer.Apply, "took", time.Since(began), "error", err)
+	return &reply[protocol.Answer]{answer}, err
+}
+
+func (s *server) reportOutcome(ctx context.Context, input *outcomeInput) (*struct{}, error) {
+	// Counted first, since a call that never reached the service has no decision.
+	s.metrics.observeOutcome(input.Body)
+	return nil, notFound(s.Orderer.Report(ctx, input.Cluster, input.Body), "requestId", input.Body.RequestID)
+}

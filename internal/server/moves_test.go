@@ -1,0 +1,176 @@
+package server_test
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	core "k8s.io/api/core/v1"
+
+	"slotwise/internal/control/moves"
+	"slotwise/internal/diagnosis"
+	"slotwise/internal/fleet/podfit"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
+	"slotwise/scoring"
+)
+
+func TestAMoveIsAdviceUntilApprovedAndThenRunsOnce(t *testing.T) {
+	r := newStreamRig(t)
+	r.pass(time.Second)
+	require.Empty(t, r.moves(), "the node has not stayed hot yet")
+	move := r.hold()
+	require.Equal(t, record.MoveProposed, move.State, move.Reason)
+	require.Equal(t, []record.Destination{{Node: "spare", TaskManager: "spare", Slots: 1}}, move.To)
+	require.Greater(t, move.GainSeconds, move.CostSeconds)
+	require.Nil(t, r.checkIn("jm", nil).Move)
+
+	approval := "/api/v1/moves/" + move.ID + "/approval"
+	decode[any](r.rig, r.call(http.MethodPost, approval, nil))
+	require.False(t, r.checkIn("jm", nil).Move.Restart)
+	spare := r.request(1)
+	spare.TaskManagers[1].FreeSlots = 3
+	require.Equal(t, []string{"spare"}, r.ask("prod", spare).Jobs[0].Order)
+	require.True(t, r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "ready", TaskManagers: []string{"spare"}}).Move.Restart)
+	require.Equal(t, http.StatusConflict, r.call(http.MethodDelete, approval, nil).Code, "it is too late to cancel")
+
+	require.Nil(t, r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "restarted", PauseMillis: 4000}).Move)
+	r.on, r.cores = []string{"spare", "cool"}, []scoring.Cores{3.8, 0.5, 0.5}
+	r.pass(30 * time.Second)
+	move = r.moves()[0]
+	require.Equal(t, record.MoveSucceeded, move.State, move.Reason)
+	require.Equal(t, record.MoveResult{Nodes: []string{"spare"}, PauseSeconds: 4, ThroughputBefore: 200, ThroughputAfter: 200}, move.Result)
+	require.Equal(t, http.StatusConflict, r.call(http.MethodPost, approval, nil).Code)
+}
+
+func TestAJobNeitherMovesInItsCooldownNorGoesBack(t *testing.T) {
+	r := newStreamRig(t)
+	r.set("/clusters/prod", `{"moves":"auto"}`)
+	first := r.hold()
+	r.checkIn("jm", &protocol.MoveReport{ID: first.ID, Stage: "restarted"})
+	r.on, r.cores = []string{"spare", "cool"}, []scoring.Cores{0, 0.5, 3.8}
+	r.pass(30 * time.Second)
+	r.pass(time.Second)
+	second := r.hold()
+	require.Equal(t, record.MoveBlocked, second.State)
+	require.Contains(t, second.Reason, "cooldown")
+
+	r.pass(30 * time.Minute)
+	r.pass(time.Second)
+	second = r.moves()[0]
+	require.True(t, second.State.IsUnderWay(), second.Reason)
+	require.Equal(t, "cool", second.To[0].Node, "the idle node is the one that it left")
+}
+
+func TestAMoveIsWithdrawnUntilItsJobRestarts(t *testing.T) {
+	for reason, happen := range map[string]func(*streamRig, record.Move){
+		"an operator cancelled it": func(r *streamRig, move record.Move) {
+			r.call(http.MethodDelete, "/api/v1/moves/"+move.ID+"/approval", nil)
+		},
+		"the node has cooled": func(r *streamRig, _ record.Move) { r.cores[0] = 1; r.pass(time.Second) },
+		"the mode is shadow":  func(r *streamRig, _ record.Move) { r.set("", `{"mode":"shadow"}`) },
+		"the JobManager was replaced": func(r *streamRig, _ record.Move) {
+			require.Nil(t, r.checkIn("successor", nil).Move)
+		},
+		"the checkpoint failed": func(r *streamRig, move record.Move) {
+			r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "refused", Reason: "the checkpoint failed"})
+		},
+		"which is quarantined": func(r *streamRig, move record.Move) {
+			r.quarantine("spare", false)
+			r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "ready", TaskManagers: []string{"spare"}})
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			r := newStreamRig(t)
+			r.set("", `{"moves":"auto"}`)
+			move := r.hold()
+			require.Equal(t, record.MovePreparing, move.State, move.Reason)
+			happen(r, move)
+			require.Nil(t, r.checkIn("jm", nil).Move)
+			move = get[record.Move](r.rig, "/api/v1/moves/"+move.ID)
+			require.Equal(t, record.MoveRefused, move.State)
+			require.Contains(t, move.Reason, reason)
+		})
+	}
+}
+
+func TestWhyThereIsNoMove(t *testing.T) {
+	for name, test := range map[string]struct {
+		arrange func(*streamRig)
+		reason  string
+	}{
+		"the job has opted out": {func(r *streamRig) { r.set("", `{"jobs":{"stream":{"moves":"off"}}}`) }, "opted out"},
+		"the hook objects":      {func(r *streamRig) { r.obstacle = "the job is taking a savepoint" }, "savepoint"},
+		"the budget is used up": {func(r *streamRig) { r.set("", `{"movesPerHour":0}`) }, "budget"},
+		"the others are hot":    {func(r *streamRig) { r.cores[1], r.cores[2] = 3.8, 3.8 }, "too little"},
+		"field case 11: the cool node has a taint": {func(r *streamRig) {
+			r.slots, r.taskManagers, r.cores[1] = 1, []string{"hot", "cool"}, 3.9
+			r.describeNodes(func(node *core.Node) {
+				if node.Name == "spare" {
+					node.Spec.Taints = []core.Taint{{Key: "gpu", Effect: core.TaintEffectNoSchedule}}
+				}
+			})
+			r.runPods(podfit.NeedsOf(taskManagerPod("tm", "1")))
+		}, "spare has a taint that the pod does not tolerate: gpu:NoSchedule"},
+		"field case 12: one TaskManager overloads any node": {func(r *streamRig) { r.jvmCPU = 3.7 }, "resize it"},
+		"field case 15: one subtask has ten times the data": {func(r *streamRig) { r.records[0] = 1000 }, "skewed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newStreamRig(t)
+			r.set("", `{"moves":"auto"}`)
+			test.arrange(r)
+			r.hold()
+			all := r.moves()
+			require.False(t, slices.ContainsFunc(all, func(move record.Move) bool { return move.State != record.MoveBlocked }))
+			require.Contains(t, all[slices.IndexFunc(all, func(move record.Move) bool { return move.From == "hot" })].Reason, test.reason)
+		})
+	}
+}
+
+func TestANativeClustersMoveAsksForANewTaskManager(t *testing.T) {
+	r := newStreamRig(t)
+	r.slots, r.taskManagers = 1, []string{"hot", "cool"}
+	r.describeNodes(func(*core.Node) {})
+	r.runPods(podfit.NeedsOf(taskManagerPod("tm", "1")))
+	r.set("", `{"moves":"auto"}`)
+	move := r.hold()
+	require.Equal(t, []record.Destination{{Node: "spare", Slots: 1}}, move.To)
+	require.Subset(t, r.checkIn("jm", nil).Move.Hide, []string{"hot", "cool"})
+	require.Equal(t, "spare", r.steer(taskManagerPod("replacement", "1")))
+}
+
+func TestAClusterShowsItsDiagnosisItsHookAndItsChoices(t *testing.T) {
+	r := newStreamRig(t)
+	r.pass(time.Second)
+	r.order("prod", 1)
+	r.order("prod", 12)
+	status := r.cluster("prod")
+	require.Equal(t, record.Choices{Requests: 2, WithoutChoice: 1}, status.Choices)
+	require.Equal(t, diagnosis.HotNode, status.Jobs[0].Diagnosis.Verdict)
+	require.InDelta(t, 0.95, status.Jobs[0].Diagnosis.Evidence.NodeCPU, 1e-9)
+	require.True(t, status.Hook.Alive)
+	r.wait(time.Minute)
+	require.False(t, r.cluster("prod").Hook.Alive)
+}
+
+func TestADrainMovesAJobOffACoolNodeWithoutApproval(t *testing.T) {
+	r := newStreamRig(t)
+	r.cores[0] = 0.5
+	r.quarantine("hot", true)
+	r.pass(time.Second)
+	r.pass(time.Second)
+	move := r.moves()[0]
+	require.Equal(t, []any{record.MovePreparing, "drain"}, []any{move.State, move.ApprovedBy})
+}
+
+func TestAMoveWhoseJobIsGoneEndsSoon(t *testing.T) {
+	r := newStreamRig(t)
+	r.set("/clusters/prod", `{"moves":"auto"}`)
+	r.checkIn("jm", &protocol.MoveReport{ID: r.hold().ID, Stage: "restarted"})
+	r.wait(30 * time.Second)
+	r.pollFlink("prod", nil, 0, 0, 0)
+	require.NoError(t, (&moves.Mover{Live: r.stages.Status.Live, Store: r.stages.Store}).Survey(t.Context()))
+	require.Equal(t, "the job was gone before it could be checked", r.moves()[0].Reason)
+}

@@ -1,0 +1,119 @@
+package server_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
+	"slotwise/internal/status"
+	"slotwise/internal/status/snapshotfile"
+	"slotwise/slots"
+)
+
+func TestRepeatsReadsAndShadowDecisionsLeaveTheSequenceAlone(t *testing.T) {
+	r := paperRig(t)
+	request := r.request(3)
+	request.RequestID = "first"
+	first := r.ask("prod", request)
+	require.Equal(t, []string{"s1", "s3", "s1"}, first.Jobs[0].Order)
+	require.Equal(t, first, r.ask("prod", request))
+
+	for range 2 {
+		require.Equal(t, []string{"s2", "s1", "s3"}, get[status.Preview](r, "/api/v1/clusters/prod/preview?slots=3").Order)
+	}
+	require.Zero(t, get[status.Preview](r, "/api/v1/clusters/prod/preview?slots=3&delta=0").Delta)
+	require.Len(t, r.decisions(""), 1)
+
+	r.set("", `{"mode":"shadow"}`)
+	require.Equal(t, "s1 s3", r.order("prod", 2), "shadow mode has a credit of its own")
+	require.Equal(t, "s1 s2", r.order("prod", 2))
+	require.Equal(t, "the mode is shadow", r.decisions("")[0].Reason)
+	r.set("", `{"mode":"off"}`)
+	require.Empty(t, r.order("prod", 2))
+	require.False(t, r.decisions("")[0].Apply)
+
+	r.set("", `{"mode":"apply"}`)
+	require.Equal(t, "s2 s1 s3", r.order("prod", 3))
+}
+
+func TestFieldCase10MinResourcesKeepsFlinksPlacementUnlessOverridden(t *testing.T) {
+	r := paperRig(t)
+	request := r.request(2)
+	request.LoadBalanceMode = "MIN_RESOURCES"
+	require.False(t, r.ask("prod", request).Apply)
+	require.Contains(t, get[status.ClusterStatus](r, "/api/v1/clusters/prod").Reason, "MIN_RESOURCES")
+
+	r.set("/clusters/prod", `{"overrideMinResources":true}`)
+	answer := r.ask("prod", request)
+	require.True(t, answer.Apply)
+	require.Equal(t, []string{"s1", "s3"}, answer.Jobs[0].Order)
+}
+
+func TestAnUnmappedTaskManagerIsShownAndNotTakenForIdle(t *testing.T) {
+	r := newRig(t, "known")
+	r.read(2)
+	request := r.request(3)
+	request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: "stray", Host: "10.9.9.9", Slots: 4, FreeSlots: 4})
+	require.Equal(t, []string{"known", "known", "stray"}, r.ask("prod", request).Jobs[0].Order)
+	require.Equal(t, []string{"stray"}, get[status.ClusterStatus](r, "/api/v1/clusters/prod").Unmapped)
+}
+
+func TestADecisionKeepsItsInputsReasonsAndOutcome(t *testing.T) {
+	r := paperRig(t)
+	const name = "'; DROP TABLE decisions; -- \x00"
+	answer := decode[protocol.Answer](r, r.call(http.MethodPost, "/api/v1/clusters/prod/orderings", map[string]any{
+		"requestId": "r1", "fromANewerHook": true, "taskManagers": r.request(0).TaskManagers,
+		"jobs": []map[string]any{{"id": "job", "slots": 1, "name": name, "fromANewerHook": true}},
+	}))
+	require.Equal(t, http.StatusNoContent, r.call(http.MethodPost, "/api/v1/clusters/prod/outcomes", protocol.Outcome{RequestID: "r1", Applied: true}).Code)
+
+	stored := get[record.Decision](r, "/api/v1/decisions/"+answer.DecisionID)
+	require.Equal(t, name, stored.Request.Jobs[0].Name)
+	require.True(t, stored.Outcome.Applied)
+	require.Contains(t, stored.Nodes[1].Reason, "passed over")
+	replayed, err := slots.Plan(stored.Inputs)
+	require.NoError(t, err)
+	require.Equal(t, answer.Jobs, replayed.Jobs)
+}
+
+func TestDecisionsArePagedNewestFirst(t *testing.T) {
+	r := paperRig(t)
+	for i := range 5 {
+		request := r.request(1)
+		request.RequestID = fmt.Sprint(i)
+		r.ask([]string{"even", "odd"}[i%2], request)
+	}
+	seen := ""
+	for cursor, more := 0, true; more; more = cursor != 0 {
+		page := get[struct {
+			Decisions  []record.Summary
+			NextCursor int
+		}](r, fmt.Sprint("/api/v1/decisions?limit=2&cursor=", cursor))
+		for _, d := range page.Decisions {
+			seen += d.RequestID
+		}
+		cursor = page.NextCursor
+	}
+	require.Equal(t, "43210", seen)
+	require.Len(t, r.decisions("?cluster=odd"), 2)
+}
+
+func TestTheSnapshotKeepsClustersApart(t *testing.T) {
+	r := paperRig(t)
+	r.pollFlink("a", nil, 1, 0)
+	r.pollFlink("b", nil, 0)
+	one := get[snapshotfile.File](r, "/api/v1/snapshot?cluster=a")
+	require.Equal(t, snapshotfile.Resources{"cpu": "3", "memory": "6Gi"}, one.Nodes[1].Usage)
+	require.Equal(t, snapshotfile.TaskManager{ID: "s1", Node: "s1", Slots: "4", FreeSlots: "3", CPUUsage: "1"}, one.TaskManagers[0])
+	require.Len(t, one.Nodes, 2)
+
+	var ids []string
+	for _, tm := range get[snapshotfile.File](r, "/api/v1/snapshot").TaskManagers {
+		ids = append(ids, tm.ID)
+	}
+	require.Equal(t, []string{"a/s1", "s2", "b/s1"}, ids)
+}

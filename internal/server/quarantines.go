@@ -1,0 +1,85 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"slotwise/internal/record"
+	"slotwise/internal/status"
+	"slotwise/internal/store"
+	"slotwise/slots"
+)
+
+type quarantineRequest struct {
+	Reason  string  `json:"reason" minLength:"1" maxLength:"500" pattern:"^[^\\x00]*$"`
+	Seconds float64 `json:"seconds" minimum:"1" maximum:"31622400" doc:"How long it holds, from now"`
+	Drain   bool    `json:"drain,omitempty" doc:"Move running jobs off the node too"`
+}
+
+type quarantineInput struct {
+	NodePath
+	Body quarantineRequest
+}
+
+type quarantineList struct {
+	Quarantines []record.Quarantine `json:"quarantines"`
+}
+
+func (s *server) addQuarantineRoutes() {
+	const path = "/api/v1/nodes/{node}/quarantine"
+	route(s, huma.Operation{Method: http.MethodPut, Path: path, OperationID: "put-quarantine", Summary: "Keep the work of all clusters off a node"}, s.quarantine)
+	route(s, huma.Operation{Method: http.MethodDelete, Path: path, OperationID: "delete-quarantine", Summary: "End a node's quarantine"},
+		func(ctx context.Context, input *NodePath) (*struct{}, error) {
+			return nil, s.Store.EndQuarantine(ctx, input.Node)
+		})
+	get(s, "/api/v1/quarantines", "list-quarantines", "List the quarantines that hold now",
+		func(ctx context.Context, _ *struct{}) (quarantineList, error) {
+			stored, err := s.Store.Quarantines(ctx)
+			list := quarantineList{[]record.Quarantine{}}
+			for _, node := range slices.Sorted(maps.Keys(stored)) {
+				if quarantine := stored.Of(node, s.Status.Now()); quarantine != nil {
+					list.Quarantines = append(list.Quarantines, *quarantine)
+				}
+			}
+			return list, err
+		})
+}
+
+func (s *server) quarantine(ctx context.Context, input *quarantineInput) (*reply[record.Quarantine], error) {
+	reason := strings.TrimSpace(input.Body.Reason)
+	if reason == "" {
+		return nil, &slots.FieldError{Field: "reason", Problem: "must not be blank"}
+	}
+	if err := s.checkNodeOrHost(ctx, input.Node); err != nil {
+		return nil, notFound(err, "node", input.Node)
+	}
+	now := s.Status.Now()
+	quarantine := record.Quarantine{
+		Node: input.Node, Reason: reason, Drain: input.Body.Drain, BeganAt: now, ExpiresAt: now.Add(time.Duration(input.Body.Seconds * float64(time.Second))),
+	}
+	return &reply[record.Quarantine]{quarantine}, s.Store.Quarantine(ctx, quarantine)
+}
+
+// checkNodeOrHost keeps a typo from passing for a quarantine.
+func (s *server) checkNodeOrHost(ctx context.Context, name string) error {
+	if s.Status.Snapshot().Node(name) != nil {
+		return nil
+	}
+	clusters, err := s.Status.Clusters(ctx)
+	if err != nil {
+		return err
+	}
+	for _, cluster := range clusters {
+		if slices.ContainsFunc(cluster.TaskManagers, func(tm status.TaskManagerStatus) bool { return cmp.Or(tm.Node, tm.Host) == name }) {
+			return nil
+		}
+	}
+	return store.ErrNotFound
+}

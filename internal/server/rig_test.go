@@ -1,0 +1,168 @@
+package server_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/flinkapi"
+	"slotwise/internal/fleet"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
+	"slotwise/internal/server"
+	"slotwise/internal/status"
+	"slotwise/internal/store"
+	"slotwise/internal/store/pgtest"
+	"slotwise/scoring"
+)
+
+var postgres pgtest.Postgres
+
+func TestMain(m *testing.M) { postgres.Main(m) }
+
+const readingWindow = 15 * time.Second
+
+// rig is the API on a real Postgres, with a clock and sources that the test drives.
+type rig struct {
+	t        *testing.T
+	handler  http.Handler
+	stages   server.Stages
+	now      time.Time
+	builder  fleet.Builder
+	building sync.Mutex
+	// nodes have 4 cores and 8 GiB, and one TaskManager of 4 slots that is named like them.
+	nodes []string
+}
+
+func source(kind fleet.Kind, name string) fleet.SourceID {
+	return fleet.SourceID{Kind: kind, Name: name}
+}
+
+func newRig(t *testing.T, nodes ...string) *rig {
+	database, err := store.Open(t.Context(), postgres.NewDatabase(t))
+	require.NoError(t, err)
+	t.Cleanup(database.Close)
+	r := &rig{t: t, now: time.Now(), nodes: nodes}
+	var machines []fleet.Machine
+	for _, name := range nodes {
+		machines = append(machines, fleet.Machine{Name: name, Capacity: 4, Allocatable: scoring.Resources{CPU: 4, Memory: 8 << 30}})
+	}
+	r.builder.Add(source(fleet.Kubernetes, "nodes"), fleet.Report{Machines: machines})
+	r.builder.Add(source(fleet.MetricsServer, "nodes"), fleet.Report{})
+	r.stages = server.NewStages(fleet.Live{Snapshot: r.snapshot, Now: func() time.Time { return r.now }}, database, 0)
+	r.handler = server.New(r.stages, nil, "test", slog.New(slog.DiscardHandler))
+	return r
+}
+
+// paperRig has the weights 3:1:2.
+func paperRig(t *testing.T) *rig {
+	r := newRig(t, "s1", "s2", "s3")
+	r.read(1, 3, 2)
+	return r
+}
+
+func (r *rig) wait(duration time.Duration) { r.now = r.now.Add(duration) }
+
+func (r *rig) record(id fleet.SourceID, report fleet.Report) {
+	r.builder.Record(fleet.Poll{Source: id, Began: r.now, Ended: r.now, Report: report})
+	r.builder.Snapshot()
+}
+
+// read delivers the cores in use on the first nodes, with the same share of their memory.
+func (r *rig) read(cores ...scoring.Cores) {
+	readings := map[string]scoring.Reading{}
+	for i, used := range cores {
+		readings[r.nodes[i]] = scoring.Reading{Usage: scoring.Resources{CPU: used, Memory: scoring.Bytes(min(used, 3) * (2 << 30))}, At: r.now, Window: readingWindow}
+	}
+	r.record(source(fleet.MetricsServer, "nodes"), fleet.Report{Readings: readings})
+}
+
+// pollFlink delivers a cluster's jobs, and the slots in use on each node's TaskManager.
+func (r *rig) pollFlink(cluster string, jobs []flinkapi.Job, inUse ...int) {
+	report := &fleet.FlinkReport{Jobs: jobs}
+	for i, used := range inUse {
+		report.TaskManagers = append(report.TaskManagers, flinkapi.TaskManager{ID: r.nodes[i], Path: "pekko.tcp://flink@" + r.nodes[i] + ":6122/user", Slots: 4, FreeSlots: 4 - used})
+	}
+	if r.builder.Snapshot().Clusters[cluster] == nil {
+		r.builder.Add(source(fleet.Flink, cluster), fleet.Report{})
+	}
+	r.record(source(fleet.Flink, cluster), fleet.Report{Flink: report})
+}
+
+func (r *rig) call(method, path string, body any, headers ...string) *httptest.ResponseRecorder {
+	text, isText := body.(string)
+	if !isText && body != nil {
+		encoded, err := json.Marshal(body)
+		require.NoError(r.t, err)
+		text = string(encoded)
+	}
+	request := httptest.NewRequestWithContext(r.t.Context(), method, "http://localhost:8470"+path, strings.NewReader(text))
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header.Set(name, value)
+	}
+	reply := httptest.NewRecorder()
+	r.handler.ServeHTTP(reply, request)
+	return reply
+}
+
+func decode[T any](r *rig, reply *httptest.ResponseRecorder) (value T) {
+	r.t.Helper()
+	require.Equal(r.t, http.StatusOK, reply.Code, reply.Body.String())
+	require.NoError(r.t, json.Unmarshal(reply.Body.Bytes(), &value))
+	return value
+}
+
+func get[T any](r *rig, path string) T {
+	r.t.Helper()
+	return decode[T](r, r.call(http.MethodGet, path, nil))
+}
+
+func (r *rig) set(level, patch string) {
+	r.t.Helper()
+	decode[any](r, r.call(http.MethodPatch, "/api/v1"+level+"/settings", patch))
+}
+
+func (r *rig) request(wanted int) protocol.Request {
+	request := protocol.Request{Jobs: []protocol.Job{{ID: "job", Slots: wanted}}}
+	for _, name := range r.nodes {
+		request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: name, Host: name, Slots: 4, FreeSlots: 4})
+	}
+	return request
+}
+
+func (r *rig) ask(cluster string, request protocol.Request) protocol.Answer {
+	r.t.Helper()
+	return decode[protocol.Answer](r, r.call(http.MethodPost, fmt.Sprintf("/api/v1/clusters/%s/orderings", cluster), request))
+}
+
+func (r *rig) order(cluster string, wanted int) string {
+	r.t.Helper()
+	return strings.Join(r.ask(cluster, r.request(wanted)).Jobs[0].Order, " ")
+}
+
+func (r *rig) nodeStatuses() []status.NodeStatus {
+	return get[struct{ Nodes []status.NodeStatus }](r, "/api/v1/nodes").Nodes
+}
+
+func (r *rig) decisions(query string) []record.Summary {
+	return get[struct{ Decisions []record.Summary }](r, "/api/v1/decisions"+query).Decisions
+}
+
+func (r *rig) snapshot() *fleet.Snapshot {
+	r.building.Lock()
+	defer r.building.Unlock()
+	return r.builder.Snapshot()
+}
+
+func (r *rig) cluster(name string) status.ClusterStatus {
+	return get[status.ClusterStatus](r, "/api/v1/clusters/"+name)
+}

@@ -1,0 +1,128 @@
+// Package server runs the pipeline: it serves the routes of the hook and of operators, and runs the background loops.
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"runtime/debug"
+	"time"
+
+	"github.com/bytedance/sonic"
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humagin"
+	"github.com/gin-gonic/gin"
+
+	"slotwise/internal/control/steering"
+	"slotwise/internal/protocol"
+	"slotwise/internal/server/access"
+	"slotwise/internal/simulate/sweep"
+	"slotwise/internal/store"
+	"slotwise/slots"
+	"slotwise/web"
+)
+
+type server struct {
+	Stages
+	api     huma.API
+	tokens  *access.Tokens
+	sweeper *sweep.Sweeper
+	metrics *metrics
+	log     *slog.Logger
+}
+
+// New returns the handler of all routes. With no tokens, it serves only requests for a loopback host.
+func New(stages Stages, tokens *access.Tokens, version string, log *slog.Logger) http.Handler {
+	s := &server{Stages: stages, sweeper: sweep.New(stages.Status), tokens: tokens, metrics: newMetrics(stages), log: log}
+	gin.SetMode(gin.ReleaseMode)
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	// Gin's own report of a panic would print the request's headers.
+	router.Use(gin.CustomRecoveryWithWriter(nil, func(c *gin.Context, cause any) {
+		log.Error("a request panicked", "route", c.FullPath(), "cause", cause, "stack", string(debug.Stack()))
+		refuse(c, http.StatusInternalServerError, "see the service's log")
+	}), s.guard, s.authorize, s.audit)
+	router.NoRoute(func(c *gin.Context) {
+		refuse(c, http.StatusNotFound, "there is no such route; /openapi.json lists them")
+	})
+	router.NoMethod(func(c *gin.Context) {
+		refuse(c, http.StatusMethodNotAllowed, "the Allow header lists this route's methods")
+	})
+
+	s.api = humagin.New(router, description(version))
+	s.addHookRoutes()
+	s.addFleetRoutes()
+	s.addBenchmarkRoutes()
+	s.addClusterRoutes()
+	s.addSettingsRoutes()
+	s.addDecisionRoutes()
+	s.addMoveRoutes()
+	s.addQuarantineRoutes()
+	s.addAuditRoutes()
+	s.addProbes()
+	router.POST(steering.Path, gin.WrapH(steering.Handler{Steer: s.Steerer.Steer, Log: log}))
+	router.GET("/metrics", gin.WrapH(s.metrics.handler))
+	web.Pages{Service: s.Status, Sweeper: s.sweeper, Log: log}.AddTo(router)
+	return router
+}
+
+func description(version string) huma.Config {
+	config := huma.DefaultConfig("Slotwise", version)
+	config.Info.Description = "Slot orderings for Apache Flink, from the load of its nodes. Errors are RFC 9457 problem documents."
+	// The default hook adds a $schema key to replies, and the default docs page loads from the internet.
+	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", ""
+	config.Formats = map[string]huma.Format{"application/json": {Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: sonic.ConfigStd.Unmarshal}}
+	config.Formats["json"] = config.Formats["application/json"]
+	config.Transformers = []huma.Transformer{nameFields}
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[json.Number](), reflect.TypeFor[float64]())
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer", Description: "Needed if the service has --auth-file"}}
+	config.Security = []map[string][]string{{}, {"token": {}}}
+	return config
+}
+
+// reply is a response with nothing but a body.
+type reply[T any] struct{ Body T }
+
+// route registers an operation, and turns its errors into problem documents.
+func route[I, O any](s *server, operation huma.Operation, handle func(context.Context, *I) (*O, error)) {
+	huma.Register(s.api, operation, func(ctx context.Context, input *I) (*O, error) {
+		// A frozen Postgres would otherwise hold the request for as long as its caller waits.
+		limited, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		output, err := handle(limited, input)
+		return output, s.problem(ctx, err)
+	})
+}
+
+// get registers a read.
+func get[I, O any](s *server, path, id, summary string, read func(context.Context, *I) (O, error)) {
+	route(s, huma.Operation{Method: http.MethodGet, Path: path, OperationID: id, Summary: summary},
+		func(ctx context.Context, input *I) (*reply[O], error) {
+			body, err := read(ctx, input)
+			return &reply[O]{body}, err
+		})
+}
+
+// ClusterPath is exported only because huma fills no other embedded struct.
+type ClusterPath struct {
+	Cluster string `path:"cluster"`
+}
+
+// Resolve refuses a bad name before the handler runs.
+func (p *ClusterPath) Resolve(huma.Context) []error {
+	if protocol.IsClusterName(p.Cluster) {
+		return nil
+	}
+	return []error{&huma.ErrorDetail{Location: "path.cluster", Message: protocol.ClusterNameRule}}
+}
+
+// checkClusterFilter lets the empty name pass, which stands for all clusters.
+func checkClusterFilter(name string) error {
+	if name == store.Fleet || protocol.IsClusterName(name) {
+		return nil
+	}
+	return &slots.FieldError{Field: "cluster", Problem: protocol.ClusterNameRule}
+}

@@ -1,0 +1,38 @@
+package server
+
+import (
+	"time"
+
+	"slotwise/internal/capacity"
+	"slotwise/internal/control/backups"
+	"slotwise/internal/control/moves"
+	"slotwise/internal/control/ordering"
+	"slotwise/internal/control/steering"
+	"slotwise/internal/fleet"
+	"slotwise/internal/status"
+	"slotwise/internal/store"
+)
+
+// Stages are the parts of the pipeline that the routes and the background loops call.
+type Stages struct {
+	Store   *store.Store
+	Learner capacity.Learner
+	Orderer *ordering.Orderer
+	Steerer steering.Steerer
+	Mover   *moves.Mover
+	Backups backups.Director
+	Status  *status.Service
+}
+
+// NewStages connects each stage to the fleet and the store. For the deadline, see [ordering.Orderer].
+func NewStages(live fleet.Live, database *store.Store, databaseDeadline time.Duration) Stages {
+	return Stages{
+		Store:   database,
+		Learner: capacity.Learner{Live: live, Store: database},
+		Orderer: &ordering.Orderer{Live: live, Store: database, DatabaseDeadline: databaseDeadline},
+		Steerer: steering.Steerer{Live: live, Store: database},
+		Mover:   &moves.Mover{Live: live, Store: database},
+		Backups: backups.Director{Live: live, Store: database},
+		Status:  &status.Service{Live: live, Store: database},
+	}
+}

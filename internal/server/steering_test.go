@@ -1,0 +1,115 @@
+package server_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	core "k8s.io/api/core/v1"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/fleet/podfit"
+	"slotwise/internal/protocol"
+	"slotwise/internal/source/kube"
+)
+
+func podRig(t *testing.T) *rig {
+	r := paperRig(t)
+	r.describeNodes(func(*core.Node) {})
+	return r
+}
+
+func TestABurstOfPodsSpreadsByCapacity(t *testing.T) {
+	r, counts := podRig(t), map[string]int{}
+	for i := range 6 {
+		counts[r.steer(taskManagerPod(fmt.Sprint("tm-", i), "100m"))]++
+	}
+	require.Equal(t, map[string]int{"s1": 3, "s2": 1, "s3": 2}, counts)
+}
+
+func TestABurstStopsAskingForANodeThatItHasFilled(t *testing.T) {
+	r := podRig(t)
+	var asked []string
+	for i := range 4 {
+		asked = append(asked, r.steer(taskManagerPod(fmt.Sprint("tm-", i), "3")))
+	}
+	require.Equal(t, []string{"s1", "s3", "s2", ""}, asked)
+}
+
+func TestAPodIsOnlySentWhereItCouldRun(t *testing.T) {
+	for name, spoil := range map[string]func(*core.Node){
+		"a taint": func(node *core.Node) {
+			node.Spec.Taints = []core.Taint{{Key: "gpu", Effect: core.TaintEffectNoSchedule}}
+		},
+		"the autoscaler's mark":        func(node *core.Node) { node.Spec.Taints = []core.Taint{{Key: "DeletionCandidateOfClusterAutoscaler"}} },
+		"a label that is not selected": func(node *core.Node) { node.Labels = nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := paperRig(t)
+			r.describeNodes(func(node *core.Node) {
+				if node.Labels = map[string]string{"pool": "flink"}; node.Name == "s1" {
+					spoil(node)
+				}
+			})
+			pod := taskManagerPod("tm", "1")
+			pod.Spec.NodeSelector = map[string]string{"pool": "flink"}
+			require.Equal(t, "s3", r.steer(pod))
+		})
+	}
+}
+
+func TestFieldCase13ANodeThatIsRequestedButIdleTakesASlotAndNoPod(t *testing.T) {
+	r := podRig(t)
+	r.wait(readingWindow)
+	r.read(2.52, 3.5, 3)
+	r.listPods(&fleet.Pod{Node: "s1", Requests: podfit.RequestsOf(taskManagerPod("other", "3840m"))})
+	require.Equal(t, "s1", r.order("session", 1))
+	require.Equal(t, "s3", r.steer(taskManagerPod("tm", "1")))
+}
+
+func TestTheUsersAffinityIsKept(t *testing.T) {
+	r, pod := podRig(t), taskManagerPod("tm", "1")
+	pod.Annotations, pod.Spec.Affinity = map[string]string{"own": "kept"}, &core.Affinity{PodAntiAffinity: &core.PodAntiAffinity{}}
+	admitted := r.admit(pod, false)
+	require.NotNil(t, admitted.Spec.Affinity.PodAntiAffinity)
+	require.Nil(t, admitted.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+	require.Equal(t, map[string]string{"own": "kept", kube.SteeringAnnotation: r.steerings()[0].ID}, admitted.Annotations)
+	require.Equal(t, admitted, r.admit(&admitted, false), "a second call for one pod")
+
+	r.listPods(&fleet.Pod{PodName: fleet.PodName{Namespace: "flink", Name: "tm"}, Node: "s2", Steering: r.steerings()[0].ID})
+	require.NoError(t, r.stages.Steerer.FollowPods(t.Context()))
+	require.Equal(t, []string{"s1", "s2"}, []string{r.steerings()[0].AskedNode, r.steerings()[0].GotNode})
+}
+
+func TestDryRunsShadowAndOffLeaveNoTraceInWhatIsApplied(t *testing.T) {
+	r, pod := podRig(t), taskManagerPod("tm", "1")
+	require.NotNil(t, r.admit(pod, true).Spec.Affinity)
+	r.set("", `{"mode":"off"}`)
+	require.Empty(t, r.steer(pod))
+	require.Empty(t, r.steerings())
+	r.set("", `{"mode":"shadow"}`)
+	require.Empty(t, r.steer(pod))
+	require.Equal(t, "s1", r.steerings()[0].AskedNode)
+	r.set("", `{"mode":"apply"}`)
+	require.Equal(t, "s1", r.steer(pod))
+}
+
+func TestAPodIsAllowedWhateverGoesWrong(t *testing.T) {
+	r, jobManager := podRig(t), taskManagerPod("jm", "1")
+	jobManager.Labels["component"] = "jobmanager"
+	require.Empty(t, r.steer(jobManager))
+	require.Equal(t, http.StatusBadRequest, r.call(http.MethodPost, "/admission/pods", `{}`).Code)
+	require.Contains(t, r.call(http.MethodPost, "/admission/pods", `{"request":{"operation":"CREATE","object":{"spec":7}}}`).Body.String(), `"allowed":true`)
+	r.stages.Store.Close()
+	require.Empty(t, r.steer(taskManagerPod("tm", "1")))
+}
+
+func TestNamesakesInTwoNamespacesStayApart(t *testing.T) {
+	r := newRig(t)
+	name := func(namespace, own string) string {
+		message := protocol.CheckIn{Instance: "jm", Home: &protocol.ClusterRef{Namespace: namespace, ClusterID: "etl"}, NamedByUser: own != "etl"}
+		return decode[protocol.CheckInReply](r, r.call(http.MethodPost, "/api/v1/clusters/"+own+"/check-ins", message)).Cluster
+	}
+	require.Equal(t, []string{"etl", "etl.test", "etl", "chosen"}, []string{name("prod", "etl"), name("test", "etl"), name("prod", "etl"), name("dev", "chosen")})
+}

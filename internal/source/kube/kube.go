@@ -1,0 +1,97 @@
+// Package kube reads nodes, pods and Flink's Services from the Kubernetes API, and their usage from Metrics-Server.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/source"
+)
+
+// ErrNotConfigured means that client-go's usual rules found no cluster.
+var ErrNotConfigured = errors.New("no kubeconfig names a cluster, and this is not a pod")
+
+// Cluster is a connection to one Kubernetes cluster. It only ever lists and watches.
+type Cluster struct {
+	nodes, pods   *mirror
+	others        []*mirror
+	core, metrics *rest.RESTClient
+	podIndex      *fleet.Pods
+	// Only the poll of the pods' usage touches these.
+	podUsage   fleet.Report
+	podsReadAt time.Time
+}
+
+// Connect reads the kubeconfig at path, or follows client-go's usual rules if path is empty. It
+// calls no server until Run is called or a source is polled.
+func Connect(path string) (*Cluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = path
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, ErrNotConfigured
+	}
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent = "slotwise"
+	config.AcceptContentTypes = "application/vnd.kubernetes.protobuf,application/json"
+	config.QPS = -1 // The poll interval is the rate limit. client-go's own would delay polls.
+	coreClient, err := newClient(*config, "/api", core.SchemeGroupVersion, core.AddToScheme)
+	if err != nil {
+		return nil, fmt.Errorf("configuring the Kubernetes client: %w", err)
+	}
+	metricsClient, err := newClient(*config, "/apis", metrics.SchemeGroupVersion, metrics.AddToScheme)
+	if err != nil {
+		return nil, fmt.Errorf("configuring the Metrics-Server client: %w", err)
+	}
+	nodes, nodesErr := newNodeMirror(coreClient)
+	pods, podsErr := newPodMirror(coreClient)
+	if err := errors.Join(nodesErr, podsErr); err != nil {
+		return nil, err
+	}
+	c := &Cluster{nodes: nodes, pods: pods, core: coreClient, metrics: metricsClient, podIndex: fleet.IndexPods(nil)}
+	return c, follow(pods, c.podIndex.Put, c.podIndex.Remove)
+}
+
+// newClient knows one API group. client-go's typed clients would bring in the types of all.
+func newClient(config rest.Config, path string, version schema.GroupVersion, addTypes func(*runtime.Scheme) error) (*rest.RESTClient, error) {
+	scheme := runtime.NewScheme()
+	if err := addTypes(scheme); err != nil {
+		return nil, err
+	}
+	config.APIPath, config.GroupVersion, config.NegotiatedSerializer = path, &version, serializer.NewCodecFactory(scheme).WithoutConversion()
+	return rest.RESTClientFor(&config)
+}
+
+// Run keeps what is watched up to date until the context ends.
+func (c *Cluster) Run(ctx context.Context) error {
+	var running sync.WaitGroup
+	for _, m := range append([]*mirror{c.nodes, c.pods}, c.others...) {
+		running.Go(func() { m.informer.RunWithContext(ctx) })
+	}
+	running.Wait()
+	return nil
+}
+
+// Sources are four, so that a slow list of pods never holds up the readings of nodes.
+func (c *Cluster) Sources() []source.Source {
+	return []source.Source{
+		{ID: fleet.SourceID{Kind: fleet.Kubernetes, Name: "nodes"}, Poll: c.pollNodes},
+		{ID: fleet.SourceID{Kind: fleet.Kubernetes, Name: "pods"}, Poll: c.pollPods},
+		{ID: fleet.SourceID{Kind: fleet.MetricsServer, Name: "nodes"}, Poll: c.pollNodeUsage},
+		{ID: fleet.SourceID{Kind: fleet.MetricsServer, Name: "pods"}, Poll: c.pollPodUsage},
+	}
+}

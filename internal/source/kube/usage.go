@@ -1,0 +1,85 @@
+package kube
+
+import (
+	"context"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/fleet/quantity"
+	"slotwise/scoring"
+)
+
+// pollNodeUsage lists in one call, as Metrics-Server ignores paging and refuses watches.
+func (c *Cluster) pollNodeUsage(ctx context.Context) (fleet.Report, error) {
+	var list metrics.NodeMetricsList
+	if err := c.metrics.Get().Resource("nodes").Do(ctx).Into(&list); err != nil {
+		return fleet.Report{}, err
+	}
+	readings := make(map[string]scoring.Reading, len(list.Items))
+	for _, node := range list.Items {
+		var reading scoring.Reading
+		// No running node uses nothing at all.
+		if usage := resourcesOf(node.Usage); isWhole(node.Usage) && usage != (scoring.Resources{}) {
+			reading = scoring.Reading{Usage: usage, At: node.Timestamp.Time, Window: node.Window.Duration}
+		}
+		readings[node.Name] = reading
+	}
+	return fleet.Report{Readings: readings}, nil
+}
+
+// maxPodsRead is where the usage of all pods gets too costly, for Metrics-Server too. Beyond it,
+// a TaskManager's pod is read only if it has Flink's own label, and no more often than
+// Metrics-Server usually has news.
+const maxPodsRead, usualResolution = 10_000, 15 * time.Second
+
+func (c *Cluster) pollPodUsage(ctx context.Context) (fleet.Report, error) {
+	request := c.metrics.Get().Resource("pods")
+	if !c.pods.hasSynced() || c.podIndex.Names() > maxPodsRead {
+		if time.Since(c.podsReadAt) < usualResolution && c.pods.hasSynced() {
+			return c.podUsage, nil
+		}
+		request.Param("labelSelector", "component=taskmanager")
+	}
+	var list metrics.PodMetricsList
+	if err := request.Do(ctx).Into(&list); err != nil {
+		return fleet.Report{}, err
+	}
+	readings := make(map[fleet.PodName]scoring.Reading, len(list.Items))
+	for i := range list.Items {
+		pod := &list.Items[i]
+		readings[fleet.PodName{Namespace: pod.Namespace, Name: pod.Name}] = podReading(pod)
+	}
+	c.podUsage, c.podsReadAt = fleet.Report{PodReadings: readings}, time.Now()
+	return c.podUsage, nil
+}
+
+// podReading is empty unless every container has a usage. After a container restarts, the pod is
+// listed with no containers, and a plain sum would read that as idle.
+func podReading(pod *metrics.PodMetrics) scoring.Reading {
+	if len(pod.Containers) == 0 {
+		return scoring.Reading{}
+	}
+	reading := scoring.Reading{At: pod.Timestamp.Time, Window: pod.Window.Duration}
+	for _, container := range pod.Containers {
+		usage := resourcesOf(container.Usage)
+		if !isWhole(container.Usage) || usage.CPU < 0 || usage.Memory < 0 {
+			return scoring.Reading{}
+		}
+		reading.Usage.CPU += usage.CPU
+		reading.Usage.Memory += usage.Memory
+	}
+	return reading
+}
+
+func isWhole(usage core.ResourceList) bool {
+	_, hasCPU := usage[core.ResourceCPU]
+	_, hasMemory := usage[core.ResourceMemory]
+	return hasCPU && hasMemory
+}
+
+func resourcesOf(list core.ResourceList) scoring.Resources {
+	return scoring.Resources{CPU: quantity.Cores(*list.Cpu()), Memory: quantity.Bytes(*list.Memory())}
+}

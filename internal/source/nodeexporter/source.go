@@ -1,0 +1,109 @@
+// Package nodeexporter reads a node from its Prometheus node_exporter.
+package nodeexporter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/source"
+	"slotwise/scoring"
+)
+
+const (
+	largestPage = 32 << 20
+	// CPU usage takes two samples. The first poll takes both, this far apart.
+	firstWindow = 500 * time.Millisecond
+)
+
+type exporter struct {
+	node   string
+	url    *url.URL
+	client *http.Client
+	last   *sample
+}
+
+// New returns the source for one node. A URL with no path gets /metrics.
+func New(node, rawURL string) (source.Source, error) {
+	target, err := url.Parse(rawURL)
+	if err != nil || (target.Scheme != "http" && target.Scheme != "https") || target.Host == "" {
+		// The URL may hold a password, so it is not repeated.
+		return source.Source{}, errors.New("the URL must look like http://host:9100")
+	}
+	if target.Path == "" || target.Path == "/" {
+		target.Path = "/metrics"
+	}
+	e := &exporter{node: node, url: target, client: &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	return source.Source{
+		ID:    fleet.SourceID{Kind: fleet.NodeExporter, Name: node},
+		Known: fleet.Report{Machines: []fleet.Machine{{Name: node, Addresses: []string{target.Hostname()}}}},
+		Poll:  e.poll,
+	}, nil
+}
+
+func (e *exporter) poll(ctx context.Context) (fleet.Report, error) {
+	earlier := e.last
+	e.last = nil // After a failure the next window starts afresh, and does not span the gap.
+	if earlier == nil {
+		var err error
+		if earlier, err = e.scrape(ctx); err != nil {
+			return fleet.Report{}, err
+		}
+		select {
+		case <-time.After(firstWindow):
+		case <-ctx.Done():
+		}
+	}
+	later, err := e.scrape(ctx)
+	if err != nil {
+		return fleet.Report{}, err
+	}
+	allocatable, reading, err := later.since(earlier)
+	if err != nil {
+		return fleet.Report{}, err
+	}
+	// Flink often knows by address a host that the URL names.
+	resolved, err := net.DefaultResolver.LookupHost(ctx, e.url.Hostname())
+	if err != nil {
+		resolved = nil // Only a proxy can resolve this name, so the other addresses must do.
+	}
+	e.last = later
+	report := fleet.Report{
+		Machines: []fleet.Machine{{
+			Name:        e.node,
+			Addresses:   append(resolved, e.url.Hostname(), later.hostname),
+			Capacity:    scoring.Cores(later.cpus),
+			Allocatable: allocatable,
+		}},
+		Readings: map[string]scoring.Reading{e.node: reading},
+		IO:       map[string]fleet.IO{e.node: later.io.since(earlier.io, reading.Window.Seconds())},
+	}
+	if later.loadAverage != nil {
+		report.LoadAverages = map[string]float64{e.node: *later.loadAverage}
+	}
+	return report, nil
+}
+
+func (e *exporter) scrape(ctx context.Context) (*sample, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.url.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := e.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %s", e.url.Redacted(), reply.Status)
+	}
+	return parseSample(io.LimitReader(reply.Body, largestPage), time.Now())
+}

@@ -1,0 +1,87 @@
+package nodeexporter_test
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/source/nodeexporter"
+	"slotwise/internal/source/nodeexporter/testprogram"
+	"slotwise/scoring"
+)
+
+func page(user, idle, steal float64) string {
+	text := "node_memory_MemTotal_bytes 8e+09\nnode_memory_MemAvailable_bytes 6e+09\n"
+	for cpu := range 4 {
+		for mode, seconds := range map[string]float64{"user": user, "idle": idle / 2, "iowait": idle / 2, "steal": steal} {
+			text += fmt.Sprintf("node_cpu_seconds_total{cpu=\"%d\",mode=%q} %v\n", cpu, mode, seconds)
+		}
+	}
+	return text
+}
+
+func pollAfter(t *testing.T, second string) (fleet.Report, error) {
+	pages := make(chan string, 2)
+	pages <- page(100, 100, 0)
+	pages <- second
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, <-pages) }))
+	defer server.Close()
+	source, err := nodeexporter.New("n1", server.URL)
+	require.NoError(t, err)
+	return source.Poll(t.Context())
+}
+
+func TestUsageComesFromTwoSamplesAndStolenTimeIsNotAllocatable(t *testing.T) {
+	report, err := pollAfter(t, page(101, 102, 1))
+	require.NoError(t, err)
+	require.Equal(t, scoring.Resources{CPU: 3, Memory: 8e9}, report.Machines[0].Allocatable)
+	require.Equal(t, scoring.Resources{CPU: 1, Memory: 2e9}, report.Readings["n1"].Usage)
+}
+
+func TestABadPageGivesNoReading(t *testing.T) {
+	for cause, second := range map[string]string{
+		"went backwards":            page(1, 1, 0),
+		"have not moved":            page(100, 100, 0),
+		"is -1":                     page(-1, 100, 0),
+		"no node_cpu_seconds_total": "",
+		"not Prometheus metrics":    "<html>",
+	} {
+		t.Run(cause, func(t *testing.T) {
+			t.Parallel()
+			_, err := pollAfter(t, second)
+			require.ErrorContains(t, err, cause)
+		})
+	}
+}
+
+func TestTheRealNodeExporterIsRead(t *testing.T) {
+	program := testprogram.Find(t, "prometheus-node-exporter")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	address := listener.Addr().String()
+	exporter := exec.CommandContext(t.Context(), program, "--web.listen-address", address)
+	require.NoError(t, exporter.Start())
+	t.Cleanup(func() { _ = exporter.Wait() })
+
+	source, err := nodeexporter.New("here", "http://"+address)
+	require.NoError(t, err)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		report, err := source.Poll(t.Context())
+		require.NoError(c, err)
+		machine, reading := report.Machines[0], report.Readings["here"]
+		require.NoError(c, reading.Check(time.Now(), machine.Capacity))
+		require.Positive(c, machine.Allocatable.CPU)
+		require.Positive(c, reading.Usage.Memory)
+		require.Contains(c, report.LoadAverages, "here")
+		require.Less(c, reading.Usage.Memory, machine.Allocatable.Memory)
+	}, time.Minute, 100*time.Millisecond)
+}

@@ -1,0 +1,169 @@
+// Package doctor checks each link from the readings to the hook, and says how to fix a broken one.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/status"
+	"slotwise/slots"
+)
+
+// Status is how a link stands.
+type Status string
+
+// A failed link keeps Slotwise from placing slots. With a warning it works, but not as well as it could.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failed  Status = "failed"
+)
+
+// Check is one finding. A link that is whole has one that says so.
+type Check struct {
+	Link    string `json:"link" enum:"Postgres,Kubernetes,RBAC,Metrics-Server,node_exporter,Readings,Flink,Node mapping,Hook"`
+	Status  Status `json:"status" enum:"ok,warning,failed"`
+	Cluster string `json:"cluster,omitempty"`
+	Detail  string `json:"detail"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// Report is the checks, with what they were made from. That is empty if Postgres does not answer.
+type Report struct {
+	Checks   []Check                `json:"checks"`
+	Nodes    []status.NodeStatus    `json:"-"`
+	Clusters []status.ClusterStatus `json:"-"`
+}
+
+// Count is how many checks have a status.
+func (r Report) Count(status Status) int {
+	return len(slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return c.Status != status }))
+}
+
+// Examine works without Postgres too.
+func Examine(ctx context.Context, service *status.Service) (r Report) {
+	const patience = 2 * time.Second
+	ping, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := service.Store.Ping(ping)
+	if err == nil {
+		r.Nodes, err = service.Nodes(ctx)
+	}
+	if err == nil {
+		r.Clusters, err = service.Clusters(ctx)
+	}
+	if err != nil {
+		r.add(Check{Link: "Postgres", Status: Failed, Detail: "it does not answer: " + err.Error(),
+			Fix: "Check that it runs, has connections to spare, and can be reached at --database-url. Until then orderings are degraded, and changes are refused."})
+	}
+	r.pass("Postgres", "it answers")
+	r.checkSources(service.Snapshot().Sources)
+	if err == nil {
+		r.checkReadings()
+		r.checkClusters(service.Now())
+	}
+	return r
+}
+
+func (r *Report) add(check Check) { r.Checks = append(r.Checks, check) }
+
+// pass does nothing for a link that has a finding.
+func (r *Report) pass(link, detail string) {
+	if !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Link == link }) {
+		r.add(Check{Link: link, Status: OK, Detail: detail})
+	}
+}
+
+func (r *Report) checkSources(sources []fleet.SourceStatus) {
+	whole := map[string]int{}
+	for _, source := range sources {
+		check := faultOf(source)
+		if source.Error != "" {
+			r.add(check)
+		} else if !source.PolledAt.IsZero() {
+			whole[check.Link]++
+		}
+	}
+	if whole["Kubernetes"] > 0 {
+		r.pass("RBAC", "no list or watch is refused")
+	}
+	for _, link := range []string{"Kubernetes", "Metrics-Server", "node_exporter", "Flink"} {
+		if whole[link] > 0 {
+			r.pass(link, fmt.Sprintf("all polls succeed (%d)", whole[link]))
+		}
+	}
+}
+
+// faultOf is the finding for a source, should it be failing.
+func faultOf(source fleet.SourceStatus) Check {
+	check := Check{Status: Failed, Detail: source.Name + ": " + source.Error}
+	switch {
+	case strings.Contains(source.Error, " is forbidden: "):
+		check.Link, check.Fix = "RBAC", "Bind the ClusterRole of the Helm chart, or of deploy/rbac.yaml, to the service's account."
+	case source.Kind == fleet.MetricsServer:
+		check.Link, check.Fix = "Metrics-Server", "Install or repair Metrics-Server, until kubectl top nodes works."
+	case source.Kind == fleet.NodeExporter:
+		check.Link, check.Fix = "node_exporter", "Check the URL in --node-exporter, and that its cpu and meminfo collectors are on."
+	case source.Kind == fleet.Flink:
+		check.Link, check.Status, check.Cluster = "Flink", Warning, source.Name
+		check.Fix = "Check that the JobManager runs, and that the service can reach its REST port. Diagnosis, moves and backups need it."
+	default:
+		check.Link, check.Fix = "Kubernetes", "Check --kubeconfig, and that the service can reach the apiserver."
+	}
+	return check
+}
+
+func (r *Report) checkReadings() {
+	unknown := slices.DeleteFunc(slices.Clone(r.Nodes), func(node status.NodeStatus) bool { return node.State != slots.Unknown })
+	check := Check{Link: "Readings", Status: Warning, Fix: "Check the sources, and the kubelet or node_exporter of those nodes. A node's page says why its reading is not used."}
+	if len(unknown) == len(r.Nodes) {
+		check.Status = Failed
+	}
+	switch {
+	case len(r.Nodes) == 0:
+		check.Detail, check.Fix = "no node is known, so Flink places all slots", "Start the service with --kubeconfig or --node-exporter."
+	case len(unknown) > 0:
+		check.Detail = fmt.Sprintf("%d of %d nodes have no valid reading, such as %s: %s", len(unknown), len(r.Nodes), unknown[0].Name, unknown[0].Reason)
+	default:
+		check = Check{Link: "Readings", Status: OK, Detail: fmt.Sprintf("no node lacks one (%d)", len(r.Nodes))}
+	}
+	r.add(check)
+}
+
+func (r *Report) checkClusters(now time.Time) {
+	const install = "Add -javaagent and slotwise.url to the JobManager's config, and restart it. Its log has a line from slotwise.hook."
+	if len(r.Clusters) == 0 {
+		r.add(Check{Link: "Hook", Status: Failed, Detail: "no hook has called, and no Flink cluster is known", Fix: install})
+		return
+	}
+	for _, c := range r.Clusters {
+		note := func(link string, status Status, detail, fix string) {
+			r.add(Check{Link: link, Status: status, Cluster: c.Name, Detail: c.Name + ": " + detail, Fix: fix})
+		}
+		switch last := c.LastDecision; {
+		case c.Hook.SeenAt.IsZero():
+			note("Hook", Warning, "its hook has never called", install)
+		case !c.Hook.Alive:
+			note("Hook", Warning, "its hook has been silent for "+now.Sub(c.Hook.SeenAt).Round(time.Second).String(),
+				"Check that the JobManager runs, and can reach slotwise.url with its token. A cluster that is gone drops out after --retention.")
+		case last != nil && last.Apply && last.Outcome != nil && !last.Outcome.Applied:
+			note("Hook", Warning, "its hook did not apply the last ordering: "+last.Outcome.Reason, "If answers come late, raise slotwise.deadline, or give the service and Postgres more CPU.")
+		}
+		if len(c.Unmapped) > 0 {
+			note("Node mapping", Warning, fmt.Sprintf("%d of %d TaskManagers have no known node, such as %s", len(c.Unmapped), len(c.TaskManagers), c.Unmapped[0]),
+				"Set taskmanager.resource-id to the pod's name, or taskmanager.host to its IP or to the node's name or address.")
+		}
+		if c.Settings.Backups && c.WhyNoBackups != "" {
+			note("Flink", Warning, "stragglers get no backups, as "+c.WhyNoBackups, "Put that right, or set backups to false.")
+		}
+	}
+	if !slices.ContainsFunc(r.Clusters, func(c status.ClusterStatus) bool { return c.Hook.Alive }) {
+		r.add(Check{Link: "Hook", Status: Failed, Detail: "no hook is alive, so Flink places all slots", Fix: install})
+	}
+	r.pass("Node mapping", "each TaskManager has its node")
+	r.pass("Hook", fmt.Sprintf("all are alive (%d)", len(r.Clusters)))
+}

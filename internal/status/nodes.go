@@ -1,0 +1,88 @@
+package status
+
+import (
+	"context"
+	"time"
+
+	"slotwise/internal/capacity"
+	"slotwise/internal/record"
+	"slotwise/internal/store"
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+// NodeStatus is a node by its last valid reading, with its score among all nodes.
+type NodeStatus struct {
+	slots.Assessment
+	Allocatable      scoring.Resources  `json:"allocatable"`
+	Usage            *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
+	TaskManagerCPU   scoring.Cores      `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
+	LoadAverage      *float64           `json:"loadAverage,omitempty" doc:"Only node_exporter gives it"`
+	BenchmarkSeconds float64            `json:"benchmarkSeconds,omitempty" doc:"From slotwise calibrate"`
+	ReadFrom         time.Time          `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
+	ReadAt           time.Time          `json:"readAt,omitzero" doc:"The end of that window"`
+	Rejected         string             `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
+	Hot              bool               `json:"hot,omitempty" doc:"Its CPU is at the fleet's hotThreshold"`
+	Quarantine       *record.Quarantine `json:"quarantine,omitempty"`
+}
+
+// Nodes scores all nodes under the fleet's settings. No projection applies, as that is by cluster.
+func (s *Service) Nodes(ctx context.Context) ([]NodeStatus, error) {
+	snapshot := s.Snapshot()
+	names := snapshot.NodeNames()
+	view, err := s.view(ctx, snapshot, record.Query{Cluster: store.Fleet, Nodes: names})
+	if err != nil {
+		return nil, err
+	}
+	options := view.Settings.Options()
+	options.Withhold = view.Settings.Withholds(0)
+	planned := view.Nodes(names)
+	statuses := make([]NodeStatus, len(names))
+	for i, assessment := range slots.Assess(planned, options) {
+		statuses[i] = nodeStatus(view, planned[i], assessment)
+	}
+	return statuses, nil
+}
+
+func nodeStatus(view *capacity.View, planned slots.Node, assessment slots.Assessment) NodeStatus {
+	node := view.Snapshot.Node(planned.Name)
+	status := NodeStatus{
+		Assessment:       assessment,
+		Allocatable:      planned.Allocatable,
+		Usage:            planned.Usage,
+		LoadAverage:      planned.LoadAverage,
+		BenchmarkSeconds: planned.BenchmarkSeconds,
+		Hot:              view.IsHot(node.Name),
+		Quarantine:       view.Quarantines.Of(node.Name, view.Now),
+	}
+	for _, tm := range node.TaskManagers {
+		cpu, _ := view.TaskManagerCPU(tm)
+		status.TaskManagerCPU += cpu
+	}
+	if assessment.State == slots.Unknown {
+		status.Reason = node.CheckReading(view.Freshness()).Error()
+	}
+	if node.Reading != nil {
+		status.ReadFrom, status.ReadAt = node.Reading.Start(), node.Reading.At
+	}
+	if node.Rejected != nil {
+		status.Rejected = node.Rejected.Error()
+	}
+	return status
+}
+
+// Load is the share of its allocatable CPU that the node uses, or 0 with no valid reading.
+func (n NodeStatus) Load() float64 {
+	if n.Usage == nil || n.Allocatable.CPU == 0 {
+		return 0
+	}
+	return float64(n.Usage.CPU / n.Allocatable.CPU)
+}
+
+// MemoryLoad is the same for memory.
+func (n NodeStatus) MemoryLoad() float64 {
+	if n.Usage == nil || n.Allocatable.Memory == 0 {
+		return 0
+	}
+	return float64(n.Usage.Memory) / float64(n.Allocatable.Memory)
+}

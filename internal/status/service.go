@@ -1,0 +1,76 @@
+// Package status gives people read-only views of the nodes, the clusters and what Slotwise would do now.
+package status
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"slotwise/internal/capacity"
+	"slotwise/internal/fleet"
+	"slotwise/internal/protocol"
+	"slotwise/internal/record"
+	"slotwise/internal/store"
+)
+
+// Service changes nothing.
+type Service struct {
+	fleet.Live
+	Store *store.Store
+}
+
+// view reads the stored state that a query names.
+func (s *Service) view(ctx context.Context, snapshot *fleet.Snapshot, query record.Query) (*capacity.View, error) {
+	state, err := s.Store.State(ctx, query)
+	return &capacity.View{State: state, Cluster: query.Cluster, Snapshot: snapshot, Now: s.Now()}, err
+}
+
+// lastSeen is a cluster as it was last seen, in the form of a request that nobody made.
+type lastSeen struct {
+	*capacity.View
+	request *capacity.Request
+}
+
+// lastSeen goes by the cluster's last poll, or else by its hook's last call.
+func (s *Service) lastSeen(ctx context.Context, cluster string, job protocol.Job) (lastSeen, error) {
+	snapshot := s.Snapshot()
+	stored, err := s.Store.ClusterState(ctx, cluster)
+	isOnlyConfigured := errors.Is(err, store.ErrNotFound) && slices.Contains(configuredClusters(snapshot), cluster)
+	if err != nil && !isOnlyConfigured {
+		return lastSeen{}, err
+	}
+
+	job.ID = "preview"
+	job.WaitedMillis = new(int64)
+	request := protocol.Request{LoadBalanceMode: stored.LoadBalanceMode, Jobs: []protocol.Job{job}}
+	var countedAt time.Time
+	if polled := snapshot.Clusters[cluster]; polled != nil {
+		countedAt = polled.PolledAt
+		for _, tm := range polled.TaskManagers {
+			free := tm.Slots - tm.Occupancy.Latest()
+			request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: tm.ID, Host: tm.Host, Slots: tm.Slots, FreeSlots: free})
+		}
+	} else {
+		for _, tm := range stored.TaskManagers {
+			request.TaskManagers = append(request.TaskManagers, tm.TaskManager)
+		}
+	}
+	located, err := capacity.Locate(snapshot, request)
+	if err != nil {
+		return lastSeen{}, err
+	}
+	located.CountedAt = countedAt
+	view, err := s.view(ctx, snapshot, located.Query(cluster))
+	return lastSeen{View: view, request: located}, err
+}
+
+func configuredClusters(snapshot *fleet.Snapshot) []string {
+	var names []string
+	for _, source := range snapshot.Sources {
+		if source.Kind == fleet.Flink {
+			names = append(names, source.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,53 @@
+// Package pgtest gives tests databases of their own on a real Postgres.
+package pgtest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/store/privatepg"
+)
+
+// Postgres is one server for the tests of a package.
+type Postgres struct {
+	server    *privatepg.Server
+	databases atomic.Int64
+}
+
+// Main runs the tests with the server up. Call it from TestMain.
+func (p *Postgres) Main(m *testing.M) {
+	dir, err := os.MkdirTemp("", "slotwise-pgtest-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	if p.server, err = privatepg.Start(context.Background(), dir); err != nil {
+		panic(err)
+	}
+	defer p.server.Stop()
+	m.Run()
+}
+
+// NewDatabase returns the URL of an empty database.
+func (p *Postgres) NewDatabase(t *testing.T) string {
+	t.Helper()
+	name := fmt.Sprint("test", p.databases.Add(1))
+	Exec(t, p.server.URL("postgres"), "CREATE DATABASE "+name)
+	return p.server.URL(name)
+}
+
+// Exec runs one statement on a connection of its own.
+func Exec(t *testing.T, url, statement string) {
+	t.Helper()
+	connection, err := pgx.Connect(t.Context(), url)
+	require.NoError(t, err)
+	defer connection.Close(t.Context())
+	_, err = connection.Exec(t.Context(), statement)
+	require.NoError(t, err)
+}
