@@ -1,6 +1,9 @@
 package slots
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // benchmarkNoise is how far above the fastest a time may be and still count as the fastest.
 const benchmarkNoise = 1.1
@@ -20,10 +23,8 @@ func (b *board) compareBenchmarks() (fastest, slowest float64) {
 	slices.Sort(times)
 	fastest, median := times[0], (times[(len(times)-1)/2]+times[len(times)/2])/2
 	for _, c := range b.candidates {
-		if c.benchmark = c.BenchmarkSeconds; c.benchmark == 0 {
-			c.benchmark = median
-		}
-		if settled(c.benchmark/fastest) <= benchmarkNoise {
+		c.benchmark = cmp.Or(c.BenchmarkSeconds, median)
+		if rounded(c.benchmark/fastest) <= benchmarkNoise {
 			c.benchmark = fastest
 		}
 		slowest = max(slowest, c.benchmark)

@@ -50,13 +50,15 @@ func drawRequest(t *rapid.T, policy string) slots.Request {
 			Slots:     total,
 			FreeSlots: total - rapid.IntRange(0, total).Draw(t, "inUse"),
 			Blocked:   rapid.IntRange(0, 9).Draw(t, "blocked") == 9,
-			CPUUsage:  drawCores(t, "usage"), CPURequest: drawCores(t, "request"), CPULimit: drawCores(t, "limit"), Reserved: drawCores(t, "reserved"),
+			CPUUsage:  drawCores(t, "usage"), CPURequest: drawCores(t, "request"),
+			CPULimit: drawCores(t, "limit"), Reserved: drawCores(t, "reserved"),
 		})
 	}
 	for i := range rapid.IntRange(1, 3).Draw(t, "jobs") {
 		options := request.Options
 		options.SlotCPU = 0.25 + drawCores(t, "slotCpu")
-		request.Jobs = append(request.Jobs, slots.Job{ID: fmt.Sprint("job", i), Slots: rapid.IntRange(0, 10).Draw(t, "wanted"), Options: &options})
+		wanted := rapid.IntRange(0, 10).Draw(t, "wanted")
+		request.Jobs = append(request.Jobs, slots.Job{ID: fmt.Sprint("job", i), Slots: wanted, Options: &options})
 	}
 	return request
 }

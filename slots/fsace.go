@@ -52,7 +52,8 @@ func rotate(b *board, contenders []contender, count int) int {
 		best, highest := 0, contenders[0].y+contenders[0].weight
 		for i := range contenders {
 			c := &contenders[i]
-			if c.y += c.weight; c.y > highest {
+			c.y += c.weight
+			if c.y > highest {
 				best, highest = i, c.y
 			}
 		}

@@ -43,7 +43,7 @@ type offer struct {
 
 func (s *seat) offer(demand scoring.Cores) offer {
 	load := s.load(demand)
-	return offer{seat: s, slowdown: settled(s.slowdown(load)), load: settled(load)}
+	return offer{seat: s, slowdown: rounded(s.slowdown(load)), load: rounded(load)}
 }
 
 // bestOffer has no seat if the pool is full.

@@ -11,7 +11,7 @@ func leastLoad(b *board, tier []*candidate, count int) {
 		if slowest > fastest {
 			nodes[i].load.Static = (c.benchmark - fastest) / (slowest - fastest)
 		}
-		nodes[i].l = settled(nodes[i].load.L())
+		nodes[i].l = rounded(nodes[i].load.L())
 	}
 	order := newRanking(nodes, func(x, y loaded) bool { return x.l < y.l || (x.l == y.l && x.Name < y.Name) })
 	for _, demand := range b.next(count) {
@@ -23,7 +23,7 @@ func leastLoad(b *board, tier []*candidate, count int) {
 		}
 		node.load.CPU += float64(demand) / node.cores
 		node.load.RunQueue += 1 / node.cores
-		node.l = settled(node.load.L())
+		node.l = rounded(node.load.L())
 		order.replaceBest(node)
 	}
 }
@@ -36,7 +36,10 @@ type loaded struct {
 
 func (b *board) loadOf(c *candidate) loaded {
 	measured, usage := b.measured(c)
-	cpu, cores := usage.CPU+measured.Reserved+c.pickedCPU, max(float64(measured.Allocatable.CPU), leastCapacity)
+	// minCores keeps the shares finite on a node that has no CPU at all.
+	const minCores = 1e-6
+	cores := max(float64(measured.Allocatable.CPU), minCores)
+	cpu := usage.CPU + measured.Reserved + c.pickedCPU
 	for _, w := range c.workers {
 		cpu += w.Reserved
 	}

@@ -28,7 +28,8 @@ func Picks(request Request) ([]Pick, error) {
 }
 
 func (b *board) noteStep(w *worker) {
-	if y := w.host.credit.y(); b.steps != nil {
+	if b.steps != nil {
+		y := w.host.credit.y()
 		b.steps = append(b.steps, Pick{TaskManager: w.ID, Node: w.host.Name, YBefore: y, YRaised: y, YAfter: y})
 	}
 }
@@ -37,6 +38,8 @@ func (b *board) noteStep(w *worker) {
 func (b *board) noteCharge(winner *contender, charge int64) {
 	if b.steps != nil {
 		step, raised := &b.steps[len(b.steps)-1], winner.y+charge
-		step.YBefore, step.YRaised, step.YAfter = float64(raised-winner.weight)/weightScale, float64(raised)/weightScale, float64(winner.y)/weightScale
+		step.YBefore = float64(raised-winner.weight) / weightScale
+		step.YRaised = float64(raised) / weightScale
+		step.YAfter = float64(winner.y) / weightScale
 	}
 }

@@ -39,7 +39,8 @@ func drawOpenRequest(t *rapid.T) slots.Request {
 		for j := range rapid.IntRange(1, 2).Draw(t, "taskManagers") {
 			request.TaskManagers = append(request.TaskManagers, slots.TaskManager{
 				ID: fmt.Sprint("tm", i, j), Node: n.Name, Slots: 4, FreeSlots: rapid.IntRange(1, 4).Draw(t, "free"),
-				CPUUsage: min(drawCores(t, "usage"), n.Usage.CPU/2), CPURequest: drawCores(t, "request"), CPULimit: drawCores(t, "limit"), Reserved: drawCores(t, "own"),
+				CPUUsage: min(drawCores(t, "usage"), n.Usage.CPU/2), CPURequest: drawCores(t, "request"),
+				CPULimit: drawCores(t, "limit"), Reserved: drawCores(t, "own"),
 			})
 		}
 	}
@@ -106,7 +107,8 @@ func TestHeadroomEqualsBruteForce(t *testing.T) {
 		}
 		wanted := rapid.IntRange(1, min(free, 9)).Draw(t, "wanted")
 		request.Options.SlotCPU, request.Jobs = 0.25+drawCores(t, "slotCpu"), []slots.Job{{ID: "job", Slots: wanted}}
-		require.InDelta(t, bruteForce(request, request.TaskManagers, wanted, map[string]scoring.Cores{}), plannedCost(t, slots.Headroom, request), 1e-6)
+		best := bruteForce(request, request.TaskManagers, wanted, map[string]scoring.Cores{})
+		require.InDelta(t, best, plannedCost(t, slots.Headroom, request), 1e-6)
 	})
 }
 
@@ -134,7 +136,10 @@ func TestPSOBeatsHeadroomOnSlotsOfUnequalCost(t *testing.T) {
 func TestOnlyMemoryGatesThePoliciesThatPriceCPU(t *testing.T) {
 	busy, full := node("busy", 1), node("full", 3.9)
 	busy.Usage.CPU, full.Usage.CPU = 4, 0
-	for policy, state := range map[string]slots.State{slots.FSACE: slots.Gated, slots.LeastLoad: slots.Gated, slots.Headroom: slots.Open, slots.PSO: slots.Open} {
+	states := map[string]slots.State{
+		slots.FSACE: slots.Gated, slots.LeastLoad: slots.Gated, slots.Headroom: slots.Open, slots.PSO: slots.Open,
+	}
+	for policy, state := range states {
 		nodes := plan(t, under(policy, requestOn(4, busy, full)), 1).Nodes
 		require.Equal(t, []slots.State{state, slots.Gated}, []slots.State{nodes[0].State, nodes[1].State}, policy)
 	}
@@ -171,7 +176,8 @@ func TestLeastLoadCountsSlotsInUseWhereThereIsNoLoadAverage(t *testing.T) {
 
 func TestOwnReservationsSteerThePoliciesThatHaveNoCredit(t *testing.T) {
 	for _, policy := range []string{slots.Headroom, slots.LeastLoad, slots.PSO} {
-		request, _ := slots.Projection{Cluster: "prod", Reservations: []slots.Reservation{{Cluster: "prod", TaskManager: "a", Node: "a", Slots: 2, SlotCPU: 1}}}.
+		reservation := slots.Reservation{Cluster: "prod", TaskManager: "a", Node: "a", Slots: 2, SlotCPU: 1}
+		request, _ := slots.Projection{Cluster: "prod", Reservations: []slots.Reservation{reservation}}.
 			Apply(under(policy, requestOn(4, node("a", 1), node("b", 2))))
 		request.TaskManagers[0].FreeSlots = 2
 		require.Equal(t, "b", order(plan(t, request, 1)), policy)

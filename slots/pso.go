@@ -98,7 +98,8 @@ func (s *swarm) search() []*seat {
 				*p = s.scatter(float64(i)/(particleCount-1), random)
 			} else {
 				for k, x := range p.position {
-					p.velocity[k] = inertia*p.velocity[k] + attraction*(random.Float64()*(p.best[k]-x)+random.Float64()*(leader.best[k]-x))
+					pull := random.Float64()*(p.best[k]-x) + random.Float64()*(leader.best[k]-x)
+					p.velocity[k] = inertia*p.velocity[k] + attraction*pull
 					p.position[k] = min(max(x+p.velocity[k], 0), edge)
 				}
 			}

@@ -5,11 +5,8 @@ import (
 	"math"
 )
 
-// leastCapacity keeps ratios finite on a node that has no CPU at all.
-const leastCapacity = 1e-6
-
-// settled sheds the error of floats, so that equal values tie.
-func settled(value float64) float64 {
+// rounded sheds the error of floats, so that equal values tie.
+func rounded(value float64) float64 {
 	const precision = 1e9
 	return math.Round(value*precision) / precision
 }

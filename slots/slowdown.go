@@ -32,7 +32,7 @@ func poolsOf(b *board, nodes []*candidate) []pool {
 	for i, c := range nodes {
 		p := &pools[i]
 		p.slowness = c.benchmark / fastest
-		p.score = settled(c.assessment.P)
+		p.score = rounded(c.assessment.P)
 		p.cpu = b.sharedCPU(c)
 		p.seats = make([]seat, len(c.workers))
 		for j, w := range c.workers {
@@ -113,5 +113,5 @@ func worstSlowdown(taken []*seat) (worst float64) {
 	for _, s := range taken {
 		worst = max(worst, s.slowdown(s.load(0)))
 	}
-	return settled(worst)
+	return rounded(worst)
 }

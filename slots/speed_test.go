@@ -22,7 +22,8 @@ func BenchmarkPlan(b *testing.B) {
 	}
 	for i := range slots.MaxTaskManagers {
 		request.TaskManagers = append(request.TaskManagers, slots.TaskManager{
-			ID: fmt.Sprint("taskmanager-", i), Node: fmt.Sprint("node-", i%len(request.Nodes)), Slots: 16, FreeSlots: 8 + random.IntN(9), CPULimit: 4,
+			ID: fmt.Sprint("taskmanager-", i), Node: fmt.Sprint("node-", i%len(request.Nodes)),
+			Slots: 16, FreeSlots: 8 + random.IntN(9), CPULimit: 4,
 		})
 	}
 	for _, wanted := range []int{1_000, 5_000, slots.MaxSlots} {

@@ -117,9 +117,13 @@ func leastFreeOpen(assessments []Assessment) int {
 		if a.State != Open {
 			continue
 		}
-		if least < 0 || cmp.Or(cmp.Compare(a.Free.CPU, assessments[least].Free.CPU), cmp.Compare(a.Free.Memory, assessments[least].Free.Memory)) < 0 {
+		if least < 0 || hasLessFree(a, assessments[least]) {
 			least = i
 		}
 	}
 	return least
+}
+
+func hasLessFree(a, b Assessment) bool {
+	return cmp.Or(cmp.Compare(a.Free.CPU, b.Free.CPU), cmp.Compare(a.Free.Memory, b.Free.Memory)) < 0
 }

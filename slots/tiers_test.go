@@ -101,13 +101,17 @@ func TestWithholdingIsByTheThresholdAloneAndByJob(t *testing.T) {
 				{Name: "cool", Allocatable: scoring.Resources{CPU: 2, Memory: 1}, Usage: &scoring.Resources{}},
 				{Name: "large", Allocatable: scoring.Resources{CPU: 100, Memory: 1}, Usage: &scoring.Resources{CPU: 95}},
 			},
-			TaskManagers: []slots.TaskManager{{ID: "cool", Node: "cool", Slots: 1, FreeSlots: 1}, {ID: "large", Node: "large", Slots: 4, FreeSlots: 4}},
+			TaskManagers: []slots.TaskManager{
+				{ID: "cool", Node: "cool", Slots: 1, FreeSlots: 1},
+				{ID: "large", Node: "large", Slots: 4, FreeSlots: 4},
+			},
 		}
 		patient := request.Options
 		patient.Withhold = true
 		request.Jobs = []slots.Job{{ID: "a", Slots: 3, Options: &patient}, {ID: "overdue", Slots: 1}}
 		ordering, err := slots.Plan(request)
 		require.NoError(t, err)
-		require.Equal(t, []slots.JobOrder{{ID: "a", Order: []string{"cool"}, Withheld: 2}, {ID: "overdue", Order: []string{"large"}}}, ordering.Jobs, policy)
+		want := []slots.JobOrder{{ID: "a", Order: []string{"cool"}, Withheld: 2}, {ID: "overdue", Order: []string{"large"}}}
+		require.Equal(t, want, ordering.Jobs, policy)
 	}
 }

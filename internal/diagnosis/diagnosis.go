@@ -59,7 +59,8 @@ func Of(vertices []fleet.Vertex, nodes Nodes) Diagnosis {
 	}
 	busiest := suspects[0]
 	if busiest.Busy < saturated && busiest.MostBackPressured < obstructed {
-		return Diagnosis{Verdict: KeepingUp, Summary: fmt.Sprintf("the job keeps up: its busiest subtask is busy %.0f%% of the time", 100*busiest.Busy)}
+		summary := fmt.Sprintf("the job keeps up: its busiest subtask is busy %.0f%% of the time", 100*busiest.Busy)
+		return Diagnosis{Verdict: KeepingUp, Summary: summary}
 	}
 	// Skew comes first, as no node is fast enough for it.
 	for _, e := range suspects {
@@ -69,14 +70,17 @@ func Of(vertices []fleet.Vertex, nodes Nodes) Diagnosis {
 	}
 	for _, e := range suspects {
 		if nodes.IsHot(e.Node) && e.Slowdown >= SlowFactor {
-			return e.explains(HotNode, "takes %.1f times as long for a record on node %s, whose CPU is at %.0f%%", e.Slowdown, e.Node, 100*e.NodeCPU)
+			return e.explains(HotNode, "takes %.1f times as long for a record on node %s, whose CPU is at %.0f%%",
+				e.Slowdown, e.Node, 100*e.NodeCPU)
 		}
 	}
-	return busiest.explains(SlowOperator, "is busy %.0f%% of the time, and neither its data nor a hot node accounts for that", 100*busiest.Busy)
+	return busiest.explains(SlowOperator,
+		"is busy %.0f%% of the time, and neither its data nor a hot node accounts for that", 100*busiest.Busy)
 }
 
 func (e Evidence) explains(verdict Verdict, format string, figures ...any) Diagnosis {
-	return Diagnosis{Verdict: verdict, Evidence: &e, Summary: fmt.Sprintf("subtask %d of %q ", e.Index, e.Vertex) + fmt.Sprintf(format, figures...)}
+	summary := fmt.Sprintf("subtask %d of %q ", e.Index, e.Vertex) + fmt.Sprintf(format, figures...)
+	return Diagnosis{Verdict: verdict, Evidence: &e, Summary: summary}
 }
 
 // suspectsOf describes the busiest subtask of each vertex on each node, busiest first.
@@ -90,7 +94,9 @@ func suspectsOf(vertices []fleet.Vertex, nodes Nodes) []Evidence {
 	}
 	for _, vertex := range vertices {
 		seen := map[string]bool{}
-		for _, s := range slices.SortedStableFunc(slices.Values(vertex.Subtasks), func(a, b fleet.Subtask) int { return cmp.Compare(b.Busy, a.Busy) }) {
+		busiestFirst := slices.Clone(vertex.Subtasks)
+		slices.SortStableFunc(busiestFirst, func(a, b fleet.Subtask) int { return cmp.Compare(b.Busy, a.Busy) })
+		for _, s := range busiestFirst {
 			if s.Busy >= min(suspect, mostBusy) && !seen[s.Node] {
 				seen[s.Node] = true
 				e := compareWithSiblings(vertex, s)
@@ -116,7 +122,9 @@ func compareWithSiblings(v fleet.Vertex, s fleet.Subtask) Evidence {
 		}
 	}
 	usual := cmp.Or(median(effortsElsewhere), s.BestEffort, s.Effort())
-	return Evidence{Vertex: v.Name, Subtask: s, SiblingBusy: median(busy), SiblingRecordsPerSecond: median(records), Slowdown: s.Effort() / usual}
+	return Evidence{
+		Vertex: v.Name, Subtask: s, SiblingBusy: median(busy), SiblingRecordsPerSecond: median(records), Slowdown: s.Effort() / usual,
+	}
 }
 
 // median is 0 for no values.

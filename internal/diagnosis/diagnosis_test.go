@@ -25,9 +25,12 @@ func TestVerdicts(t *testing.T) {
 		"a hot node that does no harm": {[]fleet.Subtask{{Node: "hot", Busy: 0.6, RecordsPerSecond: 100}, usual}, diagnosis.KeepingUp},
 		"slow on a hot node":           {[]fleet.Subtask{{Node: "hot", Busy: 1, RecordsPerSecond: 100}, usual}, diagnosis.HotNode},
 		"slower than it was, alone":    {[]fleet.Subtask{{Node: "hot", Busy: 1, RecordsPerSecond: 100, BestEffort: 0.002}}, diagnosis.HotNode},
-		"field case 15, on a hot node": {[]fleet.Subtask{{Node: "hot", Busy: 1, RecordsPerSecond: 1000}, usual}, diagnosis.Skew},
+		"skewed, on a hot node":        {[]fleet.Subtask{{Node: "hot", Busy: 1, RecordsPerSecond: 1000}, usual}, diagnosis.Skew},
 		"slow on a cool node":          {[]fleet.Subtask{{Node: "other", Busy: 1, RecordsPerSecond: 100}, usual}, diagnosis.SlowOperator},
-		"as slow everywhere":           {[]fleet.Subtask{{Node: "hot", Busy: 1, RecordsPerSecond: 20}, {Index: 1, Node: "cool", Busy: 1, RecordsPerSecond: 20}}, diagnosis.SlowOperator},
+		"as slow everywhere": {
+			[]fleet.Subtask{{Node: "hot", Busy: 1, RecordsPerSecond: 20}, {Index: 1, Node: "cool", Busy: 1, RecordsPerSecond: 20}},
+			diagnosis.SlowOperator,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			found := diagnosis.Of([]fleet.Vertex{{Name: "Sink", Subtasks: test.subtasks}}, cpuShares{"hot": 0.97, "cool": 0.2})

@@ -48,7 +48,8 @@ func (s *Service) Previews(ctx context.Context, cluster string, trials ...Trial)
 
 func (l lastSeen) preview(trial Trial) (Preview, error) {
 	inputs, _ := l.Inputs(l.request)
-	inputs.Options, inputs.Jobs[0].Options = inputs.OptionsOf(inputs.Jobs[0]), nil
+	inputs.Options = inputs.OptionsOf(inputs.Jobs[0])
+	inputs.Jobs[0].Options = nil
 	inputs.Options.Policy = cmp.Or(trial.Policy, inputs.Options.Policy)
 	if trial.Delta != nil {
 		inputs.Options.Delta = *trial.Delta

@@ -12,16 +12,18 @@ import (
 )
 
 func TestAMoveWaitsUntilTheHeatHasCostAsMuchAsARestart(t *testing.T) {
-	c := moves.Case{From: "hot", SlotCPU: 0.25, Slowdown: 2, HotThreshold: 0.9, HotFor: time.Minute, Cost: 30 * time.Second, Nodes: []moves.Node{
+	c := moves.Case{From: "hot", SlotCPU: 0.25, Slowdown: 2, HotThreshold: 0.9, HotFor: time.Minute, Cost: 30 * time.Second}
+	c.Nodes = []moves.Node{
 		{Name: "cool", CPU: scoring.NodeCPU{Allocatable: 4}, TaskManagers: []moves.TaskManager{{ID: "b", Free: 2}}},
 		{Name: "hot", CPU: scoring.NodeCPU{Allocatable: 4, Others: 3.5}, TaskManagers: []moves.TaskManager{{ID: "a", Held: 2}}},
-	}}
+	}
 	_, whyNot := moves.Weigh(c)
 	require.Equal(t, "the heat has cost 30 s so far, and a restart would cost 30 s", whyNot)
 	c.HotFor += 2 * time.Second
 	plan, whyNot := moves.Weigh(c)
 	require.Empty(t, whyNot)
-	require.Equal(t, record.MovePlan{Slots: 2, TaskManagers: []string{"a"}, To: []record.Destination{{Node: "cool", TaskManager: "b", Slots: 2}}, SpeedUp: 2, GainSeconds: 31, CostSeconds: 30}, plan)
+	to := []record.Destination{{Node: "cool", TaskManager: "b", Slots: 2}}
+	require.Equal(t, record.MovePlan{Slots: 2, TaskManagers: []string{"a"}, To: to, SpeedUp: 2, GainSeconds: 31, CostSeconds: 30}, plan)
 
 	c.Nodes[0].TaskManagers[0].Limit = 0.5
 	_, whyNot = moves.Weigh(c)
@@ -34,7 +36,11 @@ func TestLimits(t *testing.T) {
 		return record.Move{Cluster: cluster, Job: "job", From: from, State: state, ApprovedAt: now.Add(-ago), ChangedAt: now.Add(-ago)}
 	}
 	for reason, others := range map[string][]record.Move{
-		"^$":        {made("own", "a", record.MoveSucceeded, 31*time.Minute), made("other", "b", record.MoveSucceeded, time.Hour), made("other", "a", record.MoveProposed, 0)},
+		"^$": {
+			made("own", "a", record.MoveSucceeded, 31*time.Minute),
+			made("other", "b", record.MoveSucceeded, time.Hour),
+			made("other", "a", record.MoveProposed, 0),
+		},
 		"cooldown":  {made("own", "b", record.MoveRefused, 29*time.Minute)},
 		"under way": {made("other", "a", record.MoveRestarting, 0)},
 		"budget":    {made("other", "b", record.MoveSucceeded, time.Minute), made("third", "c", record.MoveChecking, 0)},

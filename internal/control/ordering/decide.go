@@ -34,7 +34,9 @@ func (c *call) decide(state record.State, now time.Time, plan func(slots.Request
 
 	c.change = &record.Change{ClusterState: c.remember(answer)}
 	c.change.Decision = record.Decision{
-		Summary:  record.Summary{Answer: answer, Cluster: c.view.Cluster, RequestID: c.request.RequestID, DecidedAt: now, Mode: state.Settings.Mode},
+		Summary: record.Summary{
+			Answer: answer, Cluster: c.view.Cluster, RequestID: c.request.RequestID, DecidedAt: now, Mode: state.Settings.Mode,
+		},
 		Evidence: record.Evidence{Request: c.request.Request, Inputs: inputs, Nodes: ordering.Nodes},
 	}
 	switch {

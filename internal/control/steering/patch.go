@@ -58,7 +58,8 @@ func termsOf(steering record.Steering) (terms []core.PreferredSchedulingTerm) {
 func term(weight int32, operator core.NodeSelectorOperator, nodes ...string) core.PreferredSchedulingTerm {
 	t := core.PreferredSchedulingTerm{Weight: weight}
 	for _, node := range nodes {
-		t.Preference.MatchFields = append(t.Preference.MatchFields, core.NodeSelectorRequirement{Key: "metadata.name", Operator: operator, Values: []string{node}})
+		requirement := core.NodeSelectorRequirement{Key: "metadata.name", Operator: operator, Values: []string{node}}
+		t.Preference.MatchFields = append(t.Preference.MatchFields, requirement)
 	}
 	return t
 }

@@ -37,7 +37,11 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, largestReview)).Decode(&review); err != nil || review.Request == nil {
 		w.Header().Set("Content-Type", "application/problem+json")
 		w.WriteHeader(http.StatusBadRequest)
-		_ = json.NewEncoder(w).Encode(map[string]any{"status": http.StatusBadRequest, "title": "Bad Request", "detail": "the body must be an AdmissionReview with a request"})
+		_ = json.NewEncoder(w).Encode(map[string]any{
+			"status": http.StatusBadRequest,
+			"title":  "Bad Request",
+			"detail": "the body must be an AdmissionReview with a request",
+		})
 		return
 	}
 	response := &admission.AdmissionResponse{UID: review.Request.UID, Allowed: true}
@@ -62,7 +66,7 @@ func (h Handler) patchFor(ctx context.Context, request *admission.AdmissionReque
 		return nil, err
 	}
 	pod.Namespace = cmp.Or(request.Namespace, pod.Namespace)
-	home, isTaskManager := kube.TaskManagerHome(&pod)
+	cluster, isTaskManager := kube.TaskManagerHome(&pod)
 	// The annotation shows a second call for one pod, after another webhook has changed it.
 	if !isTaskManager || pod.Spec.NodeName != "" || pod.Annotations[kube.SteeringAnnotation] != "" {
 		return nil, nil
@@ -71,7 +75,8 @@ func (h Handler) patchFor(ctx context.Context, request *admission.AdmissionReque
 	defer cancel()
 	_, limit := kube.CPUOf(&pod)
 	steering, err := h.Steer(ctx, NewPod{
-		Cluster: home, Name: pod.Name, Slots: kube.SlotsOf(&pod), CPULimit: limit, Needs: podfit.NeedsOf(&pod), DryRun: request.DryRun != nil && *request.DryRun,
+		Cluster: cluster, Name: pod.Name, Slots: kube.SlotsOf(&pod), CPULimit: limit,
+		Needs: podfit.NeedsOf(&pod), DryRun: request.DryRun != nil && *request.DryRun,
 	})
 	if err != nil || !steering.Apply {
 		return nil, err

@@ -24,14 +24,18 @@ type Cluster struct {
 
 // Judge returns the verdicts, longest time left first, and leaves the cluster unchanged.
 func Judge(c Cluster) []record.StragglerVerdict {
-	nodes, slowNodes := cloneNodes(c.Nodes), map[[2]string]map[string]bool{}
+	type stageID struct{ job, vertex string }
+	nodes := cloneNodes(c.Nodes)
+	slowNodes := map[stageID]map[string]bool{}
 	var verdicts []record.StragglerVerdict
 	for _, stage := range c.Stages {
 		y := measure(stage, c.Rules)
-		slowNodes[[2]string{stage.Job, stage.Vertex}], verdicts = y.slowNodes, append(verdicts, lateTasks(stage, y, nodes)...)
+		slowNodes[stageID{stage.Job, stage.Vertex}] = y.slowNodes
+		verdicts = append(verdicts, lateTasks(stage, y, nodes)...)
 	}
 	slices.SortFunc(verdicts, func(a, b record.StragglerVerdict) int {
-		return cmp.Or(cmp.Compare(timeLeft(b.TaskEstimate), timeLeft(a.TaskEstimate)), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Vertex, b.Vertex), a.Subtask-b.Subtask)
+		byTimeLeft := cmp.Compare(timeLeft(b.TaskEstimate), timeLeft(a.TaskEstimate))
+		return cmp.Or(byTimeLeft, cmp.Compare(a.Job, b.Job), cmp.Compare(a.Vertex, b.Vertex), a.Subtask-b.Subtask)
 	})
 	limit := max(1, c.Slots*capPercent/100)
 	for i := range verdicts {
@@ -40,9 +44,14 @@ func Judge(c Cluster) []record.StragglerVerdict {
 			continue
 		}
 		if c.Backups >= limit {
-			v.Finding, v.Why = record.Capped, fmt.Sprintf("%s, but the cap of %d backups is reached", v.Why, limit)
-		} else if v.Target = takeSlot(nodes, *v, slowNodes[[2]string{v.Job, v.Vertex}]); v.Target == nil {
-			v.Finding, v.Why = record.NoNode, v.Why+", but no node with a lower load has a free slot"
+			v.Finding = record.Capped
+			v.Why = fmt.Sprintf("%s, but the cap of %d backups is reached", v.Why, limit)
+			continue
+		}
+		v.Target = takeSlot(nodes, *v, slowNodes[stageID{v.Job, v.Vertex}])
+		if v.Target == nil {
+			v.Finding = record.NoNode
+			v.Why = v.Why + ", but no node with a lower load has a free slot"
 		} else {
 			c.Backups++
 		}
@@ -57,7 +66,10 @@ func lateTasks(s fleet.Stage, y yardstick, nodes []Node) (verdicts []record.Stra
 			continue
 		}
 		e, isSlow := y.estimate(t)
-		v := record.StragglerVerdict{Job: s.Job, Vertex: s.Vertex, VertexName: s.Name, Subtask: t.Subtask, Attempt: t.Attempt, Node: t.Node, Finding: record.BackUp, Class: class, Load: 1, TaskEstimate: e}
+		v := record.StragglerVerdict{
+			Job: s.Job, Vertex: s.Vertex, VertexName: s.Name, Subtask: t.Subtask, Attempt: t.Attempt, Node: t.Node,
+			Finding: record.BackUp, Class: class, Load: 1, TaskEstimate: e,
+		}
 		pace := fmt.Sprintf("it does %.0f records a second, and its siblings %.0f", e.RecordsPerSecond, e.SiblingRecordsPerSecond)
 		switch {
 		case isSlow && e.Stuck:
@@ -65,7 +77,8 @@ func lateTasks(s fleet.Stage, y yardstick, nodes []Node) (verdicts []record.Stra
 		case isSlow:
 			v.Why = fmt.Sprintf("%s, so it has %.0f s left where a fresh attempt takes %.0f s", pace, e.SecondsLeft, e.FreshSeconds)
 		case y.isLateFromSkew(t, e):
-			v.Finding, v.Why = record.Skewed, fmt.Sprintf("it has %.1f times its siblings' data, which a backup would have too: %s", e.DataShare, pace)
+			v.Finding = record.Skewed
+			v.Why = fmt.Sprintf("it has %.1f times its siblings' data, which a backup would have too: %s", e.DataShare, pace)
 		default:
 			continue
 		}

@@ -32,17 +32,18 @@ type Seat struct {
 // ClassOf is IO-bound if, on some node, concurrent tasks × bytes moved / task time reaches the disk's bandwidth.
 func ClassOf(s fleet.Stage, rules Rules) record.StageClass {
 	var speeds []float64
-	concurrent, most := map[string]int{}, 1
+	concurrent := map[string]int{}
+	maxConcurrent := 1
 	for _, t := range s.Tasks {
 		if t.CountedSeconds > 0 {
 			speeds = append(speeds, t.Bytes/t.CountedSeconds)
 		}
 		if !t.Finished {
 			concurrent[t.Node]++
-			most = max(most, concurrent[t.Node])
+			maxConcurrent = max(maxConcurrent, concurrent[t.Node])
 		}
 	}
-	if float64(most)*median(speeds) >= rules.DiskBytesPerSecond {
+	if float64(maxConcurrent)*median(speeds) >= rules.DiskBytesPerSecond {
 		return record.IOBound
 	}
 	return record.CPUBound
@@ -57,8 +58,13 @@ func (n Node) Load(class record.StageClass) float64 {
 }
 
 func (n Node) ratio(class record.StageClass) float64 {
-	const leastLoad = 0.001
-	return n.Success() / max(n.Load(class), leastLoad)
+	const minLoad = 0.001
+	return n.Success() / max(n.Load(class), minLoad)
+}
+
+func (n Node) isBetterThan(other Node, class record.StageClass) bool {
+	byRatio := cmp.Compare(other.ratio(class), n.ratio(class))
+	return cmp.Or(cmp.Compare(n.Backups, other.Backups), byRatio, cmp.Compare(n.Name, other.Name)) < 0
 }
 
 // seatFor prefers a slot that the job holds. It returns -1 if there is none at all.
@@ -78,7 +84,7 @@ func takeSlot(nodes []Node, v record.StragglerVerdict, slowNodes map[string]bool
 		if n.Barred || slowNodes[n.Name] || n.Load(v.Class) >= v.Load || n.seatFor(v.Job) < 0 {
 			continue
 		}
-		if best == nil || cmp.Or(cmp.Compare(n.Backups, best.Backups), cmp.Compare(best.ratio(v.Class), n.ratio(v.Class)), cmp.Compare(n.Name, best.Name)) < 0 {
+		if best == nil || n.isBetterThan(*best, v.Class) {
 			best = n
 		}
 	}
@@ -86,8 +92,11 @@ func takeSlot(nodes []Node, v record.StragglerVerdict, slowNodes map[string]bool
 		return nil
 	}
 	seat := &best.Seats[best.seatFor(v.Job)]
-	target := &record.BackupTarget{Node: best.Name, TaskManager: seat.TaskManager, Load: best.Load(v.Class), Success: best.Success(), IsIdleSlot: seat.Idle[v.Job] > 0}
-	if best.Backups++; target.IsIdleSlot {
+	target := &record.BackupTarget{
+		Node: best.Name, TaskManager: seat.TaskManager, Load: best.Load(v.Class), Success: best.Success(), IsIdleSlot: seat.Idle[v.Job] > 0,
+	}
+	best.Backups++
+	if target.IsIdleSlot {
 		seat.Idle[v.Job]--
 	} else {
 		seat.Free--

@@ -72,19 +72,25 @@ type yardstick struct {
 
 func measure(s fleet.Stage, rules Rules) yardstick {
 	var sizes, densities, finishedDensities, finishedSeconds []float64
-	y, byNode := yardstick{rules: rules, slowNodes: map[string]bool{}}, map[string][]float64{}
+	y := yardstick{rules: rules, slowNodes: map[string]bool{}}
+	byNode := map[string][]float64{}
 	for _, t := range s.Tasks {
 		if !isCounted(t, rules) {
 			continue
 		}
-		y.rates, byNode[t.Node] = append(y.rates, rateOf(t, rules)), append(byNode[t.Node], rateOf(t, rules))
-		sizes, densities = append(sizes, sizeOf(t)), append(densities, t.Records/sizeOf(t))
+		y.rates = append(y.rates, rateOf(t, rules))
+		byNode[t.Node] = append(byNode[t.Node], rateOf(t, rules))
+		sizes = append(sizes, sizeOf(t))
+		densities = append(densities, t.Records/sizeOf(t))
 		if t.Finished {
-			finishedDensities, finishedSeconds = append(finishedDensities, t.Records/sizeOf(t)), append(finishedSeconds, t.AgeSeconds)
+			finishedDensities = append(finishedDensities, t.Records/sizeOf(t))
+			finishedSeconds = append(finishedSeconds, t.AgeSeconds)
 		}
 	}
 	slices.Sort(y.rates)
-	y.density, y.size, y.finishedSeconds = cmp.Or(median(finishedDensities), median(densities)), median(sizes), median(finishedSeconds)
+	y.density = cmp.Or(median(finishedDensities), median(densities))
+	y.size = median(sizes)
+	y.finishedSeconds = median(finishedSeconds)
 	var nodeRates []float64
 	for _, rates := range byNode {
 		nodeRates = append(nodeRates, mean(rates))
@@ -109,12 +115,16 @@ func (y yardstick) estimate(t fleet.Task) (e record.TaskEstimate, isSlow bool) {
 		return e, false
 	}
 	expected := max(y.density*sizeOf(t), t.Records/maxProgress)
-	e.Progress, e.DataShare, e.FreshSeconds = t.Records/expected, expected/(y.density*y.size), expected/e.SiblingRecordsPerSecond
+	e.Progress = t.Records / expected
+	e.DataShare = expected / (y.density * y.size)
+	e.FreshSeconds = expected / e.SiblingRecordsPerSecond
 	// A sort counts nothing while it sorts, so standing still is not enough.
-	if e.Stuck = isStill(t, y.rules) && e.RecordsPerSecond < e.SiblingRecordsPerSecond/2; !e.Stuck && e.RecordsPerSecond > 0 {
+	e.Stuck = isStill(t, y.rules) && e.RecordsPerSecond < e.SiblingRecordsPerSecond/2
+	if !e.Stuck && e.RecordsPerSecond > 0 {
 		e.SecondsLeft = (expected - t.Records) / e.RecordsPerSecond
 	}
-	return e, e.RecordsPerSecond < min(percentile(siblings, slowPercentile), e.SiblingRecordsPerSecond/slowFactor) && e.FreshSeconds < timeLeft(e)
+	slowRate := min(percentile(siblings, slowPercentile), e.SiblingRecordsPerSecond/slowFactor)
+	return e, e.RecordsPerSecond < slowRate && e.FreshSeconds < timeLeft(e)
 }
 
 // isLateFromSkew is asked of a task that is not slow.
