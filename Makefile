@@ -45,7 +45,7 @@ test: build $(WEB_TOOLS)
 	@test/install postgres $(call flink,Oldest) $(call flink,Newest) chromium node-exporter schemathesis
 	$(MAVEN) test
 	$(GO) test -vet=off $(GOTESTFLAGS) ./...
-	$(GO) -C test test -vet=off -count=1 -p=1 -timeout=25m ./lab ./bench ./release ./system
+	$(GO) -C test test -vet=off $(GOTESTFLAGS) -count=1 -p=1 -timeout=25m ./lab ./bench ./release ./system
 
 e2e: build
 	@test/install postgres $(call flink,Newest) kubernetes helm
