@@ -53,10 +53,12 @@ func startSaturated(ctx context.Context, l *lab.Lab, r *results) (trial, error) 
 
 func startBatch(ctx context.Context, l *lab.Lab, r *results) (b *batch, err error) {
 	b = &batch{lab: l, results: r, quietSeconds: map[string]float64{}}
-	if b.flink, err = l.NewFlink(lab.NewestFlink); err != nil {
+	b.flink, err = l.NewFlink(lab.NewestFlink)
+	if err != nil {
 		return b, err
 	}
-	if b.service, err = l.StartService(ctx, l.ExporterFlags(), b.flink.Flags()); err != nil {
+	b.service, err = l.StartService(ctx, l.ExporterFlags(), b.flink.Flags())
+	if err != nil {
 		return b, err
 	}
 	if err := b.use(ctx, "flink-slots"); err != nil {
@@ -86,14 +88,18 @@ func (b *batch) use(ctx context.Context, placement string) error {
 	if placement == b.placement {
 		return nil
 	}
-	config, settings := rivalConfig("flink-slots"), map[string]any{"mode": "apply", "backups": false, "gate": "demote"}
-	config["heartbeat.timeout"], config["pekko.ask.timeout"] = "2 min", "2 min" // A starved TaskManager is slow to answer.
+	config := rivalConfig("flink-slots")
+	settings := map[string]any{"mode": "apply", "backups": false, "gate": "demote"}
+	// A starved TaskManager is slow to answer.
+	config["heartbeat.timeout"] = "2 min"
+	config["pekko.ask.timeout"] = "2 min"
 	if !strings.HasPrefix(placement, "flink-") {
 		maps.Copy(config, b.service.HookConfig())
 	}
 	switch placement {
 	case "ir-late":
-		settings["backups"], settings["backupMinAgeSeconds"] = true, minTaskAgeSeconds
+		settings["backups"] = true
+		settings["backupMinAgeSeconds"] = minTaskAgeSeconds
 		maps.Copy(config, lab.Speculation(minTaskAgeSeconds))
 	case "flink-speculation":
 		maps.Copy(config, lab.Speculation(minTaskAgeSeconds))
@@ -132,7 +138,9 @@ func (b *batch) takeStraggler(ctx context.Context, workload, placement string, h
 		return run{}, err
 	}
 	backups, wasted, err := job.Waste(ctx)
-	measured.Figures = map[string]float64{"backups": float64(backups), "wastedSlotSeconds": rounded(wasted), "quietSeconds": rounded(b.quietSeconds[workload])}
+	measured.Figures = map[string]float64{
+		"backups": float64(backups), "wastedSlotSeconds": rounded(wasted), "quietSeconds": rounded(b.quietSeconds[workload]),
+	}
 	return measured, err
 }
 
@@ -160,6 +168,6 @@ func (b *batch) finish(ctx context.Context, job lab.Job, hot *lab.Node, neighbou
 	placed, placedErr := job.Placement(ctx)
 	result, err := job.Wait(ctx)
 	neighbour.Kill()
-	return run{Seconds: rounded(result.Seconds()), Slots: hotFirst(b.lab, hot, func(node *lab.Node) int { return placed[node.TaskManagerID()] })},
-		errors.Join(placedErr, err, b.flink.AwaitFreeSlots(ctx))
+	slots := hotFirst(b.lab, hot, func(node *lab.Node) int { return placed[node.TaskManagerID()] })
+	return run{Seconds: rounded(result.Seconds()), Slots: slots}, errors.Join(placedErr, err, b.flink.AwaitFreeSlots(ctx))
 }

@@ -12,12 +12,12 @@ import (
 	"slotwise/test/lab"
 )
 
-// experiment is a scenario with a course of its own. In each round another node has the neighbour.
+// experiment is a scenario with its own setup and measurement. In each round another node has the neighbour.
 type experiment struct {
 	budgets []budget
 	// placements start with the rival.
 	placements []string
-	// sizes are by workload. start finds one that is 0.
+	// sizes are by workload. If one is 0, start measures what it should be.
 	sizes  map[string]int
 	rounds int
 	start  func(context.Context, *lab.Lab, *results) (trial, error)
@@ -29,7 +29,10 @@ func experiments() map[string]experiment {
 	noisy := scenarios()["noisy"].budgets
 	return map[string]experiment{
 		"hotspot": {noisy, []string{"flink-slots", "fsace"}, map[string]int{"tally": 0}, 3, startHotspot},
-		"native":  {noisy, []string{"kube-default", "fsace", "headroom"}, map[string]int{"wordcount": wordCount.typicalSize / 4}, 3, startNative},
+		"native": {
+			noisy, []string{"kube-default", "fsace", "headroom"},
+			map[string]int{"wordcount": wordCount.typicalSize / 4}, 3, startNative,
+		},
 		"straggler": {
 			[]budget{{0.5, 0.9}, {0.5, 0}, {0.5, 0}}, []string{"flink-slots", "flink-speculation", "flink-speculation-50", "ir-late"},
 			map[string]int{"grep": 12_000, "sort": 2_000_000}, 3, startStraggler,
@@ -52,7 +55,11 @@ func (e experiment) run(ctx context.Context, r *results, path string) error {
 	}
 	defer l.Close()
 	var take trial
-	if err := lab.Step("Starting the lab", func() (err error) { take, err = e.start(ctx, l, r); return err }); err != nil {
+	err = lab.Step("Starting the lab", func() (err error) {
+		take, err = e.start(ctx, l, r)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	for round := range e.rounds {
@@ -67,7 +74,8 @@ func (e experiment) run(ctx context.Context, r *results, path string) error {
 				}
 				measured.Workload, measured.Placement, measured.Round = workload, placement, round
 				r.Runs = append(r.Runs, measured)
-				fmt.Printf("%3d of %d  %-9s  %-17s  slots %v  %5.1f s  %v\n", len(r.Runs), e.runCount(), workload, placement, measured.Slots, measured.Seconds, measured.Figures)
+				fmt.Printf("%3d of %d  %-9s  %-17s  slots %v  %5.1f s  %v\n",
+					len(r.Runs), e.runCount(), workload, placement, measured.Slots, measured.Seconds, measured.Figures)
 				if err := r.save(path); err != nil {
 					return err
 				}
@@ -86,7 +94,8 @@ func (e experiment) report(r results, chartPath string) error {
 	for _, workload := range slices.Sorted(maps.Keys(e.sizes)) {
 		group := chart.Group{Title: workload}
 		for i, placement := range e.placements {
-			seconds, figures := r.seconds(workload, placement), map[string][]float64{}
+			seconds := r.seconds(workload, placement)
+			figures := map[string][]float64{}
 			for _, one := range r.of(workload, placement) {
 				for name, value := range one.Figures {
 					figures[name] = append(figures[name], value)
@@ -97,7 +106,9 @@ func (e experiment) report(r results, chartPath string) error {
 				fmt.Fprintf(table, "%s %.2f  ", name, mean(figures[name]))
 			}
 			fmt.Fprintln(table)
-			group.Bars = append(group.Bars, chart.Bar{Label: placement, Value: mean(seconds), Low: slices.Min(seconds), High: slices.Max(seconds), Baseline: i == 0})
+			group.Bars = append(group.Bars, chart.Bar{
+				Label: placement, Value: mean(seconds), Low: slices.Min(seconds), High: slices.Max(seconds), Baseline: i == 0,
+			})
 		}
 		bars.Groups = append(bars.Groups, group)
 	}

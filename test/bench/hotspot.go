@@ -13,7 +13,7 @@ const (
 	hotspotParallelism = 6
 	// A stream that ran flat out could never get back to 90%, as the neighbour takes 27% of all CPU.
 	streamShare = 0.5
-	// watched is how long a job has to recover. One that does not is given this time.
+	// watched is how long a job has to recover. A job that does not recover is recorded with this time.
 	watched    = 120 * time.Second
 	rateWindow = 10 * time.Second
 )
@@ -27,10 +27,12 @@ type hotspot struct {
 
 func startHotspot(ctx context.Context, l *lab.Lab, r *results) (_ trial, err error) {
 	h := hotspot{lab: l, results: r}
-	if h.flink, err = l.NewFlink(lab.NewestFlink); err != nil {
+	h.flink, err = l.NewFlink(lab.NewestFlink)
+	if err != nil {
 		return nil, err
 	}
-	if h.service, err = l.StartService(ctx, l.ExporterFlags(), h.flink.Flags()); err != nil {
+	h.service, err = l.StartService(ctx, l.ExporterFlags(), h.flink.Flags())
+	if err != nil {
 		return nil, err
 	}
 	if err := h.flink.StartJobManager(ctx, rivalConfig("flink-slots")); err != nil {
@@ -76,7 +78,8 @@ func (h hotspot) take(ctx context.Context, _, placement string, hot *lab.Node) (
 		return run{}, err
 	}
 	if !isRival(placement) {
-		if err := h.service.Set(ctx, map[string]any{"mode": "apply", "policy": placement, "moves": "auto", "moveHoldSeconds": lab.ShortHoldSeconds}); err != nil {
+		settings := map[string]any{"mode": "apply", "policy": placement, "moves": "auto", "moveHoldSeconds": lab.ShortHoldSeconds}
+		if err := h.service.Set(ctx, settings); err != nil {
 			return run{}, err
 		}
 	}
@@ -94,14 +97,17 @@ func (h hotspot) take(ctx context.Context, _, placement string, hot *lab.Node) (
 		}
 		windows = append(windows, window{time.Since(began), m.rate() / before})
 		if at, hasRecovered := recovery(windows); hasRecovered {
-			measured.Seconds, measured.Figures["recovered"] = rounded(at.Seconds()), 1
+			measured.Seconds = rounded(at.Seconds())
+			measured.Figures["recovered"] = 1
 			break
 		}
 	}
 	placed, placedErr := job.AwaitRunning(ctx)
 	restarts, restartsErr := job.Restarts(ctx)
 	measured.Slots = hotFirst(h.lab, hot, func(node *lab.Node) int { return placed[node.TaskManagerID()] })
-	measured.Figures["eventsPerSecondBefore"], measured.Figures["shareAfter"], measured.Figures["restarts"] = rounded(before), rounded(m.rate()/before), float64(restarts)
+	measured.Figures["eventsPerSecondBefore"] = rounded(before)
+	measured.Figures["shareAfter"] = rounded(m.rate() / before)
+	measured.Figures["restarts"] = float64(restarts)
 	return measured, errors.Join(placedErr, restartsErr, job.Cancel(ctx), h.flink.AwaitFreeSlots(ctx))
 }
 
@@ -118,7 +124,8 @@ func recovery(windows []window) (at time.Duration, hasRecovered bool) {
 	hasDipped := false
 	for i, w := range windows {
 		last := slices.IndexFunc(windows, func(later window) bool { return later.end >= w.end+proof })
-		if hasDipped = hasDipped || w.share < wanted; !hasDipped || w.share < wanted || last < 0 {
+		hasDipped = hasDipped || w.share < wanted
+		if !hasDipped || w.share < wanted || last < 0 {
 			continue
 		}
 		var shares []float64
@@ -157,7 +164,8 @@ func (m *meter) sample(ctx context.Context) error {
 	for _, count := range m.counted {
 		total += count
 	}
-	m.times, m.totals = append(m.times, time.Now()), append(m.totals, total)
+	m.times = append(m.times, time.Now())
+	m.totals = append(m.totals, total)
 	for len(m.times) > 2 && time.Since(m.times[1]) >= rateWindow {
 		m.times, m.totals = m.times[1:], m.totals[1:]
 	}

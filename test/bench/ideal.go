@@ -13,7 +13,7 @@ import (
 )
 
 // oracle stands between the hook and the service, so that ideal needs no JobManager of its own.
-// It answers while it knows the budgets, and otherwise only passes calls on.
+// It answers orderings itself while budgets is set, and otherwise passes calls on.
 type oracle struct {
 	service *httputil.ReverseProxy
 	// budgets are by TaskManager id.
@@ -44,19 +44,19 @@ func (o *oracle) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // idealAnswer gives each slot to the TaskManager that then has the most CPU for each of its slots,
-// or on a tie the most in all. It shares no code with the policies.
+// or on a tie the most free CPU in total. It shares no code with the policies.
 func idealAnswer(request protocol.Request, budgets map[string]budget) protocol.Answer {
 	answer := protocol.Answer{DecisionID: ideal, Policy: ideal, Apply: true}
 	for _, job := range request.Jobs {
 		order := []string{}
 		for range job.Slots {
 			var best *protocol.TaskManager
-			var most float64
+			var maxPerSlot float64
 			for i := range request.TaskManagers {
 				tm := &request.TaskManagers[i]
 				free := budgets[tm.ID].free()
-				if each := free/float64(tm.Slots-tm.FreeSlots+1) + free*1e-6; tm.FreeSlots > 0 && each > most {
-					best, most = tm, each
+				if perSlot := free/float64(tm.Slots-tm.FreeSlots+1) + free*1e-6; tm.FreeSlots > 0 && perSlot > maxPerSlot {
+					best, maxPerSlot = tm, perSlot
 				}
 			}
 			if best != nil {

@@ -26,12 +26,13 @@ type latencies struct {
 	Degraded     int     `json:"degraded"`
 	MedianMillis float64 `json:"medianMillis"`
 	P99Millis    float64 `json:"p99Millis"`
-	MostMillis   float64 `json:"maxMillis"`
+	MaxMillis    float64 `json:"maxMillis"`
 }
 
 // pace starts each call at its time, whether or not the earlier ones have ended.
 func pace(ctx context.Context, length time.Duration, call func(context.Context, int) sample) []sample {
-	samples, began := make([]sample, int(length.Seconds()*callsInASecond)), time.Now()
+	samples := make([]sample, int(length.Seconds()*callsInASecond))
+	began := time.Now()
 	var calls sync.WaitGroup
 	for n := 0; n < len(samples) && ctx.Err() == nil; n++ {
 		time.Sleep(time.Until(began.Add(time.Duration(n) * time.Second / callsInASecond)))
@@ -56,9 +57,11 @@ func timed(ctx context.Context, url string, body, answer any) sample {
 }
 
 func summarise(samples []sample) latencies {
-	l, millis := latencies{Calls: len(samples)}, make([]float64, len(samples))
+	l := latencies{Calls: len(samples)}
+	millis := make([]float64, len(samples))
 	for i, s := range samples {
-		if millis[i] = rounded(1000 * s.took.Seconds()); s.failed {
+		millis[i] = rounded(1000 * s.took.Seconds())
+		if s.failed {
 			l.Failed++
 		}
 		if s.degraded {
@@ -66,6 +69,8 @@ func summarise(samples []sample) latencies {
 		}
 	}
 	slices.Sort(millis)
-	l.MedianMillis, l.P99Millis, l.MostMillis = millis[len(millis)/2], millis[len(millis)*99/100], millis[len(millis)-1]
+	l.MedianMillis = millis[len(millis)/2]
+	l.P99Millis = millis[len(millis)*99/100]
+	l.MaxMillis = millis[len(millis)-1]
 	return l
 }

@@ -22,7 +22,7 @@ func main() {
 	scale := flag.Float64("scale", 1, "a factor for the size of the workloads, for a faster or slower machine")
 	flag.Parse()
 	chosen, isScenario := scenarios()[*name]
-	course, isExperiment := experiments()[*name]
+	chosenExperiment, isExperiment := experiments()[*name]
 	if !isScenario && !isExperiment && *name != "scale" {
 		names := slices.AppendSeq(slices.Sorted(maps.Keys(scenarios())), slices.Values(slices.Sorted(maps.Keys(experiments()))))
 		fmt.Fprintf(os.Stderr, "bench: SCENARIO must be one of: %s, scale\n", strings.Join(names, ", "))
@@ -33,9 +33,9 @@ func main() {
 	var err error
 	switch {
 	case isScenario:
-		err = benchmark(ctx, *name, chosen, *dir)
+		err = runScenario(ctx, *name, chosen, *dir)
 	case isExperiment:
-		err = conduct(ctx, *name, course, *scale, *dir)
+		err = runExperiment(ctx, *name, chosenExperiment, *scale, *dir)
 	default:
 		err = measureScale(ctx, *dir)
 	}
@@ -46,7 +46,7 @@ func main() {
 	}
 }
 
-func benchmark(ctx context.Context, name string, chosen scenario, dir string) error {
+func runScenario(ctx context.Context, name string, chosen scenario, dir string) error {
 	s := session{
 		rig:     rig{scenario: chosen},
 		results: results{Scenario: name, Flink: lab.NewestFlink, Budgets: chosen.budgets, Sizes: map[string]int{}},
@@ -66,8 +66,9 @@ func benchmark(ctx context.Context, name string, chosen scenario, dir string) er
 	return report(ctx, os.Stdout, chosen, s.results, filepath.Join(dir, name+".svg"))
 }
 
-func conduct(ctx context.Context, name string, e experiment, scale float64, dir string) error {
-	r, path := results{Scenario: name, Flink: lab.NewestFlink, Budgets: e.budgets, Sizes: map[string]int{}}, filepath.Join(dir, name+".json")
+func runExperiment(ctx context.Context, name string, e experiment, scale float64, dir string) error {
+	r := results{Scenario: name, Flink: lab.NewestFlink, Budgets: e.budgets, Sizes: map[string]int{}}
+	path := filepath.Join(dir, name+".json")
 	for workload, size := range e.sizes {
 		r.Sizes[workload] = int(float64(size) * scale)
 	}

@@ -19,7 +19,8 @@ var baselines = map[string]string{"flink-none": simulate.Packed, "flink-slots": 
 func modelledSpeedUp(ctx context.Context, s scenario, placement string) (float64, error) {
 	name, isBaseline := baselines[placement]
 	if !isBaseline {
-		if name = placement; !slices.Contains(slots.Policies(), name) {
+		name = placement
+		if !slices.Contains(slots.Policies(), name) {
 			return 0, nil
 		}
 	}
@@ -39,9 +40,12 @@ func modelledSeconds(ctx context.Context, s scenario, placement string) (float64
 	for i, b := range s.budgets {
 		name := fmt.Sprint("n", i)
 		model.Cluster.Nodes = append(model.Cluster.Nodes, slots.Node{
-			Name: name, Allocatable: scoring.Resources{CPU: scoring.Cores(b.Cores), Memory: 1}, Usage: &scoring.Resources{CPU: scoring.Cores(b.Cores - b.free())},
+			Name: name, Allocatable: scoring.Resources{CPU: scoring.Cores(b.Cores), Memory: 1},
+			Usage: &scoring.Resources{CPU: scoring.Cores(b.Cores - b.free())},
 		})
-		model.Cluster.TaskManagers = append(model.Cluster.TaskManagers, slots.TaskManager{ID: name, Node: name, Slots: lab.SlotsPerNode, FreeSlots: lab.SlotsPerNode})
+		model.Cluster.TaskManagers = append(model.Cluster.TaskManagers, slots.TaskManager{
+			ID: name, Node: name, Slots: lab.SlotsPerNode, FreeSlots: lab.SlotsPerNode,
+		})
 	}
 	for i := range runs * s.jobs {
 		at := float64(i/s.jobs*secondsApart) + float64(i%s.jobs)*burstGap.Seconds()

@@ -25,16 +25,20 @@ type native struct {
 
 func startNative(ctx context.Context, l *lab.Lab, r *results) (_ trial, err error) {
 	n := native{lab: l, results: r}
-	if n.kubernetes, err = l.StartKubernetes(ctx); err != nil {
+	n.kubernetes, err = l.StartKubernetes(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if n.webhook, err = l.NewWebhook(); err != nil {
+	n.webhook, err = l.NewWebhook()
+	if err != nil {
 		return nil, err
 	}
-	if n.service, err = l.StartService(ctx, n.kubernetes.Flags(), n.webhook.Flags()); err != nil {
+	n.service, err = l.StartService(ctx, n.kubernetes.Flags(), n.webhook.Flags())
+	if err != nil {
 		return nil, err
 	}
-	if n.flink, err = n.kubernetes.NewNativeFlink(ctx, lab.NewestFlink, slotsInAPod, podRequest, podLimit); err != nil {
+	n.flink, err = n.kubernetes.NewNativeFlink(ctx, lab.NewestFlink, slotsInAPod, podRequest, podLimit)
+	if err != nil {
 		return nil, err
 	}
 	if err := errors.Join(n.kubernetes.StartScheduler(), n.flink.StartJobManager(ctx, nil)); err != nil {
@@ -52,7 +56,8 @@ func (n native) take(ctx context.Context, workload, placement string, hot *lab.N
 		return run{}, err
 	}
 	if placement != "kube-default" {
-		if err := errors.Join(n.service.Set(ctx, map[string]any{"policy": placement}), n.kubernetes.RegisterWebhook(ctx, n.webhook)); err != nil {
+		policyErr := n.service.Set(ctx, map[string]any{"policy": placement})
+		if err := errors.Join(policyErr, n.kubernetes.RegisterWebhook(ctx, n.webhook)); err != nil {
 			return run{}, err
 		}
 		defer func() { err = errors.Join(err, n.kubernetes.RemoveWebhook(ctx)) }()

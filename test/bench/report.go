@@ -32,7 +32,9 @@ func report(ctx context.Context, out io.Writer, s scenario, r results, chartPath
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(table, "\t%.2f\t%.0f\t%.2f", speedUp(s, r, placement, rivals...), 100*mean(spreads), speedUp(s, r, placement, "flink-slots"))
+		overBest := speedUp(s, r, placement, rivals...)
+		overEven := speedUp(s, r, placement, "flink-slots")
+		fmt.Fprintf(table, "\t%.2f\t%.0f\t%.2f", overBest, 100*mean(spreads), overEven)
 		if modelled > 0 {
 			fmt.Fprintf(table, "\t%.2f", modelled)
 		}
@@ -67,7 +69,8 @@ func chartOf(s scenario, r results) chart.Chart {
 		for _, placement := range s.placements() {
 			seconds := r.seconds(w.name, placement)
 			group.Bars = append(group.Bars, chart.Bar{
-				Label: placement, Value: mean(seconds), Low: slices.Min(seconds), High: slices.Max(seconds), Baseline: isRival(placement) || placement == ideal,
+				Label: placement, Value: mean(seconds), Low: slices.Min(seconds), High: slices.Max(seconds),
+				Baseline: isRival(placement) || placement == ideal,
 			})
 		}
 		c.Groups = append(c.Groups, group)

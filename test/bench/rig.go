@@ -29,7 +29,7 @@ type rig struct {
 	jobManager string
 	// fillOrder is the order in which the running JobManager fills the nodes by itself.
 	fillOrder []*lab.Node
-	// holders are the nodes that have the scenario's budgets now, in the order of those.
+	// holders[i] is the node that has the scenario's budgets[i] in this round.
 	holders    []*lab.Node
 	neighbours []*lab.Process
 }
@@ -39,16 +39,20 @@ func (r *rig) start(ctx context.Context) (err error) {
 	for i, b := range r.budgets {
 		nodes = append(nodes, lab.NodeSpec{Name: fmt.Sprint("n", i), Cores: b.Cores})
 	}
-	if r.lab, err = lab.New(nodes...); err != nil {
+	r.lab, err = lab.New(nodes...)
+	if err != nil {
 		return err
 	}
-	if r.flink, err = r.lab.NewFlink(lab.NewestFlink); err != nil {
+	r.flink, err = r.lab.NewFlink(lab.NewestFlink)
+	if err != nil {
 		return err
 	}
-	if r.service, err = r.lab.StartService(ctx, r.lab.ExporterFlags(), r.flink.Flags()); err != nil {
+	r.service, err = r.lab.StartService(ctx, r.lab.ExporterFlags(), r.flink.Flags())
+	if err != nil {
 		return err
 	}
-	if r.oracle, err = newOracle(r.service.URL); err != nil {
+	r.oracle, err = newOracle(r.service.URL)
+	if err != nil {
 		return err
 	}
 	r.front = httptest.NewServer(r.oracle)
@@ -64,7 +68,7 @@ func (r *rig) close() {
 	}
 }
 
-// useJobManager keeps the TaskManagers, which so stay warm.
+// useJobManager replaces only the JobManager, so the TaskManagers stay warm.
 func (r *rig) useJobManager(ctx context.Context, name string) error {
 	if name == r.jobManager {
 		return nil

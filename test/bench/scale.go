@@ -38,7 +38,8 @@ type scaleResult struct {
 func measureScale(ctx context.Context, dir string) error {
 	var all []scaleResult
 	for _, part := range []int{10, 1} {
-		rig := scaleRig{result: scaleResult{Size: synthetic.Size{Nodes: 5000 / part, Clusters: 200 / part, TaskManagers: 10_000 / part, OtherPods: 100_000 / part}}}
+		size := synthetic.Size{Nodes: 5000 / part, Clusters: 200 / part, TaskManagers: 10_000 / part, OtherPods: 100_000 / part}
+		rig := scaleRig{result: scaleResult{Size: size}}
 		if err := lab.Step(fmt.Sprintf("%+v", rig.result.Size), func() error { return rig.run(ctx) }); err != nil {
 			return err
 		}
@@ -63,18 +64,22 @@ func (r *scaleRig) run(ctx context.Context) error {
 		return err
 	}
 	defer l.Close()
-	if r.fleet, err = l.StartSynthetic(r.result.Size); err != nil {
+	r.fleet, err = l.StartSynthetic(r.result.Size)
+	if err != nil {
 		return err
 	}
-	if r.postgres, err = l.StartPostgres(ctx); err != nil {
+	r.postgres, err = l.StartPostgres(ctx)
+	if err != nil {
 		return err
 	}
-	if r.pool, err = pgxpool.New(ctx, r.postgres.URL()); err != nil {
+	r.pool, err = pgxpool.New(ctx, r.postgres.URL())
+	if err != nil {
 		return err
 	}
 	defer r.pool.Close()
 	defaults := []string{"--poll-interval", pollInterval.String(), "--database-deadline", "60ms"}
-	if r.service, err = l.StartService(ctx, r.fleet.Flags(), r.postgres.Flags(), defaults); err != nil {
+	r.service, err = l.StartService(ctx, r.fleet.Flags(), r.postgres.Flags(), defaults)
+	if err != nil {
 		return err
 	}
 	r.service.PlayHooks(r.fleet, 5*time.Second)
@@ -134,9 +139,11 @@ func (r *scaleRig) request(n int) protocol.Request {
 // order also reports its outcome, as a hook does.
 func (r *scaleRig) order(ctx context.Context, n int) sample {
 	var answer protocol.Answer
-	request, url := r.request(n), r.service.URL+"/api/v1/clusters/"+synthetic.ClusterName(n%r.fleet.Clusters)
+	request := r.request(n)
+	url := r.service.URL + "/api/v1/clusters/" + synthetic.ClusterName(n%r.fleet.Clusters)
 	s := timed(ctx, url+"/orderings", request, &answer)
-	s.failed, s.degraded = s.failed || !answer.Apply, answer.Degraded
+	s.failed = s.failed || !answer.Apply
+	s.degraded = answer.Degraded
 	timed(ctx, url+"/outcomes", protocol.Outcome{RequestID: request.RequestID, Applied: true}, nil)
 	return s
 }
@@ -153,6 +160,7 @@ func (r *scaleRig) measureSizes(ctx context.Context) error {
 	peak, err := r.service.PeakBytes()
 	r.result.PeakMegabytes = rounded(float64(peak) / 1e6)
 	r.service.Stop()
-	return errors.Join(err, r.pool.QueryRow(ctx, `SELECT pg_total_relation_size('decisions') / (SELECT count(*) FROM decisions), pg_total_relation_size('node_scores') / (SELECT count(*) FROM node_scores)`).
-		Scan(&r.result.BytesOfADecision, &r.result.BytesOfAScore))
+	const bytesPerRow = `SELECT pg_total_relation_size('decisions') / (SELECT count(*) FROM decisions),
+		pg_total_relation_size('node_scores') / (SELECT count(*) FROM node_scores)`
+	return errors.Join(err, r.pool.QueryRow(ctx, bytesPerRow).Scan(&r.result.BytesOfADecision, &r.result.BytesOfAScore))
 }

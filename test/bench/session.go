@@ -59,7 +59,8 @@ func (s *session) warmUp(ctx context.Context) error {
 
 // takeRound takes one round's runs of the placements that a JobManager serves.
 func (s *session) takeRound(ctx context.Context, round int, jobManager string) error {
-	placements, ready := []string{jobManager}, false
+	placements := []string{jobManager}
+	ready := false
 	if jobManager == hooked {
 		placements = rotated(s.ours, round)
 	}

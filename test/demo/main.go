@@ -40,7 +40,10 @@ func main() {
 }
 
 func run(ctx context.Context, kubernetes bool) error {
-	l, err := lab.New(lab.NodeSpec{Name: "small", Cores: 0.2}, lab.NodeSpec{Name: "medium", Cores: 0.4}, lab.NodeSpec{Name: "large", Cores: 1})
+	l, err := lab.New(
+		lab.NodeSpec{Name: "small", Cores: 0.2},
+		lab.NodeSpec{Name: "medium", Cores: 0.4},
+		lab.NodeSpec{Name: "large", Cores: 1})
 	if err != nil {
 		return err
 	}
@@ -88,7 +91,8 @@ func (d *demo) start(ctx context.Context, kubernetes bool) error {
 		}
 	}
 	return lab.Step("Starting Postgres, Slotwise, and a TaskManager on each of three nodes", func() (err error) {
-		if d.flink, err = d.lab.NewFlink(lab.NewestFlink); err != nil {
+		d.flink, err = d.lab.NewFlink(lab.NewestFlink)
+		if err != nil {
 			return err
 		}
 		d.service, err = d.lab.StartService(ctx, sources, d.flink.Flags())

@@ -19,15 +19,18 @@ import (
 
 func TestTheChartInstallsAndItsRightsAreEnough(t *testing.T) {
 	t.Parallel()
-	ctx, l := t.Context(), lab.ForTest(t, lab.NodeSpec{Name: "a", Cores: 1}, lab.NodeSpec{Name: "b", Cores: 2})
+	ctx := t.Context()
+	l := lab.ForTest(t, lab.NodeSpec{Name: "a", Cores: 1}, lab.NodeSpec{Name: "b", Cores: 2})
 	kubernetes, err := l.StartKubernetes(ctx)
 	require.NoError(t, err)
 	// The lab binds deploy/rbac.yaml to an account in another namespace, so this one has the chart's rights alone.
 	const namespace = "platform"
 	restricted := map[string]string{"pod-security.kubernetes.io/warn": "restricted"}
-	require.NoError(t, kubernetes.Call(ctx, http.MethodPost, "/api/v1/namespaces", map[string]any{"metadata": map[string]any{"name": namespace, "labels": restricted}}, nil))
+	metadata := map[string]any{"name": namespace, "labels": restricted}
+	require.NoError(t, kubernetes.Call(ctx, http.MethodPost, "/api/v1/namespaces", map[string]any{"metadata": metadata}, nil))
 	install := func(more ...string) (string, error) {
-		return kubernetes.Helm(ctx, append([]string{"upgrade", "--install", "slotwise", l.Path("deploy/helm/slotwise"), "--namespace", namespace}, more...)...)
+		arguments := []string{"upgrade", "--install", "slotwise", l.Path("deploy/helm/slotwise"), "--namespace", namespace}
+		return kubernetes.Helm(ctx, append(arguments, more...)...)
 	}
 	output, _ := install("--set", "replica=3")
 	require.Contains(t, output, "schema")
@@ -50,12 +53,16 @@ func TestTheChartInstallsAndItsRightsAreEnough(t *testing.T) {
 	answer, err := service.Order(ctx, l.OneSlot("first"))
 	require.NoError(t, err)
 	require.Equal(t, []string{"tm-b"}, answer.Jobs[0].Order)
-	require.Equal(t, map[string]doctor.Status{"Postgres": "ok", "RBAC": "ok", "Kubernetes": "ok", "Metrics-Server": "ok", "Readings": "ok", "Node mapping": "ok", "Hook": "ok"}, statuses())
+	require.Equal(t, map[string]doctor.Status{
+		"Postgres": "ok", "RBAC": "ok", "Kubernetes": "ok", "Metrics-Server": "ok", "Readings": "ok", "Node mapping": "ok", "Hook": "ok",
+	}, statuses())
 
 	steered := func() error {
 		pod := core.Pod{Spec: core.PodSpec{Containers: []core.Container{{Name: "main", Image: "flink"}}}}
-		pod.GenerateName, pod.Labels = "trial-", map[string]string{"type": "flink-native-kubernetes", "app": "trial", "component": "taskmanager"}
-		if require.NoError(t, kubernetes.Call(ctx, http.MethodPost, lab.PodsPath+"?dryRun=All", pod, &pod)); pod.Spec.Affinity == nil {
+		pod.GenerateName = "trial-"
+		pod.Labels = map[string]string{"type": "flink-native-kubernetes", "app": "trial", "component": "taskmanager"}
+		require.NoError(t, kubernetes.Call(ctx, http.MethodPost, lab.PodsPath+"?dryRun=All", pod, &pod))
+		if pod.Spec.Affinity == nil {
 			return errors.New("the pod was not steered")
 		}
 		return nil
@@ -66,7 +73,8 @@ func TestTheChartInstallsAndItsRightsAreEnough(t *testing.T) {
 		secrets := func() (list struct {
 			Items []struct{ Data map[string]string }
 		}) {
-			require.NoError(t, kubernetes.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+namespace+"/secrets?labelSelector=owner!=helm", nil, &list))
+			path := "/api/v1/namespaces/" + namespace + "/secrets?labelSelector=owner!=helm"
+			require.NoError(t, kubernetes.Call(ctx, http.MethodGet, path, nil, &list))
 			return list
 		}
 		before := secrets()
@@ -84,7 +92,10 @@ func TestTheChartInstallsAndItsRightsAreEnough(t *testing.T) {
 		for document := range strings.SplitSeq(string(manifest), "\n---\n") {
 			var object map[string]any
 			require.NoError(t, yaml.Unmarshal([]byte(document), &object))
-			path := map[any]string{"Service": "/api/v1/namespaces/default/services", "Deployment": "/apis/apps/v1/namespaces/default/deployments"}[object["kind"]]
+			path := map[any]string{
+				"Service":    "/api/v1/namespaces/default/services",
+				"Deployment": "/apis/apps/v1/namespaces/default/deployments",
+			}[object["kind"]]
 			require.NoError(t, kubernetes.Call(ctx, http.MethodPost, path+"?dryRun=All&fieldValidation=Strict", object, nil))
 		}
 	})

@@ -15,5 +15,6 @@ func (r *rig) testCalibrateJob(t *testing.T) {
 	require.NoError(t, err)
 	var job map[string]any
 	require.NoError(t, yaml.Unmarshal([]byte(strings.ReplaceAll(string(manifest), "NODE_NAME", "healthy")), &job))
-	require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPost, "/apis/batch/v1/namespaces/default/jobs?dryRun=All&fieldValidation=Strict", job, nil))
+	const path = "/apis/batch/v1/namespaces/default/jobs?dryRun=All&fieldValidation=Strict"
+	require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPost, path, job, nil))
 }

@@ -55,7 +55,8 @@ func (r *rig) awaitNode(t *testing.T, name string, reached func(status.NodeStatu
 		for _, each := range nodes {
 			require.True(t, each.Usage == nil || each.Usage.CPU > 0.4, "%s reads as idle: %+v", each.Name, each.Usage)
 		}
-		if node = nodes[name]; node.Name == "" || !reached(node) {
+		node = nodes[name]
+		if node.Name == "" || !reached(node) {
 			return fmt.Errorf("node %s is %+v", name, node)
 		}
 		return nil
@@ -68,7 +69,8 @@ func (r *rig) awaitSource(t *testing.T, kind fleet.Kind, reached func(fleet.Sour
 	r.await(t, func() error {
 		var list struct{ Sources []fleet.SourceStatus }
 		require.NoError(t, r.service.Call(t.Context(), http.MethodGet, "/api/v1/sources", nil, &list))
-		if !slices.ContainsFunc(list.Sources, func(s fleet.SourceStatus) bool { return s.Kind == kind && s.Name == "nodes" && reached(s) }) {
+		matches := func(s fleet.SourceStatus) bool { return s.Kind == kind && s.Name == "nodes" && reached(s) }
+		if !slices.ContainsFunc(list.Sources, matches) {
 			return fmt.Errorf("the sources are %+v", list.Sources)
 		}
 		return nil
@@ -120,7 +122,10 @@ func TestWhatMetricsServerReallyReturns(t *testing.T) {
 	t.Run("the apiserver accepts the example Job", r.testCalibrateJob)
 	t.Run("faults of nodes", r.testFaultsOfNodes)
 	traffic := r.lab.StartTraffic(func(id string) protocol.Request {
-		return protocol.Request{RequestID: id, Jobs: []protocol.Job{{ID: id, Slots: 1}}, TaskManagers: []protocol.TaskManager{{ID: "tm-healthy", Slots: 1, FreeSlots: 1}}}
+		return protocol.Request{
+			RequestID: id, Jobs: []protocol.Job{{ID: id, Slots: 1}},
+			TaskManagers: []protocol.TaskManager{{ID: "tm-healthy", Slots: 1, FreeSlots: 1}},
+		}
 	}, r.service)
 	t.Run("faults of Metrics-Server", r.testFaultsOfMetricsServer)
 	t.Run("faults of the apiserver", func(t *testing.T) { r.testFaultsOfAPIServer(t, traffic) })
@@ -131,12 +136,15 @@ func TestWhatMetricsServerReallyReturns(t *testing.T) {
 
 // The faults all begin at once, since each takes a scrape or two to show.
 func (r *rig) testFaultsOfNodes(t *testing.T) {
-	ctx, frozenAt := t.Context(), time.Now()
+	ctx := t.Context()
+	frozenAt := time.Now()
 	r.distort("down", func(page *lab.KubeletPage) { page.Down = true })
 	r.distort("hung", func(page *lab.KubeletPage) { page.Hung = true })
 	r.distort("backwards", r.busy(-1))
 	r.distort("restarted", func(page *lab.KubeletPage) {
-		page.Pods["tm-restarted"] = lab.Usage{CPUSeconds: 400 - time.Since(r.began).Seconds(), Memory: 1 << 20, Began: r.began.Add(-time.Hour)}
+		page.Pods["tm-restarted"] = lab.Usage{
+			CPUSeconds: 400 - time.Since(r.began).Seconds(), Memory: 1 << 20, Began: r.began.Add(-time.Hour),
+		}
 	})
 	r.distort("overloaded", func(page *lab.KubeletPage) {
 		page.Node.CPUSeconds += 1.07 * page.At.Sub(frozenAt).Seconds()
@@ -145,7 +153,8 @@ func (r *rig) testFaultsOfNodes(t *testing.T) {
 	r.distort("repeating", func(page *lab.KubeletPage) { page.At = frozenAt; r.busy(0.5)(page) })
 	r.distort("jumping", func(page *lab.KubeletPage) { page.At = page.At.Add(600 * time.Second) })
 	require.NoError(t, r.kubernetes.Call(ctx, http.MethodPatch, "/api/v1/nodes/cordoned", `{"spec":{"unschedulable":true}}`, nil))
-	require.NoError(t, r.kubernetes.Call(ctx, http.MethodPatch, "/api/v1/nodes/not-ready/status", `{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`, nil))
+	const notReady = `{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`
+	require.NoError(t, r.kubernetes.Call(ctx, http.MethodPatch, "/api/v1/nodes/not-ready/status", notReady, nil))
 	joined, err := r.lab.AddNode(lab.NodeSpec{Name: "joined", Cores: 1})
 	require.NoError(t, err)
 	r.distort("joined", func(*lab.KubeletPage) {})
@@ -192,7 +201,8 @@ func (r *rig) testPodWithNoContainers(t *testing.T) {
 	cluster, err := kube.Connect(r.kubernetes.Flags()[1])
 	require.NoError(t, err)
 	sources := cluster.Sources()
-	podUsage := sources[slices.IndexFunc(sources, func(s source.Source) bool { return s.ID == fleet.SourceID{Kind: fleet.MetricsServer, Name: "pods"} })]
+	podsID := fleet.SourceID{Kind: fleet.MetricsServer, Name: "pods"}
+	podUsage := sources[slices.IndexFunc(sources, func(s source.Source) bool { return s.ID == podsID })]
 	r.await(t, func() error {
 		report, err := podUsage.Poll(t.Context())
 		require.NoError(t, err)

@@ -25,7 +25,10 @@ type nativeRig struct {
 
 func TestNativeFlinkOnTheRealScheduler(t *testing.T) {
 	ctx := t.Context()
-	l := lab.ForTest(t, lab.NodeSpec{Name: "a", Cores: 0.6, Memory: 16 << 30}, lab.NodeSpec{Name: "b", Cores: 0.6, Memory: 16 << 30}, lab.NodeSpec{Name: "hot", Cores: 0.6, Memory: 16 << 30})
+	l := lab.ForTest(t,
+		lab.NodeSpec{Name: "a", Cores: 0.6, Memory: 16 << 30},
+		lab.NodeSpec{Name: "b", Cores: 0.6, Memory: 16 << 30},
+		lab.NodeSpec{Name: "hot", Cores: 0.6, Memory: 16 << 30})
 	neighbour, err := l.Nodes[2].StartNeighbour(1)
 	require.NoError(t, err)
 	r := &nativeRig{lab: l}
@@ -104,7 +107,8 @@ func (r *nativeRig) awaitClusters(t *testing.T, wanted string) []status.ClusterS
 		require.NoError(t, r.service.Call(t.Context(), http.MethodGet, "/api/v1/clusters", nil, &list))
 		var found []string
 		for _, cluster := range list.Clusters {
-			found = append(found, fmt.Sprintf("%s in %s, hook %t, polled %t", cluster.Name, cluster.Home.Namespace, cluster.Hook.Alive, cluster.Polled))
+			found = append(found, fmt.Sprintf("%s in %s, hook %t, polled %t",
+				cluster.Name, cluster.Home.Namespace, cluster.Hook.Alive, cluster.Polled))
 		}
 		if text := strings.Join(found, "; "); text != wanted {
 			return fmt.Errorf("the clusters are %s", text)
@@ -116,11 +120,16 @@ func (r *nativeRig) awaitClusters(t *testing.T, wanted string) []status.ClusterS
 
 func (r *nativeRig) testDiscovery(t *testing.T) {
 	ctx := t.Context()
-	require.NoError(t, r.kubernetes.Call(ctx, http.MethodPost, "/api/v1/namespaces", map[string]any{"metadata": map[string]any{"name": "staging"}}, nil))
+	staging := map[string]any{"metadata": map[string]any{"name": "staging"}}
+	require.NoError(t, r.kubernetes.Call(ctx, http.MethodPost, "/api/v1/namespaces", staging, nil))
 	for i, service := range []struct {
 		id     string
 		labels map[string]string
-	}{{lab.Cluster, map[string]string{"type": "flink-standalone-kubernetes"}}, {"filtered", map[string]string{"team": "other"}}, {"unrelated", map[string]string{"type": "web"}}} {
+	}{
+		{lab.Cluster, map[string]string{"type": "flink-standalone-kubernetes"}},
+		{"filtered", map[string]string{"team": "other"}},
+		{"unrelated", map[string]string{"type": "web"}},
+	} {
 		ip := fmt.Sprint("127.0.1.", 20+i)
 		port, err := r.lab.ServeNothing(ip)
 		require.NoError(t, err)
@@ -133,18 +142,24 @@ func (r *nativeRig) testDiscovery(t *testing.T) {
 }
 
 func (r *nativeRig) testDryRun(t *testing.T) {
-	own := core.PreferredSchedulingTerm{Weight: 7, Preference: core.NodeSelectorTerm{MatchExpressions: []core.NodeSelectorRequirement{{Key: "zone", Operator: core.NodeSelectorOpExists}}}}
+	hasZone := core.NodeSelectorRequirement{Key: "zone", Operator: core.NodeSelectorOpExists}
+	inAZone := core.NodeSelectorTerm{MatchExpressions: []core.NodeSelectorRequirement{hasZone}}
+	own := core.PreferredSchedulingTerm{Weight: 7, Preference: inAZone}
 	pod := core.Pod{Spec: core.PodSpec{
 		Containers: []core.Container{{Name: "main", Image: "flink"}},
-		Affinity:   &core.Affinity{NodeAffinity: &core.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []core.PreferredSchedulingTerm{own}}},
+		Affinity: &core.Affinity{NodeAffinity: &core.NodeAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []core.PreferredSchedulingTerm{own},
+		}},
 	}}
-	pod.GenerateName, pod.Labels = "trial-", map[string]string{"type": "flink-standalone-kubernetes", "app": "trial", "component": "taskmanager"}
+	pod.GenerateName = "trial-"
+	pod.Labels = map[string]string{"type": "flink-standalone-kubernetes", "app": "trial", "component": "taskmanager"}
 	var terms []core.PreferredSchedulingTerm
 	// The apiserver takes a moment to load a new webhook.
 	require.NoError(t, lab.Await(t.Context(), time.Minute, func() error {
 		var created core.Pod
 		require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPost, lab.PodsPath+"?dryRun=All", pod, &created))
-		if terms = created.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution; len(terms) != 3 {
+		terms = created.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+		if len(terms) != 3 {
 			return fmt.Errorf("the terms are %v", terms)
 		}
 		return nil

@@ -20,13 +20,15 @@ func (r *rig) testFaultsOfMetricsServer(t *testing.T) {
 	t.Run("frozen, it delays no other source and no ordering", func(t *testing.T) {
 		r.kubernetes.MetricsServer.Signal(syscall.SIGSTOP)
 		r.awaitSource(t, fleet.MetricsServer, func(s fleet.SourceStatus) bool { return strings.Contains(s.Error, "deadline exceeded") })
-		require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPatch, "/api/v1/nodes/cordoned", `{"spec":{"unschedulable":false}}`, nil))
+		r.setCordoned(t, false)
 		r.awaitNode(t, "cordoned", is(slots.Open))
 		require.True(t, r.order(t).Apply)
 	})
 	t.Run("killed, its readings serve until they expire, and then Flink decides", func(t *testing.T) {
 		r.kubernetes.MetricsServer.Kill()
-		r.awaitSource(t, fleet.MetricsServer, func(s fleet.SourceStatus) bool { return strings.Contains(s.Error, "unable to handle the request") })
+		r.awaitSource(t, fleet.MetricsServer, func(s fleet.SourceStatus) bool {
+			return strings.Contains(s.Error, "unable to handle the request")
+		})
 		require.True(t, r.order(t).Apply)
 		r.setMaxAge(t, 1)
 		answer := r.order(t)
@@ -57,16 +59,23 @@ func (r *rig) testFaultsOfAPIServer(t *testing.T, traffic *lab.Traffic) {
 			r.awaitSource(t, fleet.MetricsServer, func(s fleet.SourceStatus) bool { return strings.Contains(s.Error, fault.error) })
 			require.NoError(t, traffic.Await(t.Context(), isApplied))
 			r.setMaxAge(t, 1)
-			require.NoError(t, traffic.Await(t.Context(), func(call lab.Call) bool { return call.Answer.Reason == "no node has a valid reading" }))
+			require.NoError(t, traffic.Await(t.Context(), func(call lab.Call) bool {
+				return call.Answer.Reason == "no node has a valid reading"
+			}))
 		})
 	}
 	t.Run("restarted, its readings and its watches come back", func(t *testing.T) {
 		restartedAt := time.Now()
 		require.NoError(t, r.kubernetes.StartAPIServer(t.Context()))
 		r.setMaxAge(t, 180)
-		require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPatch, "/api/v1/nodes/cordoned", `{"spec":{"unschedulable":true}}`, nil))
+		r.setCordoned(t, true)
 		r.awaitNode(t, "healthy", func(node status.NodeStatus) bool { return node.ReadAt.After(restartedAt) })
 		r.awaitNode(t, "cordoned", is(slots.Unavailable))
 		require.NoError(t, traffic.Await(t.Context(), isApplied))
 	})
+}
+
+func (r *rig) setCordoned(t *testing.T, cordoned bool) {
+	patch := map[string]any{"spec": map[string]bool{"unschedulable": cordoned}}
+	require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPatch, "/api/v1/nodes/cordoned", patch, nil))
 }

@@ -10,14 +10,17 @@ import (
 	"slotwise/internal/record"
 )
 
-// Grep searches so many pages, with a percentage of them on the first subtask on top of its share.
+// Grep searches the given number of pages. The first subtask gets skewPercent of them on top of its share.
 func Grep(pages, skewPercent, parallelism int) JobSpec {
 	return JobSpec{Class: "Grep", Arguments: []string{strconv.Itoa(pages), strconv.Itoa(skewPercent)}, Parallelism: parallelism}
 }
 
-// Speculation switches on Flink's own, for tasks of at least this age.
+// Speculation switches on Flink's own speculative execution, for tasks of at least this age.
 func Speculation(minAgeSeconds int) Config {
-	return Config{"execution.batch.speculative.enabled": "true", "slow-task-detector.execution-time.baseline-lower-bound": fmt.Sprint(minAgeSeconds, " s")}
+	return Config{
+		"execution.batch.speculative.enabled":                    "true",
+		"slow-task-detector.execution-time.baseline-lower-bound": fmt.Sprint(minAgeSeconds, " s"),
+	}
 }
 
 // Waste counts the attempts of a finished job that lost to another, and the time that they ran,
@@ -34,7 +37,8 @@ func (j Job) Waste(ctx context.Context) (attempts int, slotSeconds float64, err 
 		}
 		for _, winner := range winners {
 			for _, loser := range winner.Others {
-				attempts, slotSeconds = attempts+1, slotSeconds+float64(max(0, loser.DurationMillis))/1000
+				attempts++
+				slotSeconds += float64(max(0, loser.DurationMillis)) / 1000
 			}
 		}
 	}

@@ -17,7 +17,8 @@ import (
 // Helm runs helm as the cluster's administrator.
 func (k *Kubernetes) Helm(ctx context.Context, arguments ...string) (string, error) {
 	home := filepath.Join(k.lab.Dir, "helm")
-	return k.lab.Output(ctx, []string{"HELM_CACHE_HOME=" + home, "HELM_CONFIG_HOME=" + home, "HELM_DATA_HOME=" + home}, "helm", append(arguments, "--kubeconfig", k.adminKubeconfig)...)
+	environment := []string{"HELM_CACHE_HOME=" + home, "HELM_CONFIG_HOME=" + home, "HELM_DATA_HOME=" + home}
+	return k.lab.Output(ctx, environment, "helm", append(arguments, "--kubeconfig", k.adminKubeconfig)...)
 }
 
 // RunRelease does a kubelet's part for the chart's Deployment: it runs the binary with the pod's
@@ -27,11 +28,16 @@ func (k *Kubernetes) RunRelease(ctx context.Context, namespace, name string) (*S
 	var front core.Service
 	var tokens core.Secret
 	in := "/v1/namespaces/" + namespace
-	if err := errors.Join(k.Call(ctx, http.MethodGet, "/apis/apps"+in+"/deployments/"+name, nil, &deployment),
-		k.Call(ctx, http.MethodGet, "/api"+in+"/services/"+name, nil, &front), k.Call(ctx, http.MethodGet, "/api"+in+"/secrets/"+name+"-tokens", nil, &tokens)); err != nil {
+	err := errors.Join(
+		k.Call(ctx, http.MethodGet, "/apis/apps"+in+"/deployments/"+name, nil, &deployment),
+		k.Call(ctx, http.MethodGet, "/api"+in+"/services/"+name, nil, &front),
+		k.Call(ctx, http.MethodGet, "/api"+in+"/secrets/"+name+"-tokens", nil, &tokens))
+	if err != nil {
 		return nil, err
 	}
-	pod, root, ip := deployment.Spec.Template.Spec, filepath.Join(k.lab.Dir, "pod"), front.Spec.ClusterIP
+	pod := deployment.Spec.Template.Spec
+	root := filepath.Join(k.lab.Dir, "pod")
+	ip := front.Spec.ClusterIP
 	if !strings.HasPrefix(ip, "127.") {
 		return nil, fmt.Errorf("the cluster IP %q is not on loopback", ip)
 	}

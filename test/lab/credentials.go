@@ -24,14 +24,17 @@ func (l *Lab) NewCredentials() (c Credentials, err error) {
 	c = Credentials{Admin: rand.Text(), Viewer: rand.Text(), Hook: rand.Text(), lab: l}
 	c.identity, err = l.newIdentity("slotwise")
 	tokens := fmt.Sprintf("%s,admin,,admin\n%s,viewer,,viewer\n%s,hook,,hook:%s\n", c.Admin, c.Viewer, c.Hook, Cluster)
-	return c, errors.Join(err, os.WriteFile(c.path("auth.csv"), []byte(tokens), 0o600), os.WriteFile(c.path("hook-token"), []byte(c.Hook+"\n"), 0o600))
+	return c, errors.Join(err,
+		os.WriteFile(c.path("auth.csv"), []byte(tokens), 0o600),
+		os.WriteFile(c.path("hook-token"), []byte(c.Hook+"\n"), 0o600))
 }
 
 func (c Credentials) path(name string) string { return filepath.Join(c.lab.Dir, name) }
 
 // StartSecureService is StartService with TLS and tokens.
 func (c Credentials) StartSecureService(ctx context.Context, flags ...[]string) (*Service, error) {
-	s := c.lab.newService("https", append(flags, []string{"--auth-file", c.path("auth.csv"), "--tls-cert-file", c.identity.certFile, "--tls-key-file", c.identity.keyFile}))
+	security := []string{"--auth-file", c.path("auth.csv"), "--tls-cert-file", c.identity.certFile, "--tls-key-file", c.identity.keyFile}
+	s := c.lab.newService("https", append(flags, security))
 	if err := s.Use(c); err != nil {
 		return nil, err
 	}

@@ -100,7 +100,8 @@ func (f *Flink) StartJobManager(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	if f.JobManager, err = f.lab.Start("jobmanager", command[0], command[1:]...); err != nil {
+	f.JobManager, err = f.lab.Start("jobmanager", command[0], command[1:]...)
+	if err != nil {
 		return err
 	}
 	return f.lab.Unthrottled(func() error {
@@ -126,7 +127,7 @@ func (f *Flink) allSlotsFree(ctx context.Context) error {
 	return err
 }
 
-// command does the work of Flink's start scripts, which its makers' package lacks.
+// command does the work of Flink's start scripts, which the installed package lacks.
 func (f *Flink) command(mainClass string, extra Config, options ...string) ([]string, error) {
 	dir, err := os.MkdirTemp(f.lab.Dir, "conf-")
 	if err != nil {
@@ -138,7 +139,8 @@ func (f *Flink) command(mainClass string, extra Config, options ...string) ([]st
 	if err != nil {
 		return nil, err
 	}
-	command := append([]string{"env", "FLINK_CONF_DIR=" + dir, "java", "-cp", f.classPath, "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + dir,
+	command := append([]string{"env", "FLINK_CONF_DIR=" + dir, "java", "-cp", f.classPath,
+		"-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + dir,
 		"-Djava.net.preferIPv4Stack=true", "-Dlog4j.configurationFile=" + f.lab.Path("test/lab/log4j.properties")}, options...)
 	for _, name := range []string{"lang", "net", "io", "nio", "text", "time", "util", "util.concurrent", "util.concurrent.atomic"} {
 		command = append(command, "--add-opens=java.base/java."+name+"=ALL-UNNAMED")

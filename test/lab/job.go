@@ -23,7 +23,7 @@ type JobSpec struct {
 // Idle holds its slots until it is cancelled.
 func Idle(parallelism int) JobSpec { return JobSpec{Class: "Idle", Parallelism: parallelism} }
 
-// WordCount counts the words of so many lines. The mode is STREAMING or BATCH.
+// WordCount counts the words of the given number of lines. The mode is STREAMING or BATCH.
 func WordCount(mode string, lines, parallelism int) JobSpec {
 	return JobSpec{Class: "WordCount", Arguments: []string{mode, strconv.Itoa(lines)}, Parallelism: parallelism}
 }
@@ -60,7 +60,8 @@ func (r Result) Seconds() float64 { return r.Ended.Sub(r.Began).Seconds() }
 func (f *Flink) Submit(ctx context.Context, spec JobSpec) (Job, error) {
 	var started struct{ JobID string }
 	err := check(f.rest.R().SetContext(ctx).SetResult(&started).SetBody(map[string]any{
-		"entryClass": "slotwise.jobs." + spec.Class, "programArgsList": spec.Arguments, "parallelism": spec.Parallelism, "flinkConfiguration": spec.Config,
+		"entryClass": "slotwise.jobs." + spec.Class, "programArgsList": spec.Arguments,
+		"parallelism": spec.Parallelism, "flinkConfiguration": spec.Config,
 	}).Post("/jars/" + f.jarID + "/run"))
 	return Job{ID: started.JobID, flink: f}, err
 }
@@ -129,7 +130,7 @@ func (j Job) await(ctx context.Context, reached func(flinkapi.Job) bool) error {
 	return Await(ctx, 10*time.Minute, func() error {
 		jobs, err := j.flink.Client.Jobs(ctx)
 		if err != nil {
-			return hopeless{err}
+			return permanentError{err}
 		}
 		i := slices.IndexFunc(jobs, func(job flinkapi.Job) bool { return job.ID == j.ID })
 		switch {
@@ -137,7 +138,7 @@ func (j Job) await(ctx context.Context, reached func(flinkapi.Job) bool) error {
 			return nil
 		case i >= 0 && jobs[i].Ended():
 			reply, _ := j.flink.rest.R().SetContext(ctx).Get("/jobs/" + j.ID + "/exceptions")
-			return hopeless{fmt.Errorf("job %s is %s: %.3000s", j.ID, jobs[i].State, reply)}
+			return permanentError{fmt.Errorf("job %s is %s: %.3000s", j.ID, jobs[i].State, reply)}
 		}
 		return fmt.Errorf("job %s is not there yet", j.ID)
 	})

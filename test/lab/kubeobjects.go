@@ -73,7 +73,8 @@ func (k *Kubernetes) registerMetricsServer(ctx context.Context, kubeconfig strin
 	}
 	k.metricsServerArguments = []string{
 		"--kubeconfig=" + kubeconfig, "--authentication-kubeconfig=" + kubeconfig, "--authorization-kubeconfig=" + kubeconfig,
-		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port), "--tls-cert-file=" + serving.certFile, "--tls-private-key-file=" + serving.keyFile,
+		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
+		"--tls-cert-file=" + serving.certFile, "--tls-private-key-file=" + serving.keyFile,
 		"--kubelet-insecure-tls", "--kubelet-use-node-status-port", "--kubelet-preferred-address-types=InternalIP",
 		"--metric-resolution=10s", "--kubelet-request-timeout=5s",
 	}

@@ -70,18 +70,25 @@ func (k *Kubernetes) Call(ctx context.Context, method, path string, body, reply 
 func (k *Kubernetes) startControlPlane(ctx context.Context) (adminKubeconfig string, err error) {
 	l := k.lab
 	etcd, peer, address := "http://"+FreeAddress(), "http://"+FreeAddress(), FreeAddress()
-	if _, err := l.Start("etcd", "etcd", "--data-dir", filepath.Join(l.Dir, "etcd"), "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
-		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer); err != nil {
+	_, err = l.Start("etcd", "etcd", "--data-dir", filepath.Join(l.Dir, "etcd"),
+		"--listen-client-urls", etcd, "--advertise-client-urls", etcd,
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
+	if err != nil {
 		return "", err
 	}
 
 	serving, servingErr := l.newIdentity("kube-apiserver")
 	proxy, proxyErr := l.newIdentity("front-proxy")
-	adminToken, serviceToken, tokenFile := rand.Text(), rand.Text(), filepath.Join(l.Dir, "tokens.csv")
+	adminToken, serviceToken := rand.Text(), rand.Text()
+	tokenFile := filepath.Join(l.Dir, "tokens.csv")
 	tokens := fmt.Sprintf("%s,admin,admin,system:masters\n%s,system:serviceaccount:slotwise:slotwise,slotwise\n", adminToken, serviceToken)
-	adminKubeconfig, k.serviceKubeconfig = filepath.Join(l.Dir, "admin.kubeconfig"), filepath.Join(l.Dir, "slotwise.kubeconfig")
-	if err := errors.Join(servingErr, proxyErr, os.WriteFile(tokenFile, []byte(tokens), 0o600),
-		writeKubeconfig(adminKubeconfig, address, serving, adminToken), writeKubeconfig(k.serviceKubeconfig, address, serving, serviceToken)); err != nil {
+	adminKubeconfig = filepath.Join(l.Dir, "admin.kubeconfig")
+	k.serviceKubeconfig = filepath.Join(l.Dir, "slotwise.kubeconfig")
+	err = errors.Join(servingErr, proxyErr,
+		os.WriteFile(tokenFile, []byte(tokens), 0o600),
+		writeKubeconfig(adminKubeconfig, address, serving, adminToken),
+		writeKubeconfig(k.serviceKubeconfig, address, serving, serviceToken))
+	if err != nil {
 		return "", err
 	}
 
@@ -89,10 +96,12 @@ func (k *Kubernetes) startControlPlane(ctx context.Context) (adminKubeconfig str
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + portOf(address), "--endpoint-reconciler-type=none",
 		"--tls-cert-file=" + serving.certFile, "--tls-private-key-file=" + serving.keyFile,
 		"--token-auth-file=" + tokenFile, "--authorization-mode=RBAC", "--client-ca-file=" + serving.certFile,
-		"--service-account-issuer=lab", "--service-account-key-file=" + serving.keyFile, "--service-account-signing-key-file=" + serving.keyFile,
+		"--service-account-issuer=lab", "--service-account-key-file=" + serving.keyFile,
+		"--service-account-signing-key-file=" + serving.keyFile,
 		"--service-cluster-ip-range=127.0.1.0/24", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--feature-gates=WatchList=false", // etcd 3.4 can't serve it.
-		"--requestheader-client-ca-file=" + proxy.certFile, "--requestheader-allowed-names=front-proxy", "--requestheader-username-headers=X-Remote-User",
+		"--requestheader-client-ca-file=" + proxy.certFile, "--requestheader-allowed-names=front-proxy",
+		"--requestheader-username-headers=X-Remote-User",
 		"--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"--proxy-client-cert-file=" + proxy.certFile, "--proxy-client-key-file=" + proxy.keyFile}
 	k.admin = newRESTClient("https://" + address).SetRootCertificateFromString(string(serving.pem)).SetAuthToken(adminToken)
@@ -101,11 +110,14 @@ func (k *Kubernetes) startControlPlane(ctx context.Context) (adminKubeconfig str
 
 // StartAPIServer starts it again after a kill.
 func (k *Kubernetes) StartAPIServer(ctx context.Context) (err error) {
-	if k.APIServer, err = k.lab.Start("kube-apiserver", "kube-apiserver", k.apiServerArguments...); err != nil {
+	k.APIServer, err = k.lab.Start("kube-apiserver", "kube-apiserver", k.apiServerArguments...)
+	if err != nil {
 		return err
 	}
 	return k.APIServer.await(ctx, func() error {
-		return errors.Join(k.Call(ctx, http.MethodGet, "/readyz", nil, nil), k.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+Namespace, nil, nil))
+		return errors.Join(
+			k.Call(ctx, http.MethodGet, "/readyz", nil, nil),
+			k.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+Namespace, nil, nil))
 	})
 }
 

@@ -109,7 +109,7 @@ func portOf(address string) string {
 func Await(ctx context.Context, limit time.Duration, check func() error) error {
 	for deadline := time.Now().Add(limit); ; {
 		err := check()
-		if err == nil || errors.As(err, new(hopeless)) {
+		if err == nil || errors.As(err, new(permanentError)) {
 			return err
 		}
 		if time.Now().After(deadline) {
@@ -121,8 +121,8 @@ func Await(ctx context.Context, limit time.Duration, check func() error) error {
 	}
 }
 
-// hopeless ends an Await at once.
-type hopeless struct{ error }
+// permanentError marks an error that no retry can cure, so that Await returns it at once.
+type permanentError struct{ error }
 
 // Sleep ends early if the context does.
 func Sleep(ctx context.Context, duration time.Duration) error {

@@ -35,7 +35,7 @@ func (k *Kubernetes) CreateFlinkService(ctx context.Context, namespace, clusterI
 }
 
 // NewNativeFlink prepares a session cluster in native Kubernetes mode. Once its JobManager has been
-// started, that creates TaskManager pods of so many slots, and the lab runs them where they are bound.
+// started, it creates TaskManager pods with this many slots, and the lab runs them where they are bound.
 func (k *Kubernetes) NewNativeFlink(ctx context.Context, version string, slots int, cpuRequest, cpuLimit float64) (*Flink, error) {
 	f, err := k.lab.newFlink(version, nativeAddress)
 	if err != nil {
@@ -47,8 +47,10 @@ func (k *Kubernetes) NewNativeFlink(ctx context.Context, version string, slots i
 	})
 	maps.Copy(f.base, Config{
 		"kubernetes.cluster-id": Cluster, "kubernetes.namespace": Namespace, "kubernetes.config.file": k.adminKubeconfig,
-		"kubernetes.taskmanager.cpu.amount": fmt.Sprint(cpuRequest), "kubernetes.taskmanager.cpu.limit-factor": fmt.Sprint(cpuLimit / cpuRequest),
-		"taskmanager.numberOfTaskSlots": strconv.Itoa(slots), "taskmanager.memory.process.size": "1280m", "taskmanager.memory.managed.fraction": "0.1",
+		"kubernetes.taskmanager.cpu.amount":       fmt.Sprint(cpuRequest),
+		"kubernetes.taskmanager.cpu.limit-factor": fmt.Sprint(cpuLimit / cpuRequest),
+		"taskmanager.numberOfTaskSlots":           strconv.Itoa(slots),
+		"taskmanager.memory.process.size":         "1280m", "taskmanager.memory.managed.fraction": "0.1",
 		"taskmanager.rpc.port": "6122", // Flink's client sets it, and no pod is created without.
 		// A JVM that starts on a hot node is slow to answer.
 		"heartbeat.timeout": "60s", "pekko.ask.timeout": "60s", "resourcemanager.taskmanager-timeout": "5000",
@@ -100,7 +102,8 @@ func (k *Kubernetes) RegisterWebhook(ctx context.Context, webhook Webhook) error
 	if err := yaml.Unmarshal(manifest, &configuration); err != nil {
 		return err
 	}
-	configuration.Webhooks[0]["clientConfig"] = object{"url": "https://" + webhook.address + "/admission/pods", "caBundle": webhook.identity.pem}
+	url := "https://" + webhook.address + "/admission/pods"
+	configuration.Webhooks[0]["clientConfig"] = object{"url": url, "caBundle": webhook.identity.pem}
 	return k.Call(ctx, http.MethodPost, webhooksPath+"?fieldValidation=Strict", configuration, nil)
 }
 

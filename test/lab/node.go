@@ -13,7 +13,7 @@ import (
 
 const (
 	throttleTick = 10 * time.Millisecond
-	// burstSeconds of its budget a node may use at once, which is the period of a cgroup's quota.
+	// burstSeconds is how much of its budget a node may use at once. It is the period of a cgroup's quota.
 	burstSeconds = 0.1
 )
 
@@ -104,7 +104,7 @@ func (n *Node) neighbourCores() (cores float64) {
 	return cores
 }
 
-// Used is the share of its budget that the node has used since the call that returned the function.
+// Used returns a function that gives the share of its budget that the node has used since this call.
 func (n *Node) Used() func() float64 {
 	read := func() (busy, idle float64) {
 		n.mutex.Lock()
@@ -118,7 +118,7 @@ func (n *Node) Used() func() float64 {
 	}
 }
 
-// start lowers the priority, as the throttle and the JobManager stand for other machines.
+// start runs a process at a low priority, so that it can't starve the throttle or the JobManager, which stand for other machines.
 func (n *Node) start(name string, share float64, command ...string) (*Process, error) {
 	process, err := n.lab.Start(name, "nice", append([]string{"-n", "5"}, command...)...)
 	if err == nil {
@@ -148,7 +148,8 @@ func (n *Node) account(elapsed float64) {
 		if total, err := m.CPUSeconds(); err == nil {
 			m.own.cores = m.share * n.budget.cores
 			m.own.drain(total-m.cpuSeconds, elapsed)
-			used, m.cpuSeconds = used+total-m.cpuSeconds, total
+			used += total - m.cpuSeconds
+			m.cpuSeconds = total
 		}
 	}
 	covered := n.budget.drain(used, elapsed)

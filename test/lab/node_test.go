@@ -21,7 +21,8 @@ func TestProcessesOfANodeKeepToItsBudget(t *testing.T) {
 	require.NoError(t, Await(t.Context(), time.Minute, func() error {
 		own, _ := greedy.CPUSeconds()
 		usedByNeighbour, _ = neighbour.CPUSeconds()
-		if used = own + usedByNeighbour; used < work {
+		used = own + usedByNeighbour
+		if used < work {
 			return errors.New("the work is not done")
 		}
 		return nil

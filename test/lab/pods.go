@@ -26,21 +26,21 @@ type Pods struct {
 	kubernetes *Kubernetes
 	flink      *Flink
 	processes  map[types.UID]*Process
-	fault      atomic.Pointer[error]
+	lastError  atomic.Pointer[error]
 }
 
 func (k *Kubernetes) runPods(flink *Flink) *Pods {
 	p := &Pods{kubernetes: k, flink: flink, processes: map[types.UID]*Process{}}
-	p.fault.Store(new(error))
+	p.lastError.Store(new(error))
 	ctx, cancel := context.WithCancel(context.Background())
 	k.lab.onClose(cancel)
 	go func() {
 		for Sleep(ctx, 200*time.Millisecond) == nil {
 			pods, err := p.list(ctx)
 			for i := 0; i < len(pods) && err == nil; i++ {
-				err = p.tend(ctx, &pods[i])
+				err = p.sync(ctx, &pods[i])
 			}
-			p.fault.Store(&err)
+			p.lastError.Store(&err)
 		}
 	}()
 	return p
@@ -52,12 +52,12 @@ func (p *Pods) list(ctx context.Context) ([]core.Pod, error) {
 	return list.Items, err
 }
 
-// AwaitBound waits until there are just so many pods, all with a node, and returns them.
+// AwaitBound waits until there are exactly count pods, all with a node, and returns them.
 func (p *Pods) AwaitBound(ctx context.Context, count int) (pods []core.Pod, err error) {
 	err = Await(ctx, 2*time.Minute, func() (err error) {
 		pods, err = p.list(ctx)
 		if err == nil && (len(pods) != count || slices.ContainsFunc(pods, func(pod core.Pod) bool { return pod.Spec.NodeName == "" })) {
-			return errors.Join(fmt.Errorf("there are %d pods, not %d bound ones", len(pods), count), *p.fault.Load())
+			return errors.Join(fmt.Errorf("there are %d pods, not %d bound ones", len(pods), count), *p.lastError.Load())
 		}
 		return err
 	})
@@ -75,7 +75,7 @@ func NodesOf(pods []core.Pod) map[string]int {
 
 var dynamicOption = regexp.MustCompile(`-D ?([\w.-]+)='?([^\s']+)`)
 
-func (p *Pods) tend(ctx context.Context, pod *core.Pod) error {
+func (p *Pods) sync(ctx context.Context, pod *core.Pod) error {
 	process := p.processes[pod.UID]
 	if pod.DeletionTimestamp != nil {
 		if process != nil {
@@ -87,20 +87,25 @@ func (p *Pods) tend(ctx context.Context, pod *core.Pod) error {
 	if i < 0 || process != nil || p.Hold.Load() {
 		return nil
 	}
-	node, config := p.flink.lab.Nodes[i], Config{}
+	node := p.flink.lab.Nodes[i]
+	config := Config{}
 	for _, argument := range pod.Spec.Containers[0].Args {
 		for _, option := range dynamicOption.FindAllStringSubmatch(argument, -1) {
 			config[option[1]] = option[2]
 		}
 	}
 	// Pods share their node's address, so each needs ports of its own.
-	config["taskmanager.host"], config["taskmanager.bind-host"], config["taskmanager.rpc.port"] = node.Address, node.Address, "0"
+	config["taskmanager.host"] = node.Address
+	config["taskmanager.bind-host"] = node.Address
+	config["taskmanager.rpc.port"] = "0"
 	config["jobmanager.rpc.address"] = "127.0.0.1"
 	command, err := p.flink.command("org.apache.flink.kubernetes.taskmanager.KubernetesTaskExecutorRunner", config, "-Xmx600m")
 	if err != nil {
 		return err
 	}
-	if p.processes[pod.UID], err = node.start(pod.Name, 0, append([]string{"env", "_POD_NODE_ID=" + node.Name}, command...)...); err != nil {
+	command = append([]string{"env", "_POD_NODE_ID=" + node.Name}, command...)
+	p.processes[pod.UID], err = node.start(pod.Name, 0, command...)
+	if err != nil {
 		return err
 	}
 	return p.kubernetes.Call(ctx, http.MethodPatch, PodsPath+"/"+pod.Name+"/status", object{"status": object{"phase": "Running"}}, nil)

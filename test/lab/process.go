@@ -29,7 +29,8 @@ func (l *Lab) Start(name, program string, arguments ...string) (*Process, error)
 	}
 	defer log.Close()
 	command := exec.Command(program, arguments...)
-	command.Dir, command.Stdout, command.Stderr = l.Dir, log, log
+	command.Dir = l.Dir
+	command.Stdout, command.Stderr = log, log
 	command.Env = ownEnvironment()
 	// In a group of its own, a child does not hear Ctrl-C before the lab has stopped its users.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
@@ -75,7 +76,7 @@ func (p *Process) Log() string {
 func (p *Process) await(ctx context.Context, ready func() error) error {
 	err := Await(ctx, 3*time.Minute, func() error {
 		if p.hasExited() {
-			return hopeless{os.ErrProcessDone}
+			return permanentError{os.ErrProcessDone}
 		}
 		return ready()
 	})
@@ -126,7 +127,8 @@ func (p *Process) PeakBytes() (uint64, error) {
 // than 0 is an [*exec.ExitError].
 func (l *Lab) Output(ctx context.Context, environment []string, program string, arguments ...string) (string, error) {
 	command := exec.CommandContext(ctx, program, arguments...)
-	command.Dir, command.Env = l.Dir, append(ownEnvironment(), environment...)
+	command.Dir = l.Dir
+	command.Env = append(ownEnvironment(), environment...)
 	output, err := command.CombinedOutput()
 	return string(output), err
 }

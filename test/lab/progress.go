@@ -8,7 +8,8 @@ import (
 // Step prints a title, a dot for each second of the work, and then how long it took.
 func Step(title string, work func() error) error {
 	fmt.Print(title, " ")
-	began, done := time.Now(), make(chan error)
+	began := time.Now()
+	done := make(chan error)
 	go func() { done <- work() }()
 	for ticks := time.Tick(time.Second); ; {
 		select {

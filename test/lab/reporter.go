@@ -83,7 +83,8 @@ func (n *Node) serveExporter() error {
 				fmt.Fprintf(w, "node_cpu_seconds_total{cpu=\"%d\",mode=%q} %g\n", cpu, mode, seconds/float64(cpus))
 			}
 		}
-		fmt.Fprintf(w, "node_memory_MemTotal_bytes %d\nnode_memory_MemAvailable_bytes %d\n", n.Memory, max(0, n.Memory-n.usage().Node.Memory))
+		fmt.Fprintf(w, "node_memory_MemTotal_bytes %d\n", n.Memory)
+		fmt.Fprintf(w, "node_memory_MemAvailable_bytes %d\n", max(0, n.Memory-n.usage().Node.Memory))
 	})
 	if err == nil {
 		server.Start()
@@ -109,7 +110,8 @@ func (n *Node) serveKubelet() (port int, err error) {
 			return
 		}
 		at := page.At.UnixMilli()
-		fmt.Fprintf(w, "node_cpu_usage_seconds_total %g %d\nnode_memory_working_set_bytes %d %d\n", page.Node.CPUSeconds, at, page.Node.Memory, at)
+		fmt.Fprintf(w, "node_cpu_usage_seconds_total %g %d\n", page.Node.CPUSeconds, at)
+		fmt.Fprintf(w, "node_memory_working_set_bytes %d %d\n", page.Node.Memory, at)
 		for name, pod := range page.Pods {
 			labels := fmt.Sprintf("{container=%q,namespace=%q,pod=%q}", containerName, Namespace, name)
 			fmt.Fprintf(w, "container_cpu_usage_seconds_total%s %g %d\n", labels, pod.CPUSeconds, at)

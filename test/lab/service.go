@@ -49,12 +49,14 @@ var labTimes = []string{"--poll-interval", "1s", "--database-deadline", "3s"}
 func (l *Lab) newService(scheme string, flags [][]string) *Service {
 	address := FreeAddress()
 	own := []string{"serve", "--listen", address, "--data-dir", filepath.Join(l.Dir, "data-"+portOf(address))}
-	return &Service{URL: scheme + "://" + address, lab: l, rest: newRESTClient(scheme + "://" + address), arguments: slices.Concat(own, labTimes, slices.Concat(flags...))}
+	url := scheme + "://" + address
+	return &Service{URL: url, lab: l, rest: newRESTClient(url), arguments: slices.Concat(own, labTimes, slices.Concat(flags...))}
 }
 
 // Start starts the service again after it has ended, on the same address and data.
 func (s *Service) Start(ctx context.Context) (err error) {
-	if s.Process, err = s.lab.Start("slotwise", s.lab.Binary(), s.arguments...); err != nil {
+	s.Process, err = s.lab.Start("slotwise", s.lab.Binary(), s.arguments...)
+	if err != nil {
 		return err
 	}
 	s.lab.onClose(s.Stop) // Unlike a kill, this waits for Postgres.
@@ -117,7 +119,8 @@ func (s *Service) AwaitNodes(ctx context.Context, passes func(status.NodeStatus)
 // A JVM goes on compiling for a while after a job.
 func (s *Service) AwaitRest(ctx context.Context) error {
 	const restingCores = 0.045 // An idle TaskManager takes about 0.03.
-	since, neighbours := time.Now(), map[string]float64{}
+	since := time.Now()
+	neighbours := map[string]float64{}
 	for _, node := range s.lab.Nodes {
 		neighbours[node.Name] = node.neighbourCores()
 	}

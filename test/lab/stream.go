@@ -15,11 +15,12 @@ import (
 // ShortHoldSeconds is the moveHoldSeconds of the demo and the benchmark.
 const ShortHoldSeconds = 10
 
-// Tally is a stateful stream of so many events a second, which would take so long if it kept up.
+// Tally is a stateful stream at a fixed rate. It runs for the given length if it keeps up.
 func Tally(eventsPerSecond int, length time.Duration, parallelism int) JobSpec {
 	const keys = 600
 	eventsOfAKey := max(1, eventsPerSecond*int(length.Seconds())/keys)
-	return JobSpec{Class: "Tally", Arguments: []string{strconv.Itoa(eventsOfAKey), strconv.Itoa(eventsPerSecond), "0"}, Parallelism: parallelism}
+	arguments := []string{strconv.Itoa(eventsOfAKey), strconv.Itoa(eventsPerSecond), "0"}
+	return JobSpec{Class: "Tally", Arguments: arguments, Parallelism: parallelism}
 }
 
 // Skewed returns a Tally with a percentage of its events on one key.
@@ -96,5 +97,6 @@ func (s *Service) AwaitMove(ctx context.Context, job Job, passes func(record.Mov
 
 // Drain quarantines a node for an hour, and moves its jobs.
 func (s *Service) Drain(ctx context.Context, node string) error {
-	return s.Call(ctx, http.MethodPut, "/api/v1/nodes/"+node+"/quarantine", object{"reason": "maintenance", "seconds": 3600, "drain": true}, nil)
+	quarantine := object{"reason": "maintenance", "seconds": 3600, "drain": true}
+	return s.Call(ctx, http.MethodPut, "/api/v1/nodes/"+node+"/quarantine", quarantine, nil)
 }

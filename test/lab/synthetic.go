@@ -2,9 +2,10 @@ package lab
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"slotwise/test/synthetic"
 )
@@ -20,11 +21,10 @@ func (l *Lab) StartSynthetic(size synthetic.Size) (*synthetic.Fleet, error) {
 func (s *Service) PlayHooks(fleet *synthetic.Fleet, interval time.Duration) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.lab.onClose(cancel)
-	go func() {
-		for i, ticks := 0, time.Tick(interval/time.Duration(fleet.Clusters)); ctx.Err() == nil; i = (i + 1) % fleet.Clusters {
-			// A hook, too, just tries again.
-			_ = s.Call(ctx, http.MethodPost, fmt.Sprintf("/api/v1/clusters/%s/check-ins", synthetic.ClusterName(i)), synthetic.CheckIn(i), nil)
-			<-ticks
-		}
-	}()
+	next := 0
+	go wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		path := "/api/v1/clusters/" + synthetic.ClusterName(next) + "/check-ins"
+		_ = s.Call(ctx, http.MethodPost, path, synthetic.CheckIn(next), nil) // Like a real hook, it tries again next time.
+		next = (next + 1) % fleet.Clusters
+	}, interval/time.Duration(fleet.Clusters))
 }

@@ -35,7 +35,8 @@ func (s *Service) Order(ctx context.Context, request protocol.Request) (answer p
 func (l *Lab) OneSlot(id string) protocol.Request {
 	request := protocol.Request{RequestID: id, Jobs: []protocol.Job{{ID: id, Slots: 1}}}
 	for _, node := range l.Nodes {
-		request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: node.TaskManagerID(), Host: node.Address, Slots: 8, FreeSlots: 8})
+		taskManager := protocol.TaskManager{ID: node.TaskManagerID(), Host: node.Address, Slots: 8, FreeSlots: 8}
+		request.TaskManagers = append(request.TaskManagers, taskManager)
 	}
 	return request
 }
@@ -43,13 +44,13 @@ func (l *Lab) OneSlot(id string) protocol.Request {
 // StartTraffic sends requests one after the other, to each of the services in turn.
 func (l *Lab) StartTraffic(request func(id string) protocol.Request, services ...*Service) *Traffic {
 	// Far above the hook's deadline, as tests share their cores. The benchmark has the real times.
-	const patience = 2 * time.Second
+	const timeout = 2 * time.Second
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	t := &Traffic{stop: func() { cancel(); running.Wait() }}
 	running.Go(func() {
 		for i := 0; Sleep(ctx, 20*time.Millisecond) == nil; i++ {
-			limited, cancel := context.WithTimeout(context.Background(), patience)
+			limited, cancel := context.WithTimeout(context.Background(), timeout)
 			call := Call{Request: request(fmt.Sprint("request-", i))}
 			call.Answer, call.Err = services[i%len(services)].Order(limited, call.Request)
 			cancel()
@@ -65,9 +66,9 @@ func (l *Lab) StartTraffic(request func(id string) protocol.Request, services ..
 // Await waits for five calls in a row, from now on, that pass the check.
 func (t *Traffic) Await(ctx context.Context, passes func(Call) bool) error {
 	const inARow = 5
-	before := len(t.sofar())
+	before := len(t.callsSoFar())
 	return Await(ctx, 2*time.Minute, func() error {
-		calls := t.sofar()[before:]
+		calls := t.callsSoFar()[before:]
 		if len(calls) < inARow || slices.ContainsFunc(calls[len(calls)-inARow:], func(call Call) bool { return !passes(call) }) {
 			return fmt.Errorf("the last calls are %+v", calls[max(0, len(calls)-inARow):])
 		}
@@ -78,10 +79,10 @@ func (t *Traffic) Await(ctx context.Context, passes func(Call) bool) error {
 // Stop returns all calls.
 func (t *Traffic) Stop() []Call {
 	t.stop()
-	return t.sofar()
+	return t.callsSoFar()
 }
 
-func (t *Traffic) sofar() []Call {
+func (t *Traffic) callsSoFar() []Call {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	return t.calls

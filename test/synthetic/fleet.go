@@ -21,7 +21,7 @@ const MarkupName = "<img src=x onerror=alert(1)>"
 // Each cluster runs one job, with a slot on each of its TaskManagers.
 const slotsOfATaskManager = 4
 
-// Size has as many TaskManagers in each cluster.
+// Size counts the whole fleet. The TaskManagers are shared evenly among the clusters.
 type Size struct{ Nodes, Clusters, TaskManagers, OtherPods int }
 
 // Fleet serves until it is closed.
@@ -35,7 +35,8 @@ type Fleet struct {
 // Start writes the fleet's kubeconfig into a directory.
 func Start(dir string, size Size) (*Fleet, error) {
 	f := &Fleet{Size: size, began: time.Now(), kubeconfig: filepath.Join(dir, "synthetic.kubeconfig")}
-	f.kubernetes, f.flink = httptest.NewServer(f.kubernetesRoutes()), httptest.NewServer(f.flinkRoutes())
+	f.kubernetes = httptest.NewServer(f.kubernetesRoutes())
+	f.flink = httptest.NewServer(f.flinkRoutes())
 	return f, clientcmd.WriteToFile(kubeconfig.Config{
 		Clusters:       map[string]*kubeconfig.Cluster{"synthetic": {Server: f.kubernetes.URL}},
 		Contexts:       map[string]*kubeconfig.Context{"synthetic": {Cluster: "synthetic"}},
@@ -67,12 +68,13 @@ func nodeName(node int) string { return fmt.Sprintf("node-%04d", node) }
 func jobID(cluster int) string { return fmt.Sprintf("%032x", cluster+1) }
 func coresOf(node int) float64 { return float64(int(8) << (node % 3)) }
 
-// holdsItsJobBack is true of the first node of each of two clusters.
+// holdsItsJobBack is true of the first node of each of the first two clusters. Those nodes are hot, and slow their jobs.
 func (f *Fleet) holdsItsJobBack(node int) bool { return node == 0 || node == f.perCluster() }
 
 func (f *Fleet) loadOf(node int) (cpu, memory float64) {
 	spread := func(step float64) float64 { return math.Mod(float64(node)*step, 1) }
-	if cpu = 0.16 + 0.6*spread(0.618) + 0.07*math.Sin(time.Since(f.began).Seconds()/20+float64(node)); f.holdsItsJobBack(node) || node%97 == 0 {
+	cpu = 0.16 + 0.6*spread(0.618) + 0.07*math.Sin(time.Since(f.began).Seconds()/20+float64(node))
+	if f.holdsItsJobBack(node) || node%97 == 0 {
 		cpu = 0.97
 	}
 	return cpu, 0.1 + 0.8*spread(0.414)
@@ -80,7 +82,7 @@ func (f *Fleet) loadOf(node int) (cpu, memory float64) {
 
 func (f *Fleet) perCluster() int { return f.TaskManagers / f.Clusters }
 
-// A pod's number is also its TaskManager's, if it is below their count.
+// Pods are numbered with the TaskManagers first, and then all other pods.
 func (f *Fleet) podName(pod int) string {
 	if pod >= f.TaskManagers {
 		return fmt.Sprintf("storefront-7d9c6b5f48-%06d", pod)
@@ -96,7 +98,9 @@ func (f *Fleet) Request(cluster int, requestID string, slots int) protocol.Reque
 	request := protocol.Request{RequestID: requestID, LoadBalanceMode: "NONE"}
 	for i := range f.perCluster() {
 		pod := cluster*f.perCluster() + i
-		request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: f.podName(pod), Host: podIP(pod), Slots: slotsOfATaskManager, FreeSlots: slotsOfATaskManager - 1})
+		request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{
+			ID: f.podName(pod), Host: podIP(pod), Slots: slotsOfATaskManager, FreeSlots: slotsOfATaskManager - 1,
+		})
 	}
 	for slot := range slots {
 		job.FlinkOrder = append(job.FlinkOrder, request.TaskManagers[slot/(slotsOfATaskManager-1)].ID)

@@ -10,13 +10,19 @@ import (
 
 // The fields are those of Flink 2's replies.
 const (
-	taskManagerJSON = `{"id":%q,"path":"pekko.tcp://flink@%s:6122/user/rpc/taskmanager_0","dataPort":33287,"jmxPort":-1,"timeSinceLastHeartbeat":1798216486238,"slotsNumber":%d,"freeSlots":%d,` +
-		`"totalResource":` + resourcesJSON + `,"freeResource":` + resourcesJSON + `,"hardware":{"cpuCores":2,"physicalMemory":25273536512,"freeMemory":405471232,"managedMemory":16777216},` +
-		`"memoryConfiguration":{"frameworkHeap":134217728,"taskHeap":134217728,"frameworkOffHeap":134217728,"taskOffHeap":0,"networkMemory":33554432,"managedMemory":16777216,` +
+	taskManagerJSON = `{"id":%q,"path":"pekko.tcp://flink@%s:6122/user/rpc/taskmanager_0","dataPort":33287,"jmxPort":-1,` +
+		`"timeSinceLastHeartbeat":1798216486238,"slotsNumber":%d,"freeSlots":%d,` +
+		`"totalResource":` + resourcesJSON + `,"freeResource":` + resourcesJSON + `,` +
+		`"hardware":{"cpuCores":2,"physicalMemory":25273536512,"freeMemory":405471232,"managedMemory":16777216},` +
+		`"memoryConfiguration":{"frameworkHeap":134217728,"taskHeap":134217728,"frameworkOffHeap":134217728,"taskOffHeap":0,` +
+		`"networkMemory":33554432,"managedMemory":16777216,` +
 		`"jvmMetaspace":268435456,"jvmOverhead":201326592,"totalFlinkMemory":452984832,"totalProcessMemory":922746880}},`
-	resourcesJSON = `{"cpuCores":1.0,"taskHeapMemory":128,"taskOffHeapMemory":0,"managedMemory":16,"networkMemory":32,"extendedResources":{}}`
-	subtaskJSON   = `{"subtask":%d,"status":"RUNNING","attempt":0,"endpoint":"taskmanager:39933","start-time":1798216463338,"end-time":-1,"duration":25503,"metrics":{"read-bytes":24784,` +
-		`"read-bytes-complete":true,"write-bytes":0,"write-bytes-complete":true,"read-records":%d,"read-records-complete":true,"write-records":%[2]d,"write-records-complete":true,` +
+	resourcesJSON = `{"cpuCores":1.0,"taskHeapMemory":128,"taskOffHeapMemory":0,"managedMemory":16,"networkMemory":32,` +
+		`"extendedResources":{}}`
+	subtaskJSON = `{"subtask":%d,"status":"RUNNING","attempt":0,"endpoint":"taskmanager:39933",` +
+		`"start-time":1798216463338,"end-time":-1,"duration":25503,` +
+		`"metrics":{"read-bytes":24784,"read-bytes-complete":true,"write-bytes":0,"write-bytes-complete":true,` +
+		`"read-records":%d,"read-records-complete":true,"write-records":%[2]d,"write-records-complete":true,` +
 		`"accumulated-backpressured-time":0,"accumulated-idle-time":%d,"accumulated-busy-time":%d.0},"taskmanager-id":%q,` +
 		`"status-duration":{"INITIALIZING":928,"DEPLOYING":1540,"CREATED":124,"SCHEDULED":95,"RUNNING":23035},"start_time":1798216463338},`
 	graphJSON = `{"vertices":[{"id":"a","name":"Source","status":"RUNNING"},{"id":"b","name":"Enrich","status":"RUNNING"}],` +
@@ -52,7 +58,8 @@ func (f *Fleet) flinkRoutes() http.Handler {
 	})
 	route("/taskmanagers/{id}/metrics", func(out *bytes.Buffer, _ int, _ *http.Request) { out.WriteString(`[{"value":"0.25"}]`) })
 	route("/jobs/overview", func(out *bytes.Buffer, cluster int, _ *http.Request) {
-		fmt.Fprintf(out, `{"jobs":[{"jid":%q,"name":%q,"state":"RUNNING","tasks":{"total":%d,"running":%[3]d}}]}`, jobID(cluster), jobName(cluster), 2*f.perCluster())
+		fmt.Fprintf(out, `{"jobs":[{"jid":%q,"name":%q,"state":"RUNNING","tasks":{"total":%d,"running":%[3]d}}]}`,
+			jobID(cluster), jobName(cluster), 2*f.perCluster())
 	})
 	route("/jobs/{job}", func(out *bytes.Buffer, _ int, _ *http.Request) { out.WriteString(graphJSON) })
 	route("/jobs/{job}/vertices/{vertex}", func(out *bytes.Buffer, cluster int, r *http.Request) {

@@ -34,7 +34,9 @@ func (f *Fleet) kubernetesRoutes() http.Handler {
 			}
 		})
 	}
-	route("/api/v1/services", core.SchemeGroupVersion.WithKind("ServiceList"), func(*http.Request) runtime.Object { return &core.ServiceList{} })
+	route("/api/v1/services", core.SchemeGroupVersion.WithKind("ServiceList"), func(*http.Request) runtime.Object {
+		return &core.ServiceList{}
+	})
 	route("/api/v1/nodes", core.SchemeGroupVersion.WithKind("NodeList"), func(r *http.Request) runtime.Object {
 		items, position := page(r, f.Nodes, node)
 		return &core.NodeList{ListMeta: position, Items: items}
@@ -43,11 +45,12 @@ func (f *Fleet) kubernetesRoutes() http.Handler {
 		items, position := page(r, f.TaskManagers+f.OtherPods, f.pod)
 		return &core.PodList{ListMeta: position, Items: items}
 	})
-	route("/apis/metrics.k8s.io/v1beta1/nodes", metrics.SchemeGroupVersion.WithKind("NodeMetricsList"), func(r *http.Request) runtime.Object {
+	const metricsAPI = "/apis/metrics.k8s.io/v1beta1"
+	route(metricsAPI+"/nodes", metrics.SchemeGroupVersion.WithKind("NodeMetricsList"), func(r *http.Request) runtime.Object {
 		items, _ := page(r, f.Nodes, f.nodeUsage)
 		return &metrics.NodeMetricsList{Items: items}
 	})
-	route("/apis/metrics.k8s.io/v1beta1/pods", metrics.SchemeGroupVersion.WithKind("PodMetricsList"), func(r *http.Request) runtime.Object {
+	route(metricsAPI+"/pods", metrics.SchemeGroupVersion.WithKind("PodMetricsList"), func(r *http.Request) runtime.Object {
 		count := f.TaskManagers + f.OtherPods
 		if r.FormValue("labelSelector") == "component=taskmanager" {
 			count = f.TaskManagers
@@ -62,8 +65,10 @@ func (f *Fleet) kubernetesRoutes() http.Handler {
 func page[T any](r *http.Request, count int, item func(int) T) (items []T, position meta.ListMeta) {
 	from, _ := strconv.Atoi(r.FormValue("continue"))
 	limit, _ := strconv.Atoi(r.FormValue("limit"))
-	if position.ResourceVersion = "1"; limit > 0 && from+limit < count && r.FormValue("resourceVersion") != "0" {
-		count, position.Continue = from+limit, strconv.Itoa(from+limit)
+	position.ResourceVersion = "1"
+	if limit > 0 && from+limit < count && r.FormValue("resourceVersion") != "0" {
+		count = from + limit
+		position.Continue = strconv.Itoa(from + limit)
 	}
 	for i := from; i < count; i++ {
 		items = append(items, item(i))
@@ -72,7 +77,10 @@ func page[T any](r *http.Request, count int, item func(int) T) (items []T, posit
 }
 
 func resources(cores, gibibytes float64) core.ResourceList {
-	return core.ResourceList{"cpu": *resource.NewMilliQuantity(int64(1000*cores), resource.DecimalSI), "memory": *resource.NewQuantity(int64(gibibytes*(1<<30)), resource.BinarySI)}
+	return core.ResourceList{
+		"cpu":    *resource.NewMilliQuantity(int64(1000*cores), resource.DecimalSI),
+		"memory": *resource.NewQuantity(int64(gibibytes*(1<<30)), resource.BinarySI),
+	}
 }
 
 func nodeMeta(i int) meta.ObjectMeta {
@@ -93,15 +101,19 @@ func node(i int) core.Node {
 func (f *Fleet) podMeta(i int) meta.ObjectMeta {
 	labels := map[string]string{"app": "storefront", "pod-template-hash": "7d9c6b5f48"}
 	if i < f.TaskManagers {
-		labels = map[string]string{"app": ClusterName(i / f.perCluster()), "component": "taskmanager", "type": "flink-standalone-kubernetes"}
+		labels = map[string]string{
+			"app": ClusterName(i / f.perCluster()), "component": "taskmanager", "type": "flink-standalone-kubernetes",
+		}
 	}
 	return meta.ObjectMeta{Name: f.podName(i), Namespace: fmt.Sprint("team-", i/500), ResourceVersion: "1", Labels: labels}
 }
 
 func (f *Fleet) pod(i int) core.Pod {
 	pod := core.Pod{ObjectMeta: f.podMeta(i), Status: core.PodStatus{Phase: core.PodRunning, PodIP: podIP(i)}, Spec: core.PodSpec{
-		NodeName:   nodeName(i % f.Nodes),
-		Containers: []core.Container{{Name: "main", Image: "flink", Resources: core.ResourceRequirements{Requests: resources(0.25, 1), Limits: resources(4, 2)}}},
+		NodeName: nodeName(i % f.Nodes),
+		Containers: []core.Container{{
+			Name: "main", Image: "flink", Resources: core.ResourceRequirements{Requests: resources(0.25, 1), Limits: resources(4, 2)},
+		}},
 	}}
 	// This stands for the 4 KB of a real pod's environment, volumes, conditions and managed fields.
 	pod.Annotations = map[string]string{"rest": strings.Repeat("x", 4000)}
@@ -110,7 +122,10 @@ func (f *Fleet) pod(i int) core.Pod {
 
 func (f *Fleet) nodeUsage(i int) metrics.NodeMetrics {
 	cpu, memory := f.loadOf(i)
-	return metrics.NodeMetrics{ObjectMeta: nodeMeta(i), Timestamp: meta.Now(), Window: meta.Duration{Duration: 15 * time.Second}, Usage: resources(cpu*coresOf(i), memory*64)}
+	return metrics.NodeMetrics{
+		ObjectMeta: nodeMeta(i), Timestamp: meta.Now(), Window: meta.Duration{Duration: 15 * time.Second},
+		Usage: resources(cpu*coresOf(i), memory*64),
+	}
 }
 
 func (f *Fleet) podUsage(i int) metrics.PodMetrics {

@@ -18,7 +18,8 @@ import (
 func awaitStragglers(t *testing.T, service *lab.Service, job lab.Job, reached func([]record.Straggler) bool) (found []record.Straggler) {
 	t.Helper()
 	require.NoError(t, lab.Await(t.Context(), time.Minute, func() (err error) {
-		if found, err = service.Stragglers(t.Context(), job); err == nil && !reached(found) {
+		found, err = service.Stragglers(t.Context(), job)
+		if err == nil && !reached(found) {
 			return fmt.Errorf("the verdicts are %+v", found)
 		}
 		return err
@@ -35,13 +36,18 @@ func TestBatchJobsOnRealFlink(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			l, flink, service, config := startEqualNodes(t, version)
 			// Flink's own detector keeps its minute, so any backup within that time is ours.
-			config["execution.batch.speculative.enabled"], config["execution.batch.speculative.block-slow-node-duration"] = "true", "1 s"
+			config["execution.batch.speculative.enabled"] = "true"
+			config["execution.batch.speculative.block-slow-node-duration"] = "1 s"
 			config["heartbeat.timeout"] = "1 min"
 			require.NoError(t, flink.StartJobManager(t.Context(), config))
 			require.NoError(t, flink.WarmUp(t.Context(), lab.Grep(3000, 1, 0), 1))
-			require.NoError(t, service.Set(t.Context(), map[string]any{"mode": "apply", "backups": true, "backupMinAgeSeconds": 2, "slotCpu": 0.01, "learnSlotCpu": false}))
+			require.NoError(t, service.Set(t.Context(), map[string]any{
+				"mode": "apply", "backups": true, "backupMinAgeSeconds": 2, "slotCpu": 0.01, "learnSlotCpu": false,
+			}))
 
-			t.Run("a task on a throttled node gets a backup on the best node, which wins", func(t *testing.T) { testBackup(t, l, flink, service) })
+			t.Run("a task on a throttled node gets a backup on the best node, which wins", func(t *testing.T) {
+				testBackup(t, l, flink, service)
+			})
 			t.Run("the cap holds", func(t *testing.T) { testCap(t, l, flink, service) })
 			t.Run("a task that is late from skew gets no backup", func(t *testing.T) { testSkew(t, flink, service) })
 			require.NoError(t, service.Set(t.Context(), map[string]any{"backups": false, "gate": "withhold", "gateThreshold": 0.8}))
@@ -51,7 +57,9 @@ func TestBatchJobsOnRealFlink(t *testing.T) {
 }
 
 // runThrottled starts a job with so many tasks on each node, and then all but stops node c.
-func runThrottled(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service, tasksOnANode int, meanwhile func(lab.Job)) (result lab.Result) {
+func runThrottled(
+	t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service, tasksOnANode int, meanwhile func(lab.Job),
+) (result lab.Result) {
 	ctx := t.Context()
 	require.NoError(t, service.Set(ctx, map[string]any{"mode": "off"}))
 	job, err := flink.Submit(ctx, lab.Grep(20_000, 0, 3*tasksOnANode))
@@ -98,7 +106,8 @@ func testCap(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service) {
 		awaitStragglers(t, service, job, func(all []record.Straggler) bool {
 			open := countOf(all, func(one record.Straggler) bool { return one.Backup.IsOpen() })
 			require.LessOrEqual(t, open, twentyPercentOfTwelve)
-			return open == twentyPercentOfTwelve && slices.ContainsFunc(all, func(one record.Straggler) bool { return one.Finding == record.Capped })
+			return open == twentyPercentOfTwelve &&
+				slices.ContainsFunc(all, func(one record.Straggler) bool { return one.Finding == record.Capped })
 		})
 	})
 }

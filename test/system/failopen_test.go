@@ -29,7 +29,8 @@ func TestJobsStartWhateverTheServiceDoes(t *testing.T) {
 		placement, err := flink.Place(t.Context(), 6)
 		require.NoError(t, err)
 		requirePacked(t, placement)
-		lines := regexp.MustCompile(`kept Flink's placement after (\d+) ms: (.*)`).FindAllStringSubmatch(flink.JobManager.Log()[before:], -1)
+		keptPlacement := regexp.MustCompile(`kept Flink's placement after (\d+) ms: (.*)`)
+		lines := keptPlacement.FindAllStringSubmatch(flink.JobManager.Log()[before:], -1)
 		require.Len(t, lines, 1)
 		t.Log(lines[0][0])
 		// On a busy machine even a quick fault can miss the deadline.

@@ -102,7 +102,9 @@ func TestOrderingsGoOnWithoutPostgres(t *testing.T) {
 		"frozen":  {func() error { return postgres.Signal(syscall.SIGSTOP) }, func() error { return postgres.Signal(syscall.SIGCONT) }},
 		"out of connections": {
 			func() error {
-				return errors.Join(postgres.Exec(ctx, "ALTER ROLE service CONNECTION LIMIT 0"), postgres.Exec(ctx, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'service'"))
+				return errors.Join(
+					postgres.Exec(ctx, "ALTER ROLE service CONNECTION LIMIT 0"),
+					postgres.Exec(ctx, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'service'"))
 			},
 			func() error { return postgres.Exec(ctx, "ALTER ROLE service CONNECTION LIMIT -1") },
 		},
@@ -120,7 +122,7 @@ func TestOrderingsGoOnWithoutPostgres(t *testing.T) {
 		})
 	}
 	calls := traffic.Stop()
-	service.Stop() // It stores what a last hiccup may have queued.
+	service.Stop() // On its way out it stores any decisions that are still queued.
 	require.NoError(t, service.Start(ctx))
 	for _, d := range requireStored(t, service, calls) {
 		require.Equal(t, "headroom", d.Policy)
@@ -129,13 +131,16 @@ func TestOrderingsGoOnWithoutPostgres(t *testing.T) {
 
 func TestAHungJobManagerDelaysNoOtherPoll(t *testing.T) {
 	t.Parallel()
-	ctx, l := t.Context(), lab.ForTest(t)
-	flags, clusters := []string{"--poll-timeout", "10m"}, map[string]*lab.Flink{}
+	ctx := t.Context()
+	l := lab.ForTest(t)
+	flags := []string{"--poll-timeout", "10m"}
+	clusters := map[string]*lab.Flink{}
 	for _, name := range []string{"hung", "well"} {
 		flink, err := l.NewFlink(lab.NewestFlink)
 		require.NoError(t, err)
 		require.NoError(t, flink.StartJobManager(ctx, nil))
-		flags, clusters[name] = append(flags, "--flink", name+"="+flink.URL), flink
+		flags = append(flags, "--flink", name+"="+flink.URL)
+		clusters[name] = flink
 	}
 	_, err := l.AddNode(lab.NodeSpec{Name: "a", Cores: 1})
 	require.NoError(t, err)
@@ -148,7 +153,8 @@ func TestAHungJobManagerDelaysNoOtherPoll(t *testing.T) {
 			require.NoError(t, lab.Await(ctx, time.Minute, func() error {
 				var list struct{ Sources []fleet.SourceStatus }
 				require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/sources", nil, &list))
-				if !slices.ContainsFunc(list.Sources, func(s fleet.SourceStatus) bool { return s.Name == name && s.SucceededAt.After(since) }) {
+				isPolled := func(s fleet.SourceStatus) bool { return s.Name == name && s.SucceededAt.After(since) }
+				if !slices.ContainsFunc(list.Sources, isPolled) {
 					return fmt.Errorf("the sources are %+v", list.Sources)
 				}
 				return nil

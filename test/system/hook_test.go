@@ -25,7 +25,11 @@ func flinkVersions() []string {
 // unequalNodes give fsace the weights 1:3:2 at δ = 0, whatever else the machine is doing.
 func unequalNodes() []lab.NodeSpec {
 	const tebibyte = 1 << 40
-	return []lab.NodeSpec{{Name: "a", Cores: 2, Memory: tebibyte}, {Name: "b", Cores: 2, Memory: 3 * tebibyte}, {Name: "c", Cores: 2, Memory: 2 * tebibyte}}
+	return []lab.NodeSpec{
+		{Name: "a", Cores: 2, Memory: tebibyte},
+		{Name: "b", Cores: 2, Memory: 3 * tebibyte},
+		{Name: "c", Cores: 2, Memory: 2 * tebibyte},
+	}
 }
 
 func startUnequalNodes(t *testing.T, version string) (*lab.Flink, *lab.Service) {
@@ -104,7 +108,8 @@ func TestHookPlacesSlotsOnRealFlink(t *testing.T) {
 				require.NoError(t, service.Set(t.Context(), map[string]any{"mode": "apply"}))
 			})
 			t.Run("adaptive scheduler", func(t *testing.T) {
-				config["jobmanager.scheduler"], config["slotwise.cluster"] = "adaptive", "adaptive"
+				config["jobmanager.scheduler"] = "adaptive"
+				config["slotwise.cluster"] = "adaptive"
 				require.NoError(t, flink.StartJobManager(t.Context(), config))
 				requireRunByScore(t, flink, service, "STREAMING")
 			})
@@ -116,8 +121,10 @@ func TestFlinksConfigKeepsTheHookOut(t *testing.T) {
 	t.Parallel()
 	flink, service := startUnequalNodes(t, lab.NewestFlink)
 	for name, test := range map[string]struct{ key, value, log string }{
-		"switched off":                 {"slotwise.enabled", "false", "Slotwise is off, as slotwise.enabled is false"},
-		"field case 10: MIN_RESOURCES": {"taskmanager.load-balance.mode", "MIN_RESOURCES", "taskmanager.load-balance.mode is MIN_RESOURCES"},
+		"when it is switched off": {"slotwise.enabled", "false", "Slotwise is off, as slotwise.enabled is false"},
+		"when Flink places by MIN_RESOURCES": {
+			"taskmanager.load-balance.mode", "MIN_RESOURCES", "taskmanager.load-balance.mode is MIN_RESOURCES",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := service.HookConfig()

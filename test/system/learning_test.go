@@ -45,7 +45,9 @@ func TestWhatIsMeasuredOfJobsAndNodesIsUsed(t *testing.T) {
 	require.Contains(t, slotwise("simulate", "--history", lab.Cluster, "--recorded-jobs"), "Recommended δ")
 
 	slotwise("calibrate", "--node", "small", "--runs", "1")
-	require.NoError(t, service.AwaitNodes(ctx, func(node status.NodeStatus) bool { return (node.BenchmarkSeconds > 0) == (node.Name == "small") }))
+	require.NoError(t, service.AwaitNodes(ctx, func(node status.NodeStatus) bool {
+		return (node.BenchmarkSeconds > 0) == (node.Name == "small")
+	}))
 
 	require.NoError(t, l.Unthrottled(func() error {
 		_, err := flink.Run(ctx, lab.JobSpec{Class: "Sort", Arguments: []string{"10000"}, Parallelism: 3})

@@ -31,7 +31,8 @@ func startEqualNodes(t *testing.T, version string) (*lab.Lab, *lab.Flink, *lab.S
 func startStream(t *testing.T, l *lab.Lab, flink *lab.Flink, spec lab.JobSpec) (job lab.Job, placed lab.Placement) {
 	t.Helper()
 	require.NoError(t, l.Unthrottled(func() (err error) {
-		if job, err = flink.Submit(t.Context(), spec); err == nil {
+		job, err = flink.Submit(t.Context(), spec)
+		if err == nil {
 			placed, err = job.AwaitRunning(t.Context())
 		}
 		return err
@@ -80,7 +81,9 @@ func TestAStatefulJobMovesOffANoisyNeighbourOnce(t *testing.T) {
 			neighbour, err := l.Nodes[2].StartNeighbour(0.85)
 			require.NoError(t, err)
 			awaitMove(t, service, fragile, blockedBy("takes no checkpoints"))
-			move := awaitMove(t, service, stateful, func(move record.Move) bool { return move.State == record.MoveChecking || hasEnded(move) })
+			move := awaitMove(t, service, stateful, func(move record.Move) bool {
+				return move.State == record.MoveChecking || hasEnded(move)
+			})
 			t.Logf("%+v\n%+v", move, move.Diagnosis.Evidence)
 			require.Equal(t, record.MoveChecking, move.State, move.Reason)
 			require.Equal(t, "c", move.From)
@@ -106,7 +109,8 @@ func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
 	require.NoError(t, flink.StartJobManager(ctx, config))
 	stream := lab.Tally(20, 10*time.Minute, 3).WithCheckpoints()
 	oneAttempt := lab.Tally(20, 10*time.Minute, 3).WithCheckpoints()
-	oneAttempt.Config["restart-strategy.type"], oneAttempt.Config["restart-strategy.fixed-delay.attempts"] = "fixed-delay", "1"
+	oneAttempt.Config["restart-strategy.type"] = "fixed-delay"
+	oneAttempt.Config["restart-strategy.fixed-delay.attempts"] = "1"
 	moving, _ := startStream(t, l, flink, stream)
 	staying, _ := startStream(t, l, flink, oneAttempt)
 	optedOut := lab.Tally(20, 10*time.Minute, 3).WithCheckpoints()
@@ -115,7 +119,7 @@ func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
 	skewed, _ := startStream(t, l, flink, lab.Tally(1000, 10*time.Minute, 3).Skewed(75))
 	require.NoError(t, service.Set(ctx, map[string]any{"mode": "apply"}))
 
-	t.Run("field case 15: ten times the data is reported as skew", func(t *testing.T) {
+	t.Run("a subtask with most of the data is reported as skew", func(t *testing.T) {
 		require.NoError(t, lab.Await(ctx, time.Minute, func() error {
 			var cluster status.ClusterStatus
 			require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/clusters/"+lab.Cluster, nil, &cluster))

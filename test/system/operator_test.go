@@ -32,7 +32,8 @@ type console struct {
 }
 
 func startConsole(t *testing.T) *console {
-	ctx, c := t.Context(), &console{lab: lab.ForTest(t)}
+	ctx := t.Context()
+	c := &console{lab: lab.ForTest(t)}
 	fleet, err := c.lab.StartSynthetic(synthetic.Size{Nodes: 120, Clusters: 2, TaskManagers: 8})
 	require.NoError(t, err)
 	c.credentials, err = c.lab.NewCredentials()
@@ -45,7 +46,8 @@ func startConsole(t *testing.T) *console {
 		var answer protocol.Answer
 		path := "/api/v1/clusters/" + synthetic.ClusterName(i)
 		require.NoError(t, c.service.Call(ctx, http.MethodPost, path+"/orderings", fleet.Request(i, "first", 6), &answer))
-		require.NoError(t, c.service.Call(ctx, http.MethodPost, path+"/outcomes", protocol.Outcome{RequestID: "first", Applied: true}, nil))
+		outcome := protocol.Outcome{RequestID: "first", Applied: true}
+		require.NoError(t, c.service.Call(ctx, http.MethodPost, path+"/outcomes", outcome, nil))
 		c.decisions = append(c.decisions, answer.DecisionID)
 	}
 	return c
@@ -71,7 +73,10 @@ func TestWhatOperatorsSeeAndDo(t *testing.T) {
 	c := startConsole(t)
 	t.Run("the CLI", c.testCLI)
 	t.Run("the web UI", func(t *testing.T) {
-		environment := []string{"CHROMIUM=" + testprogram.Find(t, "chromium"), "UI_URL=" + c.service.URL, "UI_ADMIN=" + c.credentials.Admin, "UI_VIEWER=" + c.credentials.Viewer}
+		environment := []string{
+			"CHROMIUM=" + testprogram.Find(t, "chromium"),
+			"UI_URL=" + c.service.URL, "UI_ADMIN=" + c.credentials.Admin, "UI_VIEWER=" + c.credentials.Viewer,
+		}
 		c.awaitProposal(t, 0)
 		output, err := c.lab.Output(t.Context(), environment, "node", "--test", "--test-reporter=spec", c.lab.Path("web/test/ui.test.js"))
 		require.NoError(t, err, output)
@@ -94,8 +99,10 @@ func TestWhatOperatorsSeeAndDo(t *testing.T) {
 	t.Run("schemathesis gets no 5xx", func(t *testing.T) {
 		for _, parameters := range []string{"", "cluster = 'flink-001'\nnode = 'node-0005'\nid = '" + c.decisions[0] + "'"} {
 			require.NoError(t, os.WriteFile(c.lab.Dir+"/schemathesis.toml", []byte("[parameters]\n"+parameters), 0o600))
-			output, err := c.lab.Output(t.Context(), nil, "schemathesis", "run", c.service.URL+"/openapi.json", "--checks=not_a_server_error", "--phases=coverage,fuzzing", "--seed=1",
-				"--max-examples="+cmp.Or(os.Getenv("EXAMPLES"), "15"), "--suppress-health-check=all", "--tls-verify="+c.credentials.CAFile(), "--header=Authorization: Bearer "+c.credentials.Admin)
+			output, err := c.lab.Output(t.Context(), nil, "schemathesis", "run", c.service.URL+"/openapi.json",
+				"--checks=not_a_server_error", "--phases=coverage,fuzzing", "--seed=1",
+				"--max-examples="+cmp.Or(os.Getenv("EXAMPLES"), "15"), "--suppress-health-check=all",
+				"--tls-verify="+c.credentials.CAFile(), "--header=Authorization: Bearer "+c.credentials.Admin)
 			require.NoError(t, err, output)
 			t.Log(output[max(0, len(output)-400):])
 		}
@@ -103,11 +110,14 @@ func TestWhatOperatorsSeeAndDo(t *testing.T) {
 }
 
 func (c *console) testCLI(t *testing.T) {
-	environment := []string{"SLOTWISE_SERVER=" + c.service.URL, "SLOTWISE_TOKEN=" + c.credentials.Admin, "SLOTWISE_CA_FILE=" + c.credentials.CAFile()}
+	environment := []string{
+		"SLOTWISE_SERVER=" + c.service.URL, "SLOTWISE_TOKEN=" + c.credentials.Admin, "SLOTWISE_CA_FILE=" + c.credentials.CAFile(),
+	}
 	run := func(line string, wantedStatus int, pattern string) string {
 		t.Helper()
 		output, err := c.lab.Output(t.Context(), environment, c.lab.Binary(), strings.Fields(line)...)
-		status, exit := 0, new(exec.ExitError)
+		status := 0
+		exit := new(exec.ExitError)
 		if errors.As(err, &exit) {
 			status = exit.ExitCode()
 		}
@@ -147,7 +157,9 @@ func (c *console) testCLI(t *testing.T) {
 	} {
 		run(step.line, step.status, step.pattern)
 	}
-	for _, line := range []string{"nodes", "clusters", "decisions", "moves", "doctor", "settings get", "settings get policy", "explain " + c.decisions[0]} {
+	for _, line := range []string{
+		"nodes", "clusters", "decisions", "moves", "doctor", "settings get", "settings get policy", "explain " + c.decisions[0],
+	} {
 		require.True(t, json.Valid([]byte(run(line+" --json", 0, ""))), line)
 	}
 	move := c.awaitProposal(t, 1)

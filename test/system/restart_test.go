@@ -14,7 +14,9 @@ import (
 // papersNodes have the weights 3:1:2.
 func papersNodes() []lab.NodeSpec {
 	return []lab.NodeSpec{
-		{Name: "s1", Cores: 1.5, Memory: 3<<30 + lab.SystemMemory}, {Name: "s2", Cores: 0.5, Memory: 1<<30 + lab.SystemMemory}, {Name: "s3", Cores: 1, Memory: 2<<30 + lab.SystemMemory},
+		{Name: "s1", Cores: 1.5, Memory: 3<<30 + lab.SystemMemory},
+		{Name: "s2", Cores: 0.5, Memory: 1<<30 + lab.SystemMemory},
+		{Name: "s3", Cores: 1, Memory: 2<<30 + lab.SystemMemory},
 	}
 }
 

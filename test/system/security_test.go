@@ -15,13 +15,16 @@ import (
 
 func TestTheHookFollowsRenewedCredentialsAndNothingShowsThem(t *testing.T) {
 	t.Parallel()
-	ctx, l := t.Context(), lab.ForTest(t, unequalNodes()...)
+	ctx := t.Context()
+	l := lab.ForTest(t, unequalNodes()...)
 	first, err := l.NewCredentials()
 	require.NoError(t, err)
 	flink, err := l.NewFlink(lab.NewestFlink)
 	require.NoError(t, err)
 	const password = "flinks-own-password"
-	service, err := first.StartSecureService(ctx, l.ExporterFlags(), []string{"--log-level", "debug", "--log-format", "json", "--flink", "lab=http://user:" + password + "@" + flink.URL[len("http://"):]})
+	flinkWithPassword := "lab=http://user:" + password + "@" + flink.URL[len("http://"):]
+	flags := []string{"--log-level", "debug", "--log-format", "json", "--flink", flinkWithPassword}
+	service, err := first.StartSecureService(ctx, l.ExporterFlags(), flags)
 	require.NoError(t, err)
 	require.NoError(t, service.Set(ctx, map[string]any{"delta": 0, "slotCpu": 0.001}))
 	config := service.HookConfig()
@@ -36,7 +39,8 @@ func TestTheHookFollowsRenewedCredentialsAndNothingShowsThem(t *testing.T) {
 	requireRunByScore(t, flink, service, "STREAMING")
 
 	cli := func(token string, arguments ...string) (string, error) {
-		return l.Output(ctx, []string{"SLOTWISE_TOKEN=" + token}, l.Binary(), append(arguments, "--server", service.URL, "--ca-file", second.CAFile())...)
+		arguments = append(arguments, "--server", service.URL, "--ca-file", second.CAFile())
+		return l.Output(ctx, []string{"SLOTWISE_TOKEN=" + token}, l.Binary(), arguments...)
 	}
 	_, err = cli(first.Admin, "nodes")
 	require.EqualError(t, err, "exit status 5")
