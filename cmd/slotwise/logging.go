@@ -20,7 +20,8 @@ func (o logOptions) logger(out io.Writer) (*slog.Logger, error) {
 	if level.UnmarshalText([]byte(o.level)) != nil {
 		return nil, fmt.Errorf("--log-level: %q is not one of: debug, info, warn, error", o.level)
 	}
-	switch options := (&slog.HandlerOptions{Level: level}); o.format {
+	options := &slog.HandlerOptions{Level: level}
+	switch o.format {
 	case "text":
 		return slog.New(slog.NewTextHandler(out, options)), nil
 	case "json":

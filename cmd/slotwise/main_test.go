@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/cli"
 )
 
 type result struct {
@@ -16,7 +18,8 @@ type result struct {
 
 func slotwise(t *testing.T, environment map[string]string, arguments ...string) result {
 	var stdout, stderr strings.Builder
-	status := run(t.Context(), arguments, func(name string) string { return environment[name] }, &stdout, &stderr)
+	root := rootCommand(func(name string) string { return environment[name] })
+	status := cli.Execute(t.Context(), root, arguments, &stdout, &stderr)
 	return result{status, stdout.String(), stderr.String()}
 }
 
@@ -35,15 +38,6 @@ func writeFile(t *testing.T, content string) string {
 
 func TestVersion(t *testing.T) {
 	require.Equal(t, result{stdout: "slotwise " + version() + "\n"}, slotwise(t, nil, "version"))
-}
-
-func TestAFlagWinsOverTheEnvironmentWhichWinsOverTheFile(t *testing.T) {
-	file := writeFile(t, "\ufeffsnapshot: "+paperSnapshot+"\r\nslots: 1\r\njson: yes\r\nlisten: for-another-command\r\n")
-	environment := map[string]string{"SLOTWISE_CONFIG": file}
-	require.Len(t, planned(t, slotwise(t, environment, "plan")).Order, 1)
-	environment["SLOTWISE_SLOTS"] = "2"
-	require.Len(t, planned(t, slotwise(t, environment, "plan")).Order, 2)
-	require.Len(t, planned(t, slotwise(t, environment, "plan", "--slots", "3")).Order, 3)
 }
 
 func TestBadOptionsOfServeAreRefusedBeforeAnythingStarts(t *testing.T) {

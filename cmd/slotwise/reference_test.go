@@ -22,9 +22,12 @@ const referenceIntro = "# Flags\n\n" +
 func TestTheFlagReferenceIsCurrent(t *testing.T) {
 	var page strings.Builder
 	page.WriteString(referenceIntro)
-	shared := remoteCommand("", "", nil, nil).Flags()
+	root := rootCommand(nil)
+	nodes, _, err := root.Find([]string{"nodes"})
+	require.NoError(t, err)
+	shared := nodes.Flags() // It has only the flags that all clients share.
 	describeFlags(&page, shared, new(pflag.FlagSet))
-	describeCommands(&page, rootCommand(nil), shared)
+	describeCommands(&page, root, shared)
 	const path = "../../docs/flags.md"
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(page.String()), 0o644))

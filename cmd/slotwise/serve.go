@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
 
+	"slotwise/internal/cli"
 	"slotwise/internal/control/steering"
 	"slotwise/internal/fleet"
 	"slotwise/internal/server"
@@ -59,65 +60,77 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	tokens, secure, err := options.credentials(log)
+	tokens, apiTLS, err := options.credentials(log)
 	if err != nil {
 		return err
 	}
 	if tokens != nil {
 		runners = append(runners, tokens.Run)
 	}
-	// Before Postgres, so that a taken port is reported at once.
+	// Listen before starting Postgres, so that a taken port is reported at once.
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.listen)
 	if err != nil {
-		return failed("--listen", err)
+		return cli.Failed("--listen", err)
 	}
 	defer listener.Close()
 	url := "http://" + listener.Addr().String()
-	if secure != nil {
-		listener, url = tls.NewListener(listener, secure), "https://"+listener.Addr().String()
+	if apiTLS != nil {
+		listener = tls.NewListener(listener, apiTLS)
+		url = "https://" + listener.Addr().String()
 	}
 
 	if options.databaseURL == "" {
 		log.Info("starting a private Postgres", "dataDir", options.dataDir)
 		postgres, err := privatepg.Start(ctx, filepath.Join(options.dataDir, "postgres"))
 		if err != nil {
-			return failed("starting Postgres under --data-dir", err)
+			return cli.Failed("starting Postgres under --data-dir", err)
 		}
 		defer postgres.Stop()
-		options.databaseURL, runners = postgres.URL("postgres"), append(runners, postgres.Run)
+		options.databaseURL = postgres.URL("postgres")
+		runners = append(runners, postgres.Run)
 	}
 	database, err := store.Open(ctx, options.databaseURL)
 	if err != nil {
-		return failed("opening the database", err)
+		return cli.Failed("opening the database", err)
 	}
 	defer database.Close()
 	database.MaxClusters = options.maxClusters
 
-	polls := source.New(sources(database), options.pollInterval, options.pollTimeout, log)
-	stages := server.NewStages(fleet.Live{Snapshot: polls.Snapshot, Now: time.Now}, database, options.databaseDeadline)
-	loops := server.Loops{Stages: stages, PollInterval: options.pollInterval, HistoryInterval: options.historyInterval, Retention: options.retention, Log: log}
+	poller := source.New(sources(database), options.pollInterval, options.pollTimeout, log)
+	stages := server.NewStages(fleet.Live{Snapshot: poller.Snapshot, Now: time.Now}, database, options.databaseDeadline)
+	loops := server.Loops{
+		Stages: stages, PollInterval: options.pollInterval, HistoryInterval: options.historyInterval,
+		Retention: options.retention, Log: log,
+	}
 	if webhookTLS != nil {
 		admissions, err := tls.Listen("tcp", options.webhook.listen, webhookTLS)
 		if err != nil {
-			return failed("--webhook-listen", err)
+			return cli.Failed("--webhook-listen", err)
 		}
 		routes := http.NewServeMux()
 		routes.Handle("POST "+steering.Path, steering.Handler{Steer: stages.Steerer.Steer, Log: log})
 		runners = append(runners, serveHTTP(admissions, routes))
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, run := range append(runners, polls.Run, loops.Run, serveHTTP(listener, server.New(stages, tokens, version(), log))) {
+	runners = append(runners, poller.Run, loops.Run, serveHTTP(listener, server.New(stages, tokens, version(), log)))
+	for _, run := range runners {
 		group.Go(func() error { return run(ctx) })
 	}
 	log.Info("serving", "url", url, "version", version())
-	return failed("serving", group.Wait())
+	return cli.Failed("serving", group.Wait())
 }
 
 func serveHTTP(listener net.Listener, handler http.Handler) runner {
 	return func(ctx context.Context) error {
-		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
+		httpServer := &http.Server{
+			Handler:           handler,
+			ReadHeaderTimeout: 10 * time.Second,
+			ReadTimeout:       30 * time.Second,
+			WriteTimeout:      time.Minute,
+			IdleTimeout:       2 * time.Minute,
+		}
 		stopped := make(chan error, 1)
-		go func() { stopped <- server.Serve(listener) }()
+		go func() { stopped <- httpServer.Serve(listener) }()
 		select {
 		case err := <-stopped:
 			return err
@@ -125,9 +138,9 @@ func serveHTTP(listener net.Listener, handler http.Handler) runner {
 		}
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		if err := httpServer.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
-		return server.Close()
+		return httpServer.Close()
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"slotwise/internal/cli"
 	"slotwise/internal/server"
 	"slotwise/internal/server/access"
 	"slotwise/internal/store"
@@ -35,7 +36,8 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.authFile, "auth-file", "", "a CSV `file` of tokens and their roles; callers then need one")
 	flags.StringVar(&o.certFile, "tls-cert-file", "", "a PEM `file` with a certificate, to serve over TLS")
 	flags.StringVar(&o.keyFile, "tls-key-file", "", "a PEM `file` with that certificate's key")
-	flags.DurationVar(&o.databaseDeadline, "database-deadline", 60*time.Millisecond, "how long Postgres may be silent before orderings go on without it")
+	flags.DurationVar(&o.databaseDeadline, "database-deadline", 60*time.Millisecond,
+		"how long Postgres may be silent before orderings go on without it")
 	flags.IntVar(&o.maxClusters, "max-clusters", 1000, "how many clusters may register themselves")
 	flags.StringVar(&o.databaseURL, "database-url", "", "the `URL` of Postgres; without it a private one runs under --data-dir")
 	flags.StringVar(&o.dataDir, "data-dir", defaultDataDir(), "the `directory` of the private Postgres")
@@ -63,25 +65,33 @@ func (o *serveOptions) validate() error {
 	if o.databaseURL == "" && o.dataDir == "" {
 		return errors.New("--data-dir: is needed without --database-url")
 	}
-	return cmp.Or(checkDatabaseURL(o.databaseURL),
-		positive("--poll-interval", o.pollInterval), positive("--poll-timeout", o.pollTimeout), positive("--history-interval", o.historyInterval),
-		positive("--database-deadline", o.databaseDeadline), positive("--max-clusters", o.maxClusters),
-		positive("--retention", o.retention.Age), positive("--max-decisions", o.retention.MaxDecisions))
+	return cmp.Or(
+		cli.CheckDatabaseURL(o.databaseURL),
+		cli.Positive("--poll-interval", o.pollInterval),
+		cli.Positive("--poll-timeout", o.pollTimeout),
+		cli.Positive("--history-interval", o.historyInterval),
+		cli.Positive("--database-deadline", o.databaseDeadline),
+		cli.Positive("--max-clusters", o.maxClusters),
+		cli.Positive("--retention", o.retention.Age),
+		cli.Positive("--max-decisions", o.retention.MaxDecisions),
+	)
 }
 
 // credentials are nil where their flags are not given.
-func (o *serveOptions) credentials(log *slog.Logger) (tokens *access.Tokens, secure *tls.Config, err error) {
+func (o *serveOptions) credentials(log *slog.Logger) (tokens *access.Tokens, apiTLS *tls.Config, err error) {
 	if o.authFile != "" {
-		if tokens, err = access.Load(o.authFile, log); err != nil {
+		tokens, err = access.Load(o.authFile, log)
+		if err != nil {
 			return nil, nil, fmt.Errorf("--auth-file: %w", err)
 		}
 	}
 	if o.certFile != "" || o.keyFile != "" {
-		if secure, err = serverTLS(o.certFile, o.keyFile); err != nil {
+		apiTLS, err = serverTLS(o.certFile, o.keyFile)
+		if err != nil {
 			return nil, nil, fmt.Errorf("--tls-cert-file and --tls-key-file: %w", err)
 		}
 	}
-	return tokens, secure, nil
+	return tokens, apiTLS, nil
 }
 
 func defaultDataDir() string {

@@ -47,8 +47,8 @@ func (o *sourceOptions) define(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.discoverTLS, "discover-tls", false, "reach the clusters found over TLS, with the --flink-* certificates and token")
 }
 
-// build checks the flags before the database is opened, which discovery needs for its names. It
-// lists Kubernetes first, so that its word on a node wins over node_exporter's.
+// build checks the flags at once, and returns a function because discovery needs the database, which is opened later.
+// Kubernetes is listed first, so that its description of a node wins over node_exporter's.
 func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []source.Source, runners []runner, err error) {
 	var sources []source.Source
 	var services *kube.FlinkServices
@@ -60,8 +60,10 @@ func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []source
 		case err != nil:
 			return nil, nil, fmt.Errorf("--kubeconfig: %w", err)
 		default:
-			sources, runners = cluster.Sources(), []runner{cluster.Run}
-			if services, err = o.watchFlink(cluster); err != nil {
+			sources = cluster.Sources()
+			runners = []runner{cluster.Run}
+			services, err = o.watchFlink(cluster)
+			if err != nil {
 				return nil, nil, err
 			}
 		}
@@ -70,7 +72,8 @@ func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []source
 	if err != nil {
 		return nil, nil, err
 	}
-	if sources = append(sources, exporters...); len(sources) == 0 {
+	sources = append(sources, exporters...)
+	if len(sources) == 0 {
 		log.Warn("there is no source of readings, so Flink places all slots; pass --kubeconfig or --node-exporter")
 	}
 	credentials, err := o.flinkCredentials()
@@ -78,7 +81,11 @@ func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []source
 		return nil, nil, err
 	}
 	clusters, err := o.flinkSources(*credentials)
-	if sources = append(sources, clusters...); !o.discoverTLS {
+	if err != nil {
+		return nil, nil, err
+	}
+	sources = append(sources, clusters...)
+	if !o.discoverTLS {
 		credentials = nil
 	}
 	return func(database *store.Store) []source.Source {
@@ -86,7 +93,7 @@ func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []source
 			return sources
 		}
 		return append(sources, discovery.New(services, database, credentials))
-	}, runners, err
+	}, runners, nil
 }
 
 // watchFlink returns nil if discovery is off.
@@ -95,7 +102,8 @@ func (o *sourceOptions) watchFlink(cluster *kube.Cluster) (*kube.FlinkServices, 
 		return nil, nil
 	}
 	for i, namespace := range o.discoverNamespaces {
-		if o.discoverNamespaces[i] = strings.TrimSpace(namespace); len(validation.IsDNS1123Label(o.discoverNamespaces[i])) > 0 {
+		o.discoverNamespaces[i] = strings.TrimSpace(namespace)
+		if len(validation.IsDNS1123Label(o.discoverNamespaces[i])) > 0 {
 			return nil, fmt.Errorf("--discover-namespace: %q is not the name of a namespace", namespace)
 		}
 	}
@@ -141,17 +149,19 @@ func namedSources(flag string, pairs []string, build func(name, url string) (sou
 	for i, pair := range pairs {
 		name, url, found := strings.Cut(pair, "=")
 		// A bare URL may hold a password, so it is not repeated.
-		if name = strings.TrimSpace(name); !found || name == "" || strings.Contains(name, "://") {
+		name = strings.TrimSpace(name)
+		if !found || name == "" || strings.Contains(name, "://") {
 			return nil, fmt.Errorf("%s: value %d must look like NAME=URL", flag, i+1)
 		}
 		if seen[name] {
 			return nil, fmt.Errorf("%s: %q is given twice", flag, name)
 		}
-		source, err := build(name, strings.TrimSpace(url))
+		built, err := build(name, strings.TrimSpace(url))
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", flag, name, err)
 		}
-		seen[name], sources = true, append(sources, source)
+		seen[name] = true
+		sources = append(sources, built)
 	}
 	return sources, nil
 }

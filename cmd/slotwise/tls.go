@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// serverTLS reads the pair at each handshake, which follows renewals and is cheap, as callers keep
-// their connections. While the two files do not match, the last pair that did serves.
+// serverTLS reads the certificate and key at each handshake, so that a renewal needs no restart. That is cheap,
+// as callers keep their connections. While the two files do not match, it serves the last pair that did.
 func serverTLS(certFile, keyFile string) (*tls.Config, error) {
 	var last atomic.Pointer[tls.Certificate]
 	load := func() error {

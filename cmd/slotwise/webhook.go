@@ -18,7 +18,8 @@ func (o *webhookOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.listen, "webhook-listen", "", "an `address` on which to serve the admission webhook over TLS")
 	flags.StringVar(&o.certFile, "webhook-cert-file", "", "a PEM `file` with the webhook's certificate")
 	flags.StringVar(&o.keyFile, "webhook-key-file", "", "a PEM `file` with that certificate's key")
-	flags.StringVar(&o.clientCAFile, "webhook-client-ca-file", "", "a PEM `file` of authorities; callers of the webhook must then show a certificate of theirs")
+	flags.StringVar(&o.clientCAFile, "webhook-client-ca-file", "",
+		"a PEM `file` of authorities; callers of the webhook must then show a certificate of theirs")
 }
 
 // tlsConfig is nil if the webhook has no listener of its own.
@@ -41,7 +42,8 @@ func (o *webhookOptions) tlsConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--webhook-client-ca-file: %w", err)
 		}
-		config.ClientCAs, config.ClientAuth = authorities, tls.RequireAndVerifyClientCert
+		config.ClientCAs = authorities
+		config.ClientAuth = tls.RequireAndVerifyClientCert
 	}
 	return config, nil
 }

@@ -49,7 +49,8 @@ func Measure(ctx context.Context, runs int, stepped func()) (Result, error) {
 			return Result{}, err
 		}
 		mean := (ended - began).Seconds() / float64(runs)
-		result.Timings, result.Seconds = append(result.Timings, Timing{Workload: w.name, Seconds: mean}), result.Seconds+mean
+		result.Timings = append(result.Timings, Timing{Workload: w.name, Seconds: mean})
+		result.Seconds = result.Seconds + mean
 	}
 	return result, nil
 }

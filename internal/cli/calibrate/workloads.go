@@ -17,7 +17,8 @@ var workloads = []struct {
 func pi() func() bool {
 	const darts = 30_000_000
 	return func() bool {
-		random, inside := rand.New(rand.NewPCG(1, 1)), 0
+		random := rand.New(rand.NewPCG(1, 1))
+		inside := 0
 		for range darts {
 			if x, y := random.Float64(), random.Float64(); x*x+y*y < 1 {
 				inside++
@@ -57,7 +58,8 @@ type point [dimensions]float64
 // kMeans plants the centres on the axes, 100 from the origin.
 func kMeans() func() bool {
 	const pointCount, iterations = 50_000, 20
-	random, points := rand.New(rand.NewPCG(1, 1)), make([]point, pointCount)
+	random := rand.New(rand.NewPCG(1, 1))
+	points := make([]point, pointCount)
 	for i := range points {
 		for d := range dimensions {
 			points[i][d] = random.NormFloat64()
@@ -81,14 +83,14 @@ func kMeans() func() bool {
 func recentre(points []point, centres *[centreCount]point) (means [centreCount]point) {
 	var members [centreCount]float64
 	for i := range points {
-		nearest, least := 0, math.Inf(1)
+		nearest, minDistance := 0, math.Inf(1)
 		for c := range centres {
 			var distance float64
 			for d := range dimensions {
 				distance += (points[i][d] - centres[c][d]) * (points[i][d] - centres[c][d])
 			}
-			if distance < least {
-				nearest, least = c, distance
+			if distance < minDistance {
+				nearest, minDistance = c, distance
 			}
 		}
 		members[nearest]++

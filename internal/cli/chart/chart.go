@@ -11,7 +11,7 @@ import (
 )
 
 //go:embed chart.svg.tmpl
-var source string
+var svgTemplate string
 
 const labelWidth, barsWidth, rowHeight, groupGap = 130, 460, 20, 34
 
@@ -36,21 +36,22 @@ type Bar struct {
 
 // Save writes the chart to a file.
 func (c Chart) Save(path string) error {
-	largest, tops := math.SmallestNonzeroFloat32, []int{24 + groupGap}
+	maxValue := math.SmallestNonzeroFloat32
+	tops := []int{24 + groupGap}
 	for i, group := range c.Groups {
 		tops = append(tops, tops[i]+rowHeight*len(group.Bars)+groupGap)
 		for _, bar := range group.Bars {
-			largest = max(largest, bar.Value, bar.High)
+			maxValue = max(maxValue, bar.Value, bar.High)
 		}
 	}
-	length := func(value float64) int { return int(math.Round(value / largest * barsWidth)) }
+	length := func(value float64) int { return int(math.Round(value / maxValue * barsWidth)) }
 	var svg bytes.Buffer
 	err := template.Must(template.New("").Funcs(template.FuncMap{
 		"length": length,
 		"x":      func(values ...float64) int { return labelWidth + length(slices.Max(values)) },
 		"top":    func(group int) int { return tops[group] },
 		"row":    func(bar int) int { return bar * rowHeight },
-	}).Parse(source)).Execute(&svg, c)
+	}).Parse(svgTemplate)).Execute(&svg, c)
 	if err != nil {
 		return err
 	}

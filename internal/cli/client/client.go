@@ -18,7 +18,7 @@ import (
 	"slotwise/internal/status/snapshotfile"
 )
 
-// Client returns a [*Refusal] for an answer that is no success.
+// Client returns a [*Refusal] for an answer whose status is not 2xx.
 type Client struct{ rest *resty.Client }
 
 // Options say how to reach the service. All but the URL may be empty.
@@ -33,10 +33,11 @@ func New(options Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--ca-file: %w", err)
 	}
-	return &Client{resty.New().SetBaseURL(options.URL).SetAuthToken(options.Token).SetTLSClientConfig(tls).SetTimeout(time.Minute).SetDisableWarn(true)}, nil
+	rest := resty.New().SetBaseURL(options.URL).SetAuthToken(options.Token).SetTLSClientConfig(tls)
+	return &Client{rest.SetTimeout(time.Minute).SetDisableWarn(true)}, nil
 }
 
-// Refusal is an answer that is no success.
+// Refusal is an answer whose status is not 2xx.
 type Refusal struct {
 	Status int
 	Detail string
@@ -59,9 +60,11 @@ func (c *Client) Snapshot(ctx context.Context, cluster string) (file snapshotfil
 
 // ScoreHistory lists a node's scores back to a moment, newest first.
 func (c *Client) ScoreHistory(ctx context.Context, node string, since time.Time) (scores []record.NodeScore, err error) {
-	for query := (url.Values{"limit": {"10000"}}); ; {
+	path := "/nodes/" + url.PathEscape(node) + "/history?"
+	query := url.Values{"limit": {"10000"}}
+	for {
 		var page struct{ Scores []record.NodeScore }
-		if err := c.Call(ctx, http.MethodGet, "/nodes/"+url.PathEscape(node)+"/history?"+query.Encode(), nil, &page); err != nil || len(page.Scores) == 0 {
+		if err := c.Call(ctx, http.MethodGet, path+query.Encode(), nil, &page); err != nil || len(page.Scores) == 0 {
 			return scores, err
 		}
 		for _, score := range page.Scores {
@@ -76,13 +79,17 @@ func (c *Client) ScoreHistory(ctx context.Context, node string, since time.Time)
 
 // JobRuns lists a cluster's runs, newest first. It stops at the page that reaches back to a moment.
 func (c *Client) JobRuns(ctx context.Context, cluster string, since time.Time) (runs []record.JobRun, err error) {
-	for cursor := int64(0); ; {
+	path := "/clusters/" + url.PathEscape(cluster) + "/runs?limit=1000&cursor="
+	var cursor int64
+	for {
 		var page struct {
 			Runs       []record.JobRun
 			NextCursor int64
 		}
-		err := c.Call(ctx, http.MethodGet, "/clusters/"+url.PathEscape(cluster)+"/runs?limit=1000&cursor="+strconv.FormatInt(cursor, 10), nil, &page)
-		if runs, cursor = append(runs, page.Runs...), page.NextCursor; err != nil || cursor == 0 || runs[len(runs)-1].ReadAt.Before(since) {
+		err := c.Call(ctx, http.MethodGet, path+strconv.FormatInt(cursor, 10), nil, &page)
+		runs = append(runs, page.Runs...)
+		cursor = page.NextCursor
+		if err != nil || cursor == 0 || runs[len(runs)-1].ReadAt.Before(since) {
 			return runs, err
 		}
 	}

@@ -101,7 +101,8 @@ func fileValues(flag *pflag.Flag, node *yaml.Node) ([]string, error) {
 
 func set(flags *pflag.FlagSet, flag *pflag.Flag, values []string) error {
 	for _, value := range values {
-		if value = strings.TrimSpace(value); value != "" {
+		value = strings.TrimSpace(value)
+		if value != "" {
 			if err := flags.Set(flag.Name, value); err != nil {
 				return err
 			}

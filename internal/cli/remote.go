@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"encoding/json"
@@ -57,10 +57,11 @@ func (r *remote) call(method, path string, body, result any) error {
 	if err != nil {
 		return err
 	}
-	if err = service.Call(r.Context(), method, path, body, result); errors.As(err, new(*client.Refusal)) {
+	err = service.Call(r.Context(), method, path, body, result)
+	if errors.As(err, new(*client.Refusal)) {
 		return err
 	}
-	return failed("calling the service (is slotwise serve running at --server?)", err)
+	return Failed("calling the service (is slotwise serve running at --server?)", err)
 }
 
 // show prints the answer to a call: as the service gave it with --json, and else as fill says.
@@ -74,26 +75,37 @@ func show[T any](r *remote, method, path string, body any, fill func(*table, T))
 	}
 	var answer T
 	if err := json.Unmarshal(raw, &answer); err != nil {
-		return failed("reading the answer", err)
+		return Failed("reading the answer", err)
 	}
 	t := newTable(r.OutOrStdout())
 	fill(t, answer)
-	return failed("printing", t.Flush())
+	return Failed("printing", t.Flush())
 }
 
 // completions offers a field of each item of a list, such as the names in /nodes.
 func (r *remote) completions(list, field string) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, _ string) (values []string, _ cobra.ShellCompDirective) {
-		var answer map[string]json.RawMessage
-		var items []map[string]any
-		// The shell has no place for an error.
-		if command.Root().PersistentPreRunE(command, nil) == nil && r.call(http.MethodGet, "/"+list, nil, &answer) == nil && json.Unmarshal(answer[list], &items) == nil {
-			for _, item := range items {
-				values = append(values, plain(fmt.Sprint(item[field])))
-			}
+		items, _ := r.listItems(command, list) // The shell has no place for an error.
+		for _, item := range items {
+			values = append(values, plain(fmt.Sprint(item[field])))
 		}
 		return values, cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+func (r *remote) listItems(command *cobra.Command, list string) (items []map[string]any, err error) {
+	// Cobra runs no hooks for a completion, so the environment and the file have not been read yet.
+	if err := command.Root().PersistentPreRunE(command, nil); err != nil {
+		return nil, err
+	}
+	var answer map[string]json.RawMessage
+	if err := r.call(http.MethodGet, "/"+list, nil, &answer); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(answer[list], &items); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 func (r *remote) clusterFlag(cluster *string, usage string) {

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -30,14 +30,19 @@ func (m *moveSimulation) define(flags *pflag.FlagSet) {
 }
 
 func (m moveSimulation) run(command *cobra.Command, model simulate.Model, load float64, asJSON bool) error {
-	if err := cmp.Or(within("--move-hold", m.hold, time.Second, 24*time.Hour), within("--move-cooldown", m.cooldown, time.Second, settings.LongestCooldown),
-		within("--move-pause", m.pause, 0, time.Hour), within("--moves-per-hour", m.rules.MovesPerHour, 0, 1000)); err != nil {
+	err := cmp.Or(
+		within("--move-hold", m.hold, time.Second, 24*time.Hour),
+		within("--move-cooldown", m.cooldown, time.Second, settings.LongestCooldown),
+		within("--move-pause", m.pause, 0, time.Hour),
+		within("--moves-per-hour", m.rules.MovesPerHour, 0, 1000),
+	)
+	if err != nil {
 		return err
 	}
 	m.rules.MoveHoldSeconds, m.rules.MoveCooldownSeconds = m.hold.Seconds(), m.cooldown.Seconds()
 	outcome, err := simulate.CompareMoves(command.Context(), model, load, m.rules, m.pause)
 	if err != nil {
-		return cmp.Or(failed("simulating", command.Context().Err()), err)
+		return cmp.Or(Failed("simulating", command.Context().Err()), err)
 	}
 	if asJSON {
 		return printJSON(command, struct {
@@ -45,13 +50,14 @@ func (m moveSimulation) run(command *cobra.Command, model simulate.Model, load f
 			simulate.MoveOutcome
 		}{modelNote, outcome})
 	}
-	return failed("printing", printMoves(command.OutOrStdout(), outcome))
+	return Failed("printing", printMoves(command.OutOrStdout(), outcome))
 }
 
 func printMoves(out io.Writer, o simulate.MoveOutcome) error {
 	full := float64(o.Jobs) * o.Hours * 3600
 	_, err := fmt.Fprintf(out, "%s\n%d streaming jobs over %.1f hours:\n\n"+
-		"Pace if they stay:   %.1f%% of full speed\nPace with moves:     %.1f%%\nMoves:               %d, of which %d were undone within the cooldown\n"+
+		"Pace if they stay:   %.1f%% of full speed\nPace with moves:     %.1f%%\n"+
+		"Moves:               %d, of which %d were undone within the cooldown\n"+
 		"Work gained:         %.0f job-seconds\nWork lost to pauses: %.0f job-seconds\n",
 		modelNote, o.Jobs, o.Hours, 100*o.WorkIfStaying/full, 100*o.WorkIfMoving/full, len(o.Moves), o.Undone, o.GainSeconds, o.CostSeconds)
 	return err

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -35,7 +35,8 @@ func planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			request.Options, request.Jobs = options, []slots.Job{{ID: "plan", Slots: wanted}}
+			request.Options = options
+			request.Jobs = []slots.Job{{ID: "plan", Slots: wanted}}
 			ordering, err := slots.Plan(request)
 			if err != nil {
 				return err
@@ -44,7 +45,7 @@ func planCommand() *cobra.Command {
 			if asJSON {
 				return printJSON(command, output)
 			}
-			return failed("printing", output.print(command.OutOrStdout(), wanted))
+			return Failed("printing", output.print(command.OutOrStdout(), wanted))
 		},
 	}
 	flags := command.Flags()

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -23,7 +23,7 @@ func settingsCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
 	command.AddCommand(getSettingsCommand(), settingsHistoryCommand(), rollbackCommand(),
 		patchCommand("set KEY=VALUE...", "Change settings, all at once or not at all", parseSetting),
-		patchCommand("unset KEY...", "Remove what is set for a cluster or a job's name", func(key string) (string, any, error) { return key, nil, nil }))
+		patchCommand("unset KEY...", "Remove what is set for a cluster or a job's name", parseUnset))
 	return command
 }
 
@@ -51,7 +51,8 @@ func (t *table) settings(values settings.Overrides) {
 
 func getSettingsCommand() *cobra.Command {
 	var cluster string
-	r := remoteCommand("get [KEY]", "Print the settings in force, or the value of one", cobra.MaximumNArgs(1), func(r *remote, keys []string) error {
+	const short = "Print the settings in force, or the value of one"
+	r := remoteCommand("get [KEY]", short, cobra.MaximumNArgs(1), func(r *remote, keys []string) error {
 		if len(keys) == 0 {
 			return show(r, http.MethodGet, settingsPath(cluster), nil, (*table).settings)
 		}
@@ -76,7 +77,8 @@ func getSettingsCommand() *cobra.Command {
 // parseSetting leaves it to the service to say what a key takes.
 func parseSetting(pair string) (key string, value any, err error) {
 	key, text, found := strings.Cut(pair, "=")
-	if key, text = strings.TrimSpace(key), strings.TrimSpace(text); !found {
+	key, text = strings.TrimSpace(key), strings.TrimSpace(text)
+	if !found {
 		return "", nil, fmt.Errorf("%q must look like KEY=VALUE", pair)
 	}
 	if number, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) {
@@ -87,6 +89,9 @@ func parseSetting(pair string) (key string, value any, err error) {
 	}
 	return key, text, nil
 }
+
+// parseUnset gives null, which removes a key in a merge patch.
+func parseUnset(key string) (string, any, error) { return key, nil, nil }
 
 func patchCommand(use, short string, parse func(string) (string, any, error)) *cobra.Command {
 	var cluster, job string
@@ -132,7 +137,8 @@ func settingsHistoryCommand() *cobra.Command {
 }
 
 func rollbackCommand() *cobra.Command {
-	return remoteCommand("rollback VERSION", "Put a level of settings back as it was before a change", cobra.ExactArgs(1), func(r *remote, arguments []string) error {
+	const short = "Put a level of settings back as it was before a change"
+	return remoteCommand("rollback VERSION", short, cobra.ExactArgs(1), func(r *remote, arguments []string) error {
 		return show(r, http.MethodPost, "/settings/history/"+url.PathEscape(arguments[0])+"/rollback", nil, (*table).settings)
 	}).Command
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -8,7 +8,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-func positive[T ~int | ~int64](flag string, value T) error {
+// Positive refuses a flag's value of 0 or less.
+func Positive[T ~int | ~int64](flag string, value T) error {
 	if value <= 0 {
 		return fmt.Errorf("%s: must be above 0, not %v", flag, value)
 	}
@@ -16,14 +17,15 @@ func positive[T ~int | ~int64](flag string, value T) error {
 }
 
 // within refuses NaN too.
-func within[T cmp.Ordered](flag string, value, least, most T) error {
-	if value >= least && value <= most {
+func within[T cmp.Ordered](flag string, value, minValue, maxValue T) error {
+	if value >= minValue && value <= maxValue {
 		return nil
 	}
-	return fmt.Errorf("%s: must be from %v to %v, not %v", flag, least, most, value)
+	return fmt.Errorf("%s: must be from %v to %v, not %v", flag, minValue, maxValue, value)
 }
 
-func checkDatabaseURL(url string) error {
+// CheckDatabaseURL checks the form of --database-url, which may be empty.
+func CheckDatabaseURL(url string) error {
 	if _, err := pgxpool.ParseConfig(url); url != "" && err != nil {
 		// The URL may hold a password, so it is not repeated.
 		return errors.New("--database-url: must look like postgres://user:password@host:5432/database")

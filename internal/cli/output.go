@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"encoding/json"
@@ -26,7 +26,8 @@ func (t *table) row(cells ...any) {
 		case float64:
 			texts[i] = fmt.Sprintf("%.3f", value)
 		case time.Time:
-			if texts[i] = "never"; !value.IsZero() {
+			texts[i] = "never"
+			if !value.IsZero() {
 				texts[i] = duration.HumanDuration(max(0, time.Since(value)))
 			}
 		case []string:
@@ -38,7 +39,7 @@ func (t *table) row(cells ...any) {
 	fmt.Fprintln(t, strings.Join(texts, "\t"))
 }
 
-// plain keeps a name from breaking a table or steering the terminal.
+// plain quotes text with control characters, which could break a table or send commands to the terminal.
 func plain(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 		return strconv.Quote(text)
@@ -49,5 +50,5 @@ func plain(text string) string {
 func printJSON(command *cobra.Command, value any) error {
 	encoder := json.NewEncoder(command.OutOrStdout())
 	encoder.SetIndent("", "  ")
-	return failed("printing", encoder.Encode(value))
+	return Failed("printing", encoder.Encode(value))
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -36,7 +36,8 @@ func (in *simulationInput) define(flags *pflag.FlagSet) {
 }
 
 func (in simulationInput) fill(command *cobra.Command, model *simulate.Model) error {
-	switch hasFile := in.snapshotPath != "" || in.tracePath != ""; {
+	hasFile := in.snapshotPath != "" || in.tracePath != ""
+	switch {
 	case in.cluster != "" && hasFile:
 		return errors.New("--history: takes the place of --snapshot and --trace")
 	case in.cluster != "":
@@ -44,10 +45,10 @@ func (in simulationInput) fill(command *cobra.Command, model *simulate.Model) er
 		if err != nil {
 			return err
 		}
-		if err := positive("--since", in.since); err != nil {
+		if err := Positive("--since", in.since); err != nil {
 			return err
 		}
-		return failed("--history", in.fromHistory(command.Context(), service, model))
+		return Failed("--history", in.fromHistory(command.Context(), service, model))
 	case in.snapshotPath == "" || in.tracePath == "":
 		return errors.New("--snapshot and --trace are both needed, or else --history")
 	case in.recordedJobs:
@@ -66,7 +67,8 @@ func (in simulationInput) fromFiles(command *cobra.Command, model *simulate.Mode
 	if err != nil {
 		return fmt.Errorf("%s: %w", in.tracePath, err)
 	}
-	traced, matched := slices.Sorted(maps.Keys(load.Nodes)), map[string][]trace.Sample{}
+	traced := slices.Sorted(maps.Keys(load.Nodes))
+	matched := map[string][]trace.Sample{}
 	var untraced []string
 	for i, node := range model.Cluster.Nodes {
 		name := node.Name
@@ -82,9 +84,11 @@ func (in simulationInput) fromFiles(command *cobra.Command, model *simulate.Mode
 	switch {
 	case len(untraced) == 0:
 	case len(matched) == 0:
-		return fmt.Errorf("%s: its nodes, such as %q, are none of the snapshot's, such as %q; --match-by-order pairs them all the same", in.tracePath, traced[0], untraced[0])
+		return fmt.Errorf("%s: its nodes, such as %q, are none of the snapshot's, such as %q; --match-by-order pairs them all the same",
+			in.tracePath, traced[0], untraced[0])
 	default:
-		command.PrintErrf("slotwise: warning: %s: has no rows for %d of the nodes, such as %q, so they keep the snapshot's usage\n", in.tracePath, len(untraced), untraced[0])
+		command.PrintErrf("slotwise: warning: %s: has no rows for %d of the nodes, such as %q, so they keep the snapshot's usage\n",
+			in.tracePath, len(untraced), untraced[0])
 	}
 	load.Nodes = matched
 	model.Trace = load
@@ -106,8 +110,12 @@ func (in simulationInput) fromHistory(ctx context.Context, service *client.Clien
 		return err
 	}
 	runs, err := service.JobRuns(ctx, in.cluster, since)
-	if model.Jobs = simulate.JobsOf(runs, *model); err == nil && model.Jobs == nil {
+	if err != nil {
+		return err
+	}
+	model.Jobs = simulate.JobsOf(runs, *model)
+	if model.Jobs == nil {
 		return errors.New("no job that began in that time has been recorded; the service needs --flink for the cluster")
 	}
-	return err
+	return nil
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -13,24 +13,25 @@ import (
 )
 
 func explainCommand() *cobra.Command {
-	r := remoteCommand("explain DECISION", "Say why a decision put each slot where it did", cobra.ExactArgs(1), func(r *remote, arguments []string) error {
-		var whole struct {
+	const short = "Say why a decision put each slot where it did"
+	r := remoteCommand("explain DECISION", short, cobra.ExactArgs(1), func(r *remote, arguments []string) error {
+		var output struct {
 			Decision    record.Decision     `json:"decision"`
 			Explanation explain.Explanation `json:"explanation"`
 		}
 		path := "/decisions/" + url.PathEscape(arguments[0])
-		if err := r.call(http.MethodGet, path, nil, &whole.Decision); err != nil {
+		if err := r.call(http.MethodGet, path, nil, &output.Decision); err != nil {
 			return err
 		}
-		if err := r.call(http.MethodGet, path+"/explanation", nil, &whole.Explanation); err != nil {
+		if err := r.call(http.MethodGet, path+"/explanation", nil, &output.Explanation); err != nil {
 			return err
 		}
 		if r.asJSON {
-			return printJSON(r.Command, whole)
+			return printJSON(r.Command, output)
 		}
 		t := newTable(r.OutOrStdout())
-		t.explanation(whole.Decision, whole.Explanation)
-		return failed("printing", t.Flush())
+		t.explanation(output.Decision, output.Explanation)
+		return Failed("printing", t.Flush())
 	})
 	r.ValidArgsFunction = r.completions("decisions", "decisionId")
 	return r.Command

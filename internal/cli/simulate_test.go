@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"encoding/json"
@@ -17,7 +17,8 @@ import (
 const noisyTrace = "seconds,node,cpu_percent\n0,s1,90\n0,s2,0\n0,s3,10\n"
 
 func simulated(t *testing.T, trace string, arguments ...string) result {
-	return slotwise(t, nil, append([]string{"simulate", "--jobs", "50", "--snapshot", paperSnapshot, "--trace", writeFile(t, trace)}, arguments...)...)
+	common := []string{"simulate", "--jobs", "50", "--snapshot", paperSnapshot, "--trace", writeFile(t, trace)}
+	return slotwise(t, nil, append(common, arguments...)...)
 }
 
 func TestSimulateComparesThePoliciesWithTheBaselines(t *testing.T) {

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -11,7 +11,8 @@ import (
 
 func doctorCommand() *cobra.Command {
 	var strict bool
-	r := remoteCommand("doctor", "Check each link from Postgres to the hook, and say how to fix a broken one", cobra.NoArgs, func(r *remote, _ []string) error {
+	const short = "Check each link from Postgres to the hook, and say how to fix a broken one"
+	r := remoteCommand("doctor", short, cobra.NoArgs, func(r *remote, _ []string) error {
 		var report doctor.Report
 		if err := r.call(http.MethodGet, "/checks", nil, &report); err != nil {
 			return err
@@ -19,8 +20,9 @@ func doctorCommand() *cobra.Command {
 		if err := printReport(r, report); err != nil {
 			return err
 		}
-		if broken, weak := report.Count(doctor.Failed), report.Count(doctor.Warning); broken > 0 || (strict && weak > 0) {
-			return failure{fmt.Errorf("checks that failed: %d; warnings: %d", broken, weak)}
+		failures, warnings := report.Count(doctor.Failed), report.Count(doctor.Warning)
+		if failures > 0 || (strict && warnings > 0) {
+			return failure{fmt.Errorf("checks that failed: %d; warnings: %d", failures, warnings)}
 		}
 		return nil
 	})
@@ -35,9 +37,10 @@ func printReport(r *remote, report doctor.Report) error {
 	t := newTable(r.OutOrStdout())
 	t.row("LINK", "STATUS", "DETAIL")
 	for _, check := range report.Checks {
-		if t.row(check.Link, check.Status, check.Detail); check.Fix != "" {
+		t.row(check.Link, check.Status, check.Detail)
+		if check.Fix != "" {
 			t.row("", "", "Fix: "+check.Fix)
 		}
 	}
-	return failed("printing", t.Flush())
+	return Failed("printing", t.Flush())
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -49,16 +49,17 @@ func (o calibrateOptions) run(command *cobra.Command) error {
 	if o.node == "" {
 		return errors.New("--node: is needed")
 	}
-	if err := errors.Join(positive("--runs", o.runs), checkDatabaseURL(o.databaseURL)); err != nil {
+	if err := errors.Join(Positive("--runs", o.runs), CheckDatabaseURL(o.databaseURL)); err != nil {
 		return err
 	}
-	bar := progressbar.NewOptions(calibrate.Steps(o.runs), progressbar.OptionSetWriter(command.ErrOrStderr()), progressbar.OptionSetDescription("Calibrating"))
+	bar := progressbar.NewOptions(calibrate.Steps(o.runs),
+		progressbar.OptionSetWriter(command.ErrOrStderr()), progressbar.OptionSetDescription("Calibrating"))
 	result, err := calibrate.Measure(command.Context(), o.runs, func() { _ = bar.Add(1) }) // A bar that can't be drawn spoils nothing.
 	command.PrintErrln()
 	if err != nil {
-		return failed("calibrating", err)
+		return Failed("calibrating", err)
 	}
-	// Before storing, so that a failure there does not lose the figures.
+	// Print before storing, so that a failure there does not lose the figures.
 	if err := o.print(command, result); err != nil || o.dryRun {
 		return err
 	}
@@ -67,7 +68,7 @@ func (o calibrateOptions) run(command *cobra.Command) error {
 		put = o.putInDatabase
 	}
 	if err := put(command.Context(), o.node, result.Seconds); err != nil {
-		return failed("storing the result", err)
+		return Failed("storing the result", err)
 	}
 	command.PrintErrf("Stored for node %q.\n", o.node)
 	return nil
@@ -93,9 +94,15 @@ func (o calibrateOptions) putInDatabase(ctx context.Context, node string, second
 	}
 	defer database.Close()
 	var recordErr error
-	entry := store.AuditEntry{AskedAt: time.Now(), Actor: "calibrate --database-url", Action: "PUT /api/v1/nodes/" + node + "/benchmark", Body: fmt.Sprintf(`{"seconds":%g}`, seconds)}
+	entry := store.AuditEntry{
+		AskedAt: time.Now(),
+		Actor:   "calibrate --database-url",
+		Action:  "PUT /api/v1/nodes/" + node + "/benchmark",
+		Body:    fmt.Sprintf(`{"seconds":%g}`, seconds),
+	}
 	err = database.Audited(ctx, entry, func() int {
-		if recordErr = database.RecordBenchmark(ctx, node, seconds, entry.AskedAt); recordErr != nil {
+		recordErr = database.RecordBenchmark(ctx, node, seconds, entry.AskedAt)
+		if recordErr != nil {
 			return http.StatusServiceUnavailable
 		}
 		return http.StatusNoContent

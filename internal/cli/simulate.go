@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -60,16 +60,28 @@ func simulateCommand() *cobra.Command {
 	return command
 }
 
+func (o simulateOptions) validate() error {
+	return cmp.Or(
+		o.plan.Validate(),
+		within("--jobs", o.stream.Jobs, 1, 1_000_000),
+		within("--parallelism", o.stream.Parallelism, 0, slots.MaxSlots),
+		within("--job-seconds", o.stream.Seconds, 1, 86_400),
+		within("--load", o.stream.Load, 0.001, 1),
+		within("--reading-delay", o.readingDelay, 0, time.Hour),
+	)
+}
+
 func (o simulateOptions) run(command *cobra.Command) error {
 	memory, err := resource.ParseQuantity(o.slotMemory)
 	if err != nil || memory.Sign() < 0 {
 		return fmt.Errorf("--slot-memory: %q is not a Kubernetes quantity, such as 256Mi", o.slotMemory)
 	}
-	if err := cmp.Or(o.plan.Validate(), within("--jobs", o.stream.Jobs, 1, 1_000_000), within("--parallelism", o.stream.Parallelism, 0, slots.MaxSlots),
-		within("--job-seconds", o.stream.Seconds, 1, 86_400), within("--load", o.stream.Load, 0.001, 1), within("--reading-delay", o.readingDelay, 0, time.Hour)); err != nil {
+	if err := o.validate(); err != nil {
 		return err
 	}
-	model := simulate.Model{Cluster: slots.Request{Options: o.plan}, SlotMemory: quantity.Bytes(memory), ReadingDelay: o.readingDelay.Seconds(), Seed: o.seed}
+	model := simulate.Model{
+		Cluster: slots.Request{Options: o.plan}, SlotMemory: quantity.Bytes(memory), ReadingDelay: o.readingDelay.Seconds(), Seed: o.seed,
+	}
 	if err := o.input.fill(command, &model); err != nil {
 		return err
 	}
@@ -87,23 +99,24 @@ func (o simulateOptions) run(command *cobra.Command) error {
 	}
 	comparison, err := simulate.Compare(command.Context(), model)
 	if err != nil {
-		return cmp.Or(failed("simulating", command.Context().Err()), err)
+		return cmp.Or(Failed("simulating", command.Context().Err()), err)
 	}
 	output := simulateOutput{Note: modelNote, Jobs: len(model.Jobs), Comparison: comparison}
 	if o.asJSON {
 		err = printJSON(command, output)
 	} else {
-		err = failed("printing", output.print(command.OutOrStdout()))
+		err = Failed("printing", output.print(command.OutOrStdout()))
 	}
 	if err != nil || o.chartPath == "" {
 		return err
 	}
-	return failed("--chart", output.chart().Save(o.chartPath))
+	return Failed("--chart", output.chart().Save(o.chartPath))
 }
 
 func (s simulateOutput) print(out io.Writer) error {
 	table := newTable(out)
-	fmt.Fprintf(table, "%s\nSeconds from arrival to end, over %d jobs:\n\nPLACEMENT\tMEAN\tP95\tSPEED-UP OVER %s\n", s.Note, s.Jobs, simulate.Even)
+	fmt.Fprintf(table, "%s\nSeconds from arrival to end, over %d jobs:\n\n", s.Note, s.Jobs)
+	fmt.Fprintf(table, "PLACEMENT\tMEAN\tP95\tSPEED-UP OVER %s\n", simulate.Even)
 	even := s.Policies[1]
 	for _, r := range s.Policies {
 		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.2f\n", r.Name, r.MeanSeconds, r.P95Seconds, even.MeanSeconds/r.MeanSeconds)
@@ -119,10 +132,12 @@ func (s simulateOutput) print(out io.Writer) error {
 func (s simulateOutput) chart() chart.Chart {
 	policies, sweep := chart.Group{Title: "Placement"}, chart.Group{Title: slots.FSACE + " by δ"}
 	for _, r := range s.Policies {
-		policies.Bars = append(policies.Bars, chart.Bar{Label: r.Name, Value: r.MeanSeconds, Baseline: r.Name == simulate.Packed || r.Name == simulate.Even})
+		isBaseline := r.Name == simulate.Packed || r.Name == simulate.Even
+		policies.Bars = append(policies.Bars, chart.Bar{Label: r.Name, Value: r.MeanSeconds, Baseline: isBaseline})
 	}
 	for _, r := range s.Sweep {
 		sweep.Bars = append(sweep.Bars, chart.Bar{Label: fmt.Sprintf("%.1f", r.Delta), Value: r.MeanSeconds})
 	}
-	return chart.Chart{Title: fmt.Sprintf("A model, not a measurement: mean seconds of %d jobs", s.Jobs), Groups: []chart.Group{policies, sweep}}
+	title := fmt.Sprintf("A model, not a measurement: mean seconds of %d jobs", s.Jobs)
+	return chart.Chart{Title: title, Groups: []chart.Group{policies, sweep}}
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -30,7 +30,8 @@ func nodesCommand() *cobra.Command {
 }
 
 func clustersCommand() *cobra.Command {
-	return remoteCommand("clusters", "List the Flink clusters, with the state of their hooks", cobra.NoArgs, func(r *remote, _ []string) error {
+	const short = "List the Flink clusters, with the state of their hooks"
+	return remoteCommand("clusters", short, cobra.NoArgs, func(r *remote, _ []string) error {
 		return show(r, http.MethodGet, "/clusters", nil, func(t *table, list struct{ Clusters []status.ClusterStatus }) {
 			t.row("CLUSTER", "HOOK", "POLICY", "DELTA", "TASKMANAGERS", "JOBS", "NO-CHOICE", "ORDERINGS")
 			for _, c := range list.Clusters {
@@ -93,7 +94,8 @@ func decisionsCommand() *cobra.Command {
 func movesCommand() *cobra.Command {
 	var cluster string
 	var paging pageOptions
-	r := remoteCommand("moves", "List proposed moves and those that were made, newest first", cobra.NoArgs, func(r *remote, _ []string) error {
+	const short = "List proposed moves and those that were made, newest first"
+	r := remoteCommand("moves", short, cobra.NoArgs, func(r *remote, _ []string) error {
 		return show(r, http.MethodGet, "/moves"+paging.query(url.Values{"cluster": {cluster}}), nil, func(t *table, list struct {
 			page
 			Moves []record.Move
@@ -128,6 +130,7 @@ func auditCommand() *cobra.Command {
 func (t *table) moves(list ...record.Move) {
 	t.row("MOVE", "AGE", "CLUSTER", "JOB", "FROM", "GAIN", "COST", "STATE", "REASON")
 	for _, m := range list {
-		t.row(m.ID, m.ChangedAt, m.Cluster, m.JobName, m.From, fmt.Sprintf("%.0fs", m.GainSeconds), fmt.Sprintf("%.0fs", m.CostSeconds), m.State, m.Reason)
+		gain, cost := fmt.Sprintf("%.0fs", m.GainSeconds), fmt.Sprintf("%.0fs", m.CostSeconds)
+		t.row(m.ID, m.ChangedAt, m.Cluster, m.JobName, m.From, gain, cost, m.State, m.Reason)
 	}
 }
