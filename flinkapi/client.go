@@ -16,7 +16,7 @@ import (
 	"github.com/go-resty/resty/v2"
 )
 
-const largestReply = 64 << 20
+const maxReplyBytes = 64 << 20
 
 // With encoding/json, a fleet's replies take most of a poll's CPU.
 var decoder = sonic.ConfigStd
@@ -76,9 +76,9 @@ func (c *Client) fetch(ctx context.Context, path, query string) (string, error) 
 	}
 	defer reply.RawBody().Close()
 	var body strings.Builder
-	length := int(min(max(reply.RawResponse.ContentLength, 0), largestReply))
+	length := int(min(max(reply.RawResponse.ContentLength, 0), maxReplyBytes))
 	body.Grow(length)
-	if _, err := io.CopyBuffer(&body, http.MaxBytesReader(nil, reply.RawBody(), largestReply), make([]byte, 4096)); err != nil {
+	if _, err := io.CopyBuffer(&body, http.MaxBytesReader(nil, reply.RawBody(), maxReplyBytes), make([]byte, 4096)); err != nil {
 		return "", fmt.Errorf("GET %s: %w", path, err)
 	}
 	if reply.StatusCode() != http.StatusOK {

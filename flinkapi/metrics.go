@@ -10,7 +10,7 @@ import (
 
 // Flink refuses a request line of 4,096 bytes. The rest is room for the method, the protocol
 // and a proxy's path prefix.
-const longestURL = 3800
+const maxURLLength = 3800
 
 // SubtaskMetric returns a numeric metric of a vertex's subtasks, by subtask index. A subtask
 // whose value is unknown is left out. Flink fetches metrics lazily, so the first call finds
@@ -18,7 +18,7 @@ const longestURL = 3800
 func (c *Client) SubtaskMetric(ctx context.Context, jobID string, vertex Vertex, name string) (map[int]float64, error) {
 	path := vertexPath(jobID, vertex.ID) + "/metrics"
 	values := make(map[int]float64, vertex.Parallelism)
-	for _, query := range metricQueries(vertex.Parallelism, name, longestURL-len(c.rest.BaseURL)-len(path)) {
+	for _, query := range metricQueries(vertex.Parallelism, name, maxURLLength-len(c.rest.BaseURL)-len(path)) {
 		var metrics []struct{ ID, Value string }
 		if err := c.get(ctx, path, query, &metrics); err != nil {
 			return nil, err
@@ -34,12 +34,12 @@ func (c *Client) SubtaskMetric(ctx context.Context, jobID string, vertex Vertex,
 	return values, nil
 }
 
-func metricQueries(parallelism int, name string, longest int) []string {
+func metricQueries(parallelism int, name string, maxLength int) []string {
 	var queries []string
 	for index := range parallelism {
 		id := url.QueryEscape(strconv.Itoa(index) + "." + name)
 		const comma = "%2C"
-		if last := len(queries) - 1; last >= 0 && len(queries[last])+len(comma)+len(id) <= longest {
+		if last := len(queries) - 1; last >= 0 && len(queries[last])+len(comma)+len(id) <= maxLength {
 			queries[last] += comma + id
 		} else {
 			queries = append(queries, "get="+id)

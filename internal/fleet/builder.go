@@ -10,13 +10,13 @@ import (
 
 // Builder remembers each source's last good report. It is not safe for concurrent use.
 type Builder struct {
-	sources []*source
-	byID    map[SourceID]*source
+	sources []*sourceState
+	byID    map[SourceID]*sourceState
 	// lastNodes carry a node's reading over polls that have none for it.
 	lastNodes map[string]*Node
 }
 
-type source struct {
+type sourceState struct {
 	status  SourceStatus
 	report  Report
 	cluster Cluster
@@ -27,7 +27,7 @@ type Poll struct {
 	Source       SourceID
 	Began, Ended time.Time
 	Report       Report
-	// Err voids the report.
+	// The report is ignored if Err is set.
 	Err error
 }
 
@@ -35,9 +35,9 @@ type Poll struct {
 // one node, the earlier source's description wins.
 func (b *Builder) Add(id SourceID, known Report) {
 	if b.byID == nil {
-		b.byID = map[SourceID]*source{}
+		b.byID = map[SourceID]*sourceState{}
 	}
-	b.byID[id] = &source{status: SourceStatus{SourceID: id}, report: known, cluster: Cluster{Name: id.Name}}
+	b.byID[id] = &sourceState{status: SourceStatus{SourceID: id}, report: known, cluster: Cluster{Name: id.Name}}
 	b.sources = append(b.sources, b.byID[id])
 }
 
@@ -49,7 +49,7 @@ func (b *Builder) AddFound(id SourceID) {
 
 // Remove forgets a source and all that it reported.
 func (b *Builder) Remove(id SourceID) {
-	b.sources = slices.DeleteFunc(b.sources, func(s *source) bool { return s == b.byID[id] })
+	b.sources = slices.DeleteFunc(b.sources, func(s *sourceState) bool { return s == b.byID[id] })
 	delete(b.byID, id)
 }
 
@@ -62,7 +62,9 @@ func (b *Builder) Record(poll Poll) (healthChanged bool) {
 		s.status.Error = poll.Err.Error()
 		return healthChanged
 	}
-	s.status.Error, s.status.SucceededAt, s.report = "", poll.Ended, poll.Report
+	s.status.Error = ""
+	s.status.SucceededAt = poll.Ended
+	s.report = poll.Report
 	if poll.Report.Flink != nil {
 		s.cluster = s.cluster.after(poll.Report.Flink, poll.Began)
 	}
@@ -95,7 +97,7 @@ func (b *Builder) Snapshot() *Snapshot {
 	for _, s := range b.sources {
 		for name, reading := range s.report.Readings {
 			if node := snapshot.nodes[name]; node != nil {
-				node.offer(reading, s.status.SucceededAt)
+				node.addReading(reading, s.status.SucceededAt)
 			}
 		}
 		for name, io := range s.report.IO {
@@ -120,7 +122,8 @@ func (s *Snapshot) addMachine(machine Machine, last *Node) {
 		if last != nil {
 			node.Reading, node.CPUWithoutFlink = last.Reading, last.CPUWithoutFlink
 		}
-		s.nodes[machine.Name], s.Nodes = node, append(s.Nodes, node)
+		s.nodes[machine.Name] = node
+		s.Nodes = append(s.Nodes, node)
 	}
 	for _, address := range append([]string{machine.Name}, machine.Addresses...) {
 		address = canonicalHost(address)
@@ -134,7 +137,8 @@ func (s *Snapshot) addCluster(cluster Cluster) {
 	cluster.TaskManagers = slices.Clone(cluster.TaskManagers)
 	for i := range cluster.TaskManagers {
 		tm := &cluster.TaskManagers[i]
-		tm.Cluster, tm.Location = &cluster, s.Locate(tm.ID, tm.Host)
+		tm.Cluster = &cluster
+		tm.Location = s.Locate(tm.ID, tm.Host)
 		if node := s.nodes[tm.Node]; node != nil {
 			node.TaskManagers = append(node.TaskManagers, tm)
 		}
@@ -142,8 +146,8 @@ func (s *Snapshot) addCluster(cluster Cluster) {
 	s.Clusters[cluster.Name] = &cluster
 }
 
-// offer checks a reading as of its arrival, so that a future-dated one never ripens.
-func (n *Node) offer(reading scoring.Reading, arrived time.Time) {
+// addReading checks a reading against the time of its arrival, so that one dated in the future never becomes valid.
+func (n *Node) addReading(reading scoring.Reading, arrived time.Time) {
 	if err := reading.Check(arrived, n.Capacity); err != nil {
 		n.Rejected = err
 		return
@@ -151,7 +155,7 @@ func (n *Node) offer(reading scoring.Reading, arrived time.Time) {
 	if n.Reading != nil && !reading.At.After(n.Reading.At) {
 		return
 	}
-	// The outgoing reading is judged, because only by now have Flink's polls covered its window.
+	// Look at the previous reading, because only by now have Flink's polls covered its window.
 	if n.Reading != nil && len(n.TaskManagers) > 0 && n.SlotsDuring(*n.Reading) == 0 {
 		n.CPUWithoutFlink = n.Reading.Usage.CPU
 	}

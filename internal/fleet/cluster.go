@@ -56,7 +56,8 @@ func (c Cluster) after(report *FlinkReport, polledAt time.Time) Cluster {
 	}
 	for _, tm := range report.TaskManagers {
 		// Slots may have been taken just after the last poll, and given back just before this one.
-		inUse, changedAt := min(max(tm.Slots-tm.FreeSlots, 0), tm.Slots), polledAt
+		inUse := min(max(tm.Slots-tm.FreeSlots, 0), tm.Slots)
+		changedAt := polledAt
 		if inUse > history[tm.ID].Latest() {
 			changedAt = c.PolledAt
 		}

@@ -17,13 +17,13 @@ type Location struct {
 // its id, such a pod with its host as IP, any running pod with that IP, a node named like its
 // host, a node with that address.
 func (s *Snapshot) Locate(id, host string) Location {
-	namesakes := lookUp(s.pods, s.pods.byName, id)
-	if len(namesakes) == 1 {
-		return Location{Node: namesakes[0].Node, Pod: namesakes[0]}
+	sameName := lookUp(s.pods, s.pods.byName, id)
+	if len(sameName) == 1 {
+		return Location{Node: sameName[0].Node, Pod: sameName[0]}
 	}
 	host = canonicalHost(host)
-	namesakesAtHost := slices.DeleteFunc(slices.Clone(namesakes), func(pod *Pod) bool { return !slices.Contains(pod.IPs, host) })
-	for _, pods := range [][]*Pod{namesakesAtHost, lookUp(s.pods, s.pods.byIP, host)} {
+	sameNameAndIP := slices.DeleteFunc(slices.Clone(sameName), func(pod *Pod) bool { return !slices.Contains(pod.IPs, host) })
+	for _, pods := range [][]*Pod{sameNameAndIP, lookUp(s.pods, s.pods.byIP, host)} {
 		if len(pods) == 1 {
 			return Location{Node: pods[0].Node, Pod: pods[0]}
 		}

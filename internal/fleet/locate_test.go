@@ -46,7 +46,10 @@ func TestTaskManagersAreMappedToNodes(t *testing.T) {
 }
 
 func TestAPodThatIsReplacedLeavesNothingBehind(t *testing.T) {
-	first := &fleet.Pod{PodName: fleet.PodName{Name: "tm"}, Node: "a", IPs: []string{"10.0.0.1"}, Running: true, Steering: "id", Requests: podfit.Amounts{{Name: "cpu", Units: 5}}}
+	first := &fleet.Pod{
+		PodName: fleet.PodName{Name: "tm"}, Node: "a", IPs: []string{"10.0.0.1"}, Running: true,
+		Steering: "id", Requests: podfit.Amounts{{Name: "cpu", Units: 5}},
+	}
 	pods := fleet.IndexPods([]*fleet.Pod{first})
 	second := *first
 	second.Node, second.IPs = "b", []string{"10.0.0.2"}

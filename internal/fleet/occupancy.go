@@ -7,8 +7,8 @@ import (
 	"slotwise/scoring"
 )
 
-// occupancyMemory outlasts the oldest window of a reading that is likely to be used.
-const occupancyMemory = 15 * time.Minute
+// occupancyRetention outlasts the oldest window of a reading that is likely to be used.
+const occupancyRetention = 15 * time.Minute
 
 // Occupancy is how many of a TaskManager's slots were in use lately, oldest change first.
 type Occupancy []OccupancyChange
@@ -28,13 +28,13 @@ func (o Occupancy) With(at time.Time, inUse int) Occupancy {
 	if o.Latest() == inUse {
 		return o
 	}
-	for len(o) >= maxChanges || (len(o) > 1 && at.Sub(o[1].At) > occupancyMemory) {
+	for len(o) >= maxChanges || (len(o) > 1 && at.Sub(o[1].At) > occupancyRetention) {
 		o = o[1:]
 	}
 	return append(slices.Clip(o), OccupancyChange{At: at, InUse: inUse})
 }
 
-// From returns the occupancy with no more than it takes to know it from a moment on.
+// From drops the changes that are not needed to know the occupancy from a moment on.
 func (o Occupancy) From(moment time.Time) Occupancy {
 	for len(o) > 1 && !o[1].At.After(moment) {
 		o = o[1:]
@@ -65,14 +65,14 @@ func (o Occupancy) Latest() int {
 
 // During is the most slots that were in use in the reading's window.
 func (o Occupancy) During(reading scoring.Reading) int {
-	most := 0
+	maxInUse := 0
 	for _, change := range o {
 		switch {
 		case !change.At.After(reading.Start()):
-			most = change.InUse
+			maxInUse = change.InUse
 		case !change.At.After(reading.At):
-			most = max(most, change.InUse)
+			maxInUse = max(maxInUse, change.InUse)
 		}
 	}
-	return most
+	return maxInUse
 }

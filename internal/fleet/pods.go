@@ -41,7 +41,10 @@ type Pods struct {
 
 // IndexPods keeps the pods, which must not change afterwards.
 func IndexPods(pods []*Pod) *Pods {
-	index := &Pods{byName: map[string][]*Pod{}, byIP: map[string][]*Pod{}, bySteering: map[string]*Pod{}, requested: map[string]podfit.Amounts{}}
+	index := &Pods{
+		byName: map[string][]*Pod{}, byIP: map[string][]*Pod{},
+		bySteering: map[string]*Pod{}, requested: map[string]podfit.Amounts{},
+	}
 	for _, pod := range pods {
 		index.Put(pod)
 	}
@@ -52,7 +55,8 @@ func IndexPods(pods []*Pod) *Pods {
 func (p *Pods) Put(pod *Pod) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.remove(pod.PodName); pod.Node == "" {
+	p.remove(pod.PodName)
+	if pod.Node == "" {
 		return
 	}
 	p.update(pod, pod.Requests, func(others []*Pod) []*Pod { return append(slices.Clip(others), pod) })
@@ -61,7 +65,7 @@ func (p *Pods) Put(pod *Pod) {
 	}
 }
 
-// Remove goes by the name alone, as a deletion may show a pod otherwise than it was last put.
+// Remove matches by name alone, as the other fields of a deleted pod may differ from those that were last put.
 func (p *Pods) Remove(pod *Pod) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -82,7 +86,8 @@ func (p *Pods) remove(name PodName) {
 // update replaces lists and never writes into one, since readers keep them after the lock.
 func (p *Pods) update(pod *Pod, requests podfit.Amounts, change func([]*Pod) []*Pod) {
 	apply := func(index map[string][]*Pod, key string) {
-		if index[key] = change(index[key]); len(index[key]) == 0 {
+		index[key] = change(index[key])
+		if len(index[key]) == 0 {
 			delete(index, key)
 		}
 	}
@@ -94,7 +99,8 @@ func (p *Pods) update(pod *Pod, requests podfit.Amounts, change func([]*Pod) []*
 		}
 	}
 	sum := p.requested[pod.Node].Plus(requests)
-	if p.requested[pod.Node] = sum; !slices.ContainsFunc(sum, func(amount podfit.Amount) bool { return amount.Units != 0 }) {
+	p.requested[pod.Node] = sum
+	if !slices.ContainsFunc(sum, func(amount podfit.Amount) bool { return amount.Units != 0 }) {
 		delete(p.requested, pod.Node)
 	}
 }
@@ -120,7 +126,7 @@ func (s *Snapshot) Requested(node string) podfit.Amounts {
 // SteeredPod finds a pod by the steering that changed it, or else by its name. It may return nil.
 func (s *Snapshot) SteeredPod(steering string, name PodName) *Pod {
 	for _, pod := range lookUp(s.pods, s.pods.byName, name.Name) {
-		// A namesake with a steering of its own is an earlier or a later pod.
+		// A pod of the same name with a steering of its own is an earlier or a later pod.
 		if pod.Namespace == name.Namespace && pod.Steering == "" {
 			return pod
 		}

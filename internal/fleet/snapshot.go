@@ -72,8 +72,8 @@ func (s *Snapshot) NodeNames() []string {
 // Settled reports whether every configured source has been polled once, with whatever result. A
 // cluster that is found later must not make the service unready.
 func (s *Snapshot) Settled() bool {
-	for _, source := range s.Sources {
-		if source.PolledAt.IsZero() && !source.Discovered {
+	for _, state := range s.Sources {
+		if state.PolledAt.IsZero() && !state.Discovered {
 			return false
 		}
 	}

@@ -22,7 +22,8 @@ func (m *Model) SetHistory(cluster slots.Request, scoresOf func(node string) ([]
 	m.SetCluster(cluster)
 	history := map[string][]record.NodeScore{}
 	for _, node := range m.Cluster.Nodes {
-		if history[node.Name], err = scoresOf(node.Name); err != nil {
+		history[node.Name], err = scoresOf(node.Name)
+		if err != nil {
 			return err
 		}
 	}

@@ -6,28 +6,29 @@ import (
 	"slotwise/slots"
 )
 
-func (w *world) place(count int) ([]*taskManager, error) {
-	if policy := w.Cluster.Options.Policy; policy == Packed || policy == Even {
-		return w.placeAsFlink(count, policy == Even), nil
+func (sim *simulation) place(count int) ([]*taskManager, error) {
+	if policy := sim.Cluster.Options.Policy; policy == Packed || policy == Even {
+		return sim.placeAsFlink(count, policy == Even), nil
 	}
-	request := w.lateRequest()
-	request.Jobs, request.Credit = []slots.Job{{ID: "job", Slots: count}}, w.credit
+	request := sim.lateRequest()
+	request.Jobs = []slots.Job{{ID: "job", Slots: count}}
+	request.Credit = sim.credit
 	ordering, err := slots.Plan(request)
 	if err != nil || ordering.Declined != "" {
-		return w.placeAsFlink(count, false), err
+		return sim.placeAsFlink(count, false), err
 	}
-	w.credit = ordering.Credit
+	sim.credit = ordering.Credit
 	var chosen []*taskManager
 	for _, id := range ordering.Jobs[0].Order {
-		chosen = append(chosen, w.byID[id])
+		chosen = append(chosen, sim.byID[id])
 	}
 	return chosen, nil
 }
 
 // placeAsFlink shuffles for each job, so that a baseline neither wins nor loses by one hash order.
-func (w *world) placeAsFlink(count int, evenly bool) []*taskManager {
-	order := slices.DeleteFunc(slices.Clone(w.taskManagers), func(tm *taskManager) bool { return tm.Blocked })
-	w.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+func (sim *simulation) placeAsFlink(count int, evenly bool) []*taskManager {
+	order := slices.DeleteFunc(slices.Clone(sim.taskManagers), func(tm *taskManager) bool { return tm.Blocked })
+	sim.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	chosen := make([]*taskManager, count)
 	for i := range chosen {
 		for _, tm := range order {

@@ -114,7 +114,7 @@ func Run(ctx context.Context, model Model, placement string, delta float64) ([]f
 		}
 	}
 	model.Cluster.Options.Policy, model.Cluster.Options.Delta = placement, delta
-	return newWorld(model).run(ctx)
+	return newSimulation(model).run(ctx)
 }
 
 // FreeSlots counts the slots that jobs can have.
@@ -135,11 +135,12 @@ func (r *Result) summarise(seconds []float64) {
 	r.P95Seconds = seconds[(len(seconds)*95+99)/100-1]
 }
 
-// recommend keeps the present δ unless another is over 1% better. Less than that is the luck of one stream.
+// recommend keeps the present δ unless another is over 1% better. A smaller gain may be chance.
 func (c *Comparison) recommend() {
 	present := c.Policies[slices.IndexFunc(c.Policies, func(r Result) bool { return r.Name == slots.FSACE })]
 	best := slices.MinFunc(c.Sweep, func(a, b Result) int { return cmp.Compare(a.MeanSeconds, b.MeanSeconds) })
-	if c.RecommendedDelta = present.Delta; best.MeanSeconds < 0.99*present.MeanSeconds {
+	c.RecommendedDelta = present.Delta
+	if best.MeanSeconds < 0.99*present.MeanSeconds {
 		c.RecommendedDelta = best.Delta
 	}
 }

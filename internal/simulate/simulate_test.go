@@ -18,14 +18,16 @@ func modelOf(cores ...scoring.Cores) simulate.Model {
 	model := simulate.Model{Cluster: slots.Request{Options: slots.DefaultOptions()}, ReadingDelay: 15}
 	for i, cpu := range cores {
 		name := fmt.Sprint("n", i)
-		model.Cluster.Nodes = append(model.Cluster.Nodes, slots.Node{Name: name, Allocatable: scoring.Resources{CPU: cpu, Memory: 4 << 30}, Usage: &scoring.Resources{}})
+		node := slots.Node{Name: name, Allocatable: scoring.Resources{CPU: cpu, Memory: 4 << 30}, Usage: &scoring.Resources{}}
+		model.Cluster.Nodes = append(model.Cluster.Nodes, node)
 		model.Cluster.TaskManagers = append(model.Cluster.TaskManagers, slots.TaskManager{ID: name, Node: name, Slots: 4, FreeSlots: 4})
 	}
 	return model
 }
 
 func stepAt100(node string, cpu float64) trace.Trace {
-	return trace.New(map[string][]trace.Sample{node: {{Memory: math.NaN()}, {Seconds: 100, CPU: cpu, Memory: math.NaN()}, {Seconds: 10_000, Memory: math.NaN()}}})
+	samples := []trace.Sample{{Memory: math.NaN()}, {Seconds: 100, CPU: cpu, Memory: math.NaN()}, {Seconds: 10_000, Memory: math.NaN()}}
+	return trace.New(map[string][]trace.Sample{node: samples})
 }
 
 func requireSeconds(t *testing.T, model simulate.Model, placement string, jobs []simulate.Job, want ...float64) {
@@ -37,7 +39,8 @@ func requireSeconds(t *testing.T, model simulate.Model, placement string, jobs [
 }
 
 func TestAJobRunsAtThePaceOfItsSlowestSlot(t *testing.T) {
-	model, jobs := modelOf(0.2, 0.4, 1), []simulate.Job{{Seconds: 1, Slots: 6}}
+	model := modelOf(0.2, 0.4, 1)
+	jobs := []simulate.Job{{Seconds: 1, Slots: 6}}
 	requireSeconds(t, model, simulate.Even, jobs, 10)
 	requireSeconds(t, model, slots.Headroom, jobs, 5)
 	model.Cluster.TaskManagers[2].CPULimit = 0.1
@@ -51,7 +54,8 @@ func TestAJobSlowsWhenTheBackgroundRises(t *testing.T) {
 }
 
 func TestJobsShareANodeAndWaitForSlots(t *testing.T) {
-	requireSeconds(t, modelOf(2), simulate.Packed, []simulate.Job{{Seconds: 10, Slots: 2}, {Seconds: 20, Slots: 2}, {At: 5, Seconds: 1, Slots: 4}}, 20, 30, 25+2)
+	jobs := []simulate.Job{{Seconds: 10, Slots: 2}, {Seconds: 20, Slots: 2}, {At: 5, Seconds: 1, Slots: 4}}
+	requireSeconds(t, modelOf(2), simulate.Packed, jobs, 20, 30, 25+2)
 }
 
 func TestAPolicySeesANeighbourOnlyWhenItsReadingArrives(t *testing.T) {
@@ -79,6 +83,7 @@ func TestTheSweepFollowsWhatIsScarce(t *testing.T) {
 	shortOfCPU := modelOf(0.1, 4)
 	require.Greater(t, recommended(shortOfCPU), 0.5)
 	shortOfMemory := modelOf(32, 4)
-	shortOfMemory.Cluster.Nodes[0].Usage.Memory, shortOfMemory.SlotMemory = 7<<29, 1<<30
+	shortOfMemory.Cluster.Nodes[0].Usage.Memory = 7 << 29
+	shortOfMemory.SlotMemory = 1 << 30
 	require.Less(t, recommended(shortOfMemory), 0.5)
 }

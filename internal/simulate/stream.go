@@ -22,32 +22,37 @@ type Stream struct {
 func (s Stream) Draw(model Model) []Job {
 	const parts = 10
 	random := rand.New(rand.NewPCG(model.Seed, 0))
-	least, most := 1, min(max(FreeSlots(model.Cluster)/2, 1), 16)
+	minSlots, maxSlots := 1, min(max(FreeSlots(model.Cluster)/2, 1), 16)
 	if s.Parallelism > 0 {
-		least, most = s.Parallelism, s.Parallelism
+		minSlots, maxSlots = s.Parallelism, s.Parallelism
 	}
-	meanGap := s.Seconds * float64(least+most) / 2 / (s.Load * newWorld(model).usableSlots())
+	meanGap := s.Seconds * float64(minSlots+maxSlots) / 2 / (s.Load * newSimulation(model).usableSlots())
 	pause := max(0, model.Trace.Span()-meanGap*float64(s.Jobs)) / parts
-	jobs, clock := make([]Job, s.Jobs), 0.0
+	jobs := make([]Job, s.Jobs)
+	arrival := 0.0
 	for i := range jobs {
-		clock += random.ExpFloat64() * meanGap
-		jobs[i] = Job{At: clock + pause*float64(i*parts/s.Jobs), Seconds: s.Seconds * (0.5 + random.Float64()), Slots: least + random.IntN(most-least+1)}
+		arrival += random.ExpFloat64() * meanGap
+		jobs[i] = Job{
+			At:      arrival + pause*float64(i*parts/s.Jobs),
+			Seconds: s.Seconds * (0.5 + random.Float64()),
+			Slots:   minSlots + random.IntN(maxSlots-minSlots+1),
+		}
 	}
 	return jobs
 }
 
 // usableSlots is how many slots could run at full speed, on average over the trace.
-func (w *world) usableSlots() (usable float64) {
+func (sim *simulation) usableSlots() (usable float64) {
 	const moments = 100
-	for _, n := range w.nodes {
+	for _, n := range sim.nodes {
 		var ceiling scoring.Cores
 		for _, tm := range n.taskManagers {
-			ceiling += min(tm.limit.size, scoring.Cores(tm.FreeSlots)*w.Cluster.Options.SlotCPU)
+			ceiling += min(tm.limit.size, scoring.Cores(tm.FreeSlots)*sim.Cluster.Options.SlotCPU)
 		}
 		for i := range moments {
-			supply := n.supply(w.background(n, w.Trace.Span()*float64(i)/moments))
-			usable += float64(min(supply, ceiling)/w.Cluster.Options.SlotCPU) / n.slowness / moments
+			supply := n.supply(sim.background(n, sim.Trace.Span()*float64(i)/moments))
+			usable += float64(min(supply, ceiling)/sim.Cluster.Options.SlotCPU) / n.slowness / moments
 		}
 	}
-	return max(usable, leastRate)
+	return max(usable, minRate)
 }

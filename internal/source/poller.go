@@ -8,15 +8,24 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"slotwise/internal/fleet"
 )
 
-// Thousands of sources tick together, and each would otherwise cost a snapshot. In a large fleet
-// the gap grows, so that snapshots take a hundredth of a core.
-const shortestPublishGap, longestPublishGap, buildsInAGap = 50 * time.Millisecond, 2 * time.Second, 100
+// Polls that end close together are published in one snapshot. The gap between two snapshots is a multiple of
+// the time to build one, so that building takes about a hundredth of a core in a large fleet.
+const (
+	minPublishGap   = 50 * time.Millisecond
+	maxPublishGap   = 2 * time.Second
+	gapPerBuildTime = 100
+)
 
-// Sources beyond the first few are spread over this many moments of the interval.
-const fewSources, phases = 8, 200
+// Sources beyond the first few are spread over the poll interval, in this many phases.
+const (
+	fewSources = 8
+	phases     = 200
+)
 
 // Source is something to poll. Poll must return when its context ends.
 type Source struct {
@@ -26,7 +35,7 @@ type Source struct {
 	Poll  func(context.Context) (fleet.Report, error)
 	// Find, in place of Poll, lists other sources. They are polled for as long as it lists them.
 	Find func(context.Context) ([]Source, error)
-	// Address tells a source that was found from an earlier one of the same ID.
+	// Address is set for a source that was found. When it changes, the source is started anew.
 	Address string
 }
 
@@ -74,17 +83,18 @@ func (p *Poller) Run(ctx context.Context) error {
 	var goroutines sync.WaitGroup
 	defer goroutines.Wait()
 	start := func(source Source, foundBy *running) {
-		own, stop := context.WithCancel(ctx)
-		r := &running{Source: source, foundBy: foundBy, stop: stop, phase: p.interval / phases * time.Duration(max(0, len(p.active)-fewSources)%phases)}
+		sourceCtx, stop := context.WithCancel(ctx)
+		phase := max(0, len(p.active)-fewSources) % phases
+		r := &running{Source: source, foundBy: foundBy, stop: stop, phase: p.interval / phases * time.Duration(phase)}
 		p.active[source.ID] = r
-		goroutines.Go(func() { p.repeat(own, r, results) })
+		goroutines.Go(func() { p.repeat(sourceCtx, r, results) })
 	}
 	for _, source := range p.sources {
 		start(source, nil)
 	}
 
 	var publish <-chan time.Time
-	gap := shortestPublishGap
+	gap := minPublishGap
 	for {
 		select {
 		case r := <-results:
@@ -103,7 +113,8 @@ func (p *Poller) Run(ctx context.Context) error {
 		case <-publish:
 			began := time.Now()
 			p.snapshot.Store(p.builder.Snapshot())
-			publish, gap = nil, min(max(shortestPublishGap, buildsInAGap*time.Since(began)), longestPublishGap)
+			publish = nil
+			gap = min(max(minPublishGap, gapPerBuildTime*time.Since(began)), maxPublishGap)
 		case <-ctx.Done():
 			return nil
 		}
@@ -134,25 +145,34 @@ func (p *Poller) follow(list result, start func(Source, *running)) {
 }
 
 func (p *Poller) repeat(ctx context.Context, source *running, results chan<- result) {
-	for pause := p.interval + source.phase; ctx.Err() == nil; pause = p.interval {
-		r := result{Poll: fleet.Poll{Source: source.ID, Began: time.Now()}, of: source}
-		limited, cancel := context.WithTimeout(ctx, p.timeout)
-		if source.Find != nil {
-			r.found, r.Err = source.Find(limited)
-		} else {
-			r.Report, r.Err = source.Poll(limited)
-		}
-		cancel()
-		r.Ended = time.Now()
+	next := p.interval + source.phase
+	pauses := wait.DelayFunc(func() time.Duration {
+		pause := next
+		next = p.interval
+		return pause
+	})
+	const pollAtOnce, pauseAfterPoll = true, true
+	// The only error is the end of the context.
+	_ = pauses.Until(ctx, pollAtOnce, pauseAfterPoll, func(ctx context.Context) (done bool, _ error) {
 		select {
-		case results <- r:
+		case results <- p.poll(ctx, source):
 		case <-ctx.Done():
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		return false, nil
+	})
+}
+
+func (p *Poller) poll(ctx context.Context, source *running) result {
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	r := result{Poll: fleet.Poll{Source: source.ID, Began: time.Now()}, of: source}
+	if source.Find != nil {
+		r.found, r.Err = source.Find(ctx)
+	} else {
+		r.Report, r.Err = source.Poll(ctx)
 	}
+	r.Ended = time.Now()
+	return r
 }
 
 func (p *Poller) logHealth(poll fleet.Poll) {

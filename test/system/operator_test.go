@@ -18,7 +18,6 @@ import (
 
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
-	"slotwise/internal/source/nodeexporter/testprogram"
 	"slotwise/test/lab"
 	"slotwise/test/synthetic"
 )
@@ -74,7 +73,7 @@ func TestWhatOperatorsSeeAndDo(t *testing.T) {
 	t.Run("the CLI", c.testCLI)
 	t.Run("the web UI", func(t *testing.T) {
 		environment := []string{
-			"CHROMIUM=" + testprogram.Find(t, "chromium"),
+			"CHROMIUM=" + findProgram(t, "chromium"),
 			"UI_URL=" + c.service.URL, "UI_ADMIN=" + c.credentials.Admin, "UI_VIEWER=" + c.credentials.Viewer,
 		}
 		c.awaitProposal(t, 0)

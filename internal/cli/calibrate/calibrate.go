@@ -50,7 +50,7 @@ func Measure(ctx context.Context, runs int, stepped func()) (Result, error) {
 		}
 		mean := (ended - began).Seconds() / float64(runs)
 		result.Timings = append(result.Timings, Timing{Workload: w.name, Seconds: mean})
-		result.Seconds = result.Seconds + mean
+		result.Seconds += mean
 	}
 	return result, nil
 }

@@ -66,7 +66,7 @@ func (h Handler) patchFor(ctx context.Context, request *admission.AdmissionReque
 		return nil, err
 	}
 	pod.Namespace = cmp.Or(request.Namespace, pod.Namespace)
-	cluster, isTaskManager := kube.TaskManagerHome(&pod)
+	cluster, isTaskManager := kube.ClusterOfTaskManager(&pod)
 	// The annotation shows a second call for one pod, after another webhook has changed it.
 	if !isTaskManager || pod.Spec.NodeName != "" || pod.Annotations[kube.SteeringAnnotation] != "" {
 		return nil, nil

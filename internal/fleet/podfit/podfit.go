@@ -123,7 +123,8 @@ func (n *Needs) Room(offer *Offer, requested Amounts) (pods int, whyNone string)
 		if request.Units <= 0 || (request.Name == core.ResourcePods && allocatable == 0) {
 			continue
 		}
-		if room = min(room, (allocatable-requested.of(request.Name))/request.Units); room <= 0 {
+		room = min(room, (allocatable-requested.of(request.Name))/request.Units)
+		if room <= 0 {
 			return 0, fmt.Sprintf("has too little %s that is not requested", request.Name)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"slotwise/internal/record"
 	"slotwise/internal/simulate"
 	"slotwise/internal/status"
@@ -14,10 +16,10 @@ import (
 
 const (
 	span = 24 * time.Hour
-	// maxScores bounds the memory. A large cluster so replays less than the whole span.
-	maxScores  = 100_000
-	longestRun = 20 * time.Second
-	keptFor    = time.Minute
+	// maxScores bounds the memory. A large cluster therefore replays less than the whole span.
+	maxScores = 100_000
+	timeout   = 20 * time.Second
+	keptFor   = time.Minute
 )
 
 // Result is modelled, not measured.
@@ -33,27 +35,39 @@ type Result struct {
 // out orderings.
 type Sweeper struct {
 	service *status.Service
-	turn    chan struct{}
+	running singleflight.Group
 	recent  map[string]Result
 }
 
 // New returns a sweeper of the service's clusters.
 func New(service *status.Service) *Sweeper {
-	return &Sweeper{service: service, turn: make(chan struct{}, 1), recent: map[string]Result{}}
+	return &Sweeper{service: service, recent: map[string]Result{}}
 }
 
 // Of returns [store.ErrNotFound] for an unknown cluster.
 func (s *Sweeper) Of(ctx context.Context, cluster string) (Result, error) {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return Result{}, ctx.Err()
+	type answer struct {
+		cluster string
+		result  Result
 	}
+	// All clusters share one key, so that only one sweep runs. A caller that joined another cluster's sweep asks again.
+	for ctx.Err() == nil {
+		shared, err, _ := s.running.Do("", func() (any, error) {
+			result, err := s.recentOrNew(ctx, cluster)
+			return answer{cluster, result}, err
+		})
+		if got := shared.(answer); got.cluster == cluster {
+			return got.result, err
+		}
+	}
+	return Result{}, ctx.Err()
+}
+
+func (s *Sweeper) recentOrNew(ctx context.Context, cluster string) (Result, error) {
 	if result := s.recent[cluster]; s.service.Now().Sub(result.ComputedAt) < keptFor {
 		return result, nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longestRun)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	result := Result{Results: []simulate.Result{}, ComputedAt: s.service.Now()}
 	model, err := s.modelOf(ctx, cluster)
@@ -67,7 +81,9 @@ func (s *Sweeper) Of(ctx context.Context, cluster string) (Result, error) {
 	if comparison, err := simulate.Sweep(ctx, model); err != nil {
 		result.WhyNone = "the service could not replay it (" + err.Error() + "); try slotwise simulate --history " + cluster
 	} else {
-		result.Hours, result.Results, result.RecommendedDelta = model.Trace.Span()/3600, comparison.Sweep, comparison.RecommendedDelta
+		result.Hours = model.Trace.Span() / 3600
+		result.Results = comparison.Sweep
+		result.RecommendedDelta = comparison.RecommendedDelta
 	}
 	s.recent[cluster] = result
 	return result, nil

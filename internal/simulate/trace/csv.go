@@ -23,8 +23,8 @@ const (
 	nodeColumn    = "node"
 	cpuColumn     = "cpu_percent"
 	memoryColumn  = "memory_percent"
-	// latest admits Unix time in seconds, and not in milliseconds.
-	latest = 1e10
+	// maxSeconds admits Unix time in seconds, and not in milliseconds.
+	maxSeconds = 1e10
 )
 
 // columnName finds the header, which a title may stand above, and ends in its separator.
@@ -49,7 +49,8 @@ func Read(path string) (Trace, error) {
 	// What stands above the header becomes empty lines, which keep their numbers.
 	above := text[:strings.LastIndex(text[:found[0]], "\n")+1]
 	rows := csv.NewReader(strings.NewReader(strings.Repeat("\n", strings.Count(above, "\n")) + text[len(above):]))
-	rows.Comma, rows.FieldsPerRecord = rune(text[found[1]-1]), -1
+	rows.Comma = rune(text[found[1]-1])
+	rows.FieldsPerRecord = -1
 	rows.TrimLeadingSpace = rows.Comma != '\t'
 	t := table{separator: rows.Comma, nodes: map[string][]Sample{}, lines: map[moment]int{}}
 	for {
@@ -109,7 +110,7 @@ func (t *table) add(line int, cells []string) error {
 	if !utf8.ValidString(node) {
 		return fmt.Errorf("%s: %q is not UTF-8", nodeColumn, node)
 	}
-	seconds, secondsErr := t.number(secondsColumn, cell(secondsColumn), latest)
+	seconds, secondsErr := t.number(secondsColumn, cell(secondsColumn), maxSeconds)
 	cpu, cpuErr := t.share(cpuColumn, cell(cpuColumn))
 	memory, memoryErr := math.NaN(), error(nil)
 	if text := cell(memoryColumn); text != "" {
@@ -151,13 +152,13 @@ func (t *table) share(column, text string) (float64, error) {
 var grouped = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 
 // number takes a decimal comma too.
-func (t *table) number(column, text string, most float64) (float64, error) {
+func (t *table) number(column, text string, maxValue float64) (float64, error) {
 	// Only a file that is split by commas is sure to mean a point as a decimal point.
-	if most >= 1000 && grouped.MatchString(text) && (t.separator != ',' || strings.Contains(text, ",")) {
+	if maxValue >= 1000 && grouped.MatchString(text) && (t.separator != ',' || strings.Contains(text, ",")) {
 		return 0, fmt.Errorf("%s: %q could be thousands or a fraction; write it with no separator, or with four decimals", column, text)
 	}
-	if value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); err == nil && value >= 0 && value <= most {
+	if value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); err == nil && value >= 0 && value <= maxValue {
 		return value, nil
 	}
-	return 0, fmt.Errorf("%s: %q is not a number from 0 to %.0f", column, text, most)
+	return 0, fmt.Errorf("%s: %q is not a number from 0 to %.0f", column, text, maxValue)
 }

@@ -21,7 +21,7 @@ type Trace struct {
 	Nodes map[string][]Sample
 	// Start is what was taken off the samples' own times.
 	Start float64
-	// changes are the distinct moments, and last the end. The last sample lasts as long as the one before.
+	// changes are the distinct moments of the samples, followed by the end. The last sample lasts as long as the one before.
 	changes []float64
 }
 
@@ -39,7 +39,8 @@ func New(nodes map[string][]Sample) Trace {
 		}
 	}
 	slices.Sort(t.changes)
-	if t.changes = slices.Compact(t.changes); len(t.changes) > 1 {
+	t.changes = slices.Compact(t.changes)
+	if len(t.changes) > 1 {
 		last := len(t.changes) - 1
 		t.changes = append(t.changes, 2*t.changes[last]-t.changes[last-1])
 	}

@@ -28,11 +28,11 @@ func New(services *kube.FlinkServices, database Store, credentials *flinkapi.Opt
 			if err != nil {
 				return nil, err
 			}
-			homes := make([]protocol.ClusterRef, len(found))
+			refs := make([]protocol.ClusterRef, len(found))
 			for i, service := range found {
-				homes[i] = service.Home
+				refs[i] = service.Ref
 			}
-			names, err := database.RecordDiscovered(ctx, homes, time.Now())
+			names, err := database.RecordDiscovered(ctx, refs, time.Now())
 			if err != nil {
 				return nil, err
 			}
@@ -49,9 +49,9 @@ func New(services *kube.FlinkServices, database Store, credentials *flinkapi.Opt
 				if err != nil {
 					return nil, err
 				}
-				source := flink.New(names[i], client)
-				source.Address = url
-				sources = append(sources, source)
+				cluster := flink.New(names[i], client)
+				cluster.Address = url
+				sources = append(sources, cluster)
 			}
 			return sources, nil
 		},

@@ -11,8 +11,8 @@ import (
 
 // New returns the source for one cluster.
 func New(cluster string, client *flinkapi.Client) source.Source {
-	var tenants tenants
-	var gauges gauges
+	var slots slotCache
+	var meter jobMeter
 	return source.Source{
 		ID: fleet.SourceID{Kind: fleet.Flink, Name: cluster},
 		Poll: func(ctx context.Context) (fleet.Report, error) {
@@ -25,8 +25,8 @@ func New(cluster string, client *flinkapi.Client) source.Source {
 				return fleet.Report{}, err
 			}
 			report := &fleet.FlinkReport{TaskManagers: taskManagers, Jobs: jobs}
-			report.SlotsByJob = tenants.refresh(ctx, client, report)
-			report.Figures = gauges.refresh(ctx, client, report)
+			report.SlotsByJob = slots.refresh(ctx, client, report)
+			report.Figures = meter.refresh(ctx, client, report)
 			return fleet.Report{Flink: report}, nil
 		},
 	}

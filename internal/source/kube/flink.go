@@ -28,16 +28,17 @@ const (
 	native, standalone      = "flink-native-kubernetes", "flink-standalone-kubernetes"
 )
 
-// TaskManagerHome returns the cluster of a pod that is a Flink TaskManager.
-func TaskManagerHome(pod *core.Pod) (home protocol.ClusterRef, isTaskManager bool) {
-	home, isFlink := homeOf(pod.ObjectMeta)
-	return home, isFlink && pod.Labels["component"] == "taskmanager"
+// ClusterOfTaskManager returns the cluster of a pod that is a Flink TaskManager.
+func ClusterOfTaskManager(pod *core.Pod) (ref protocol.ClusterRef, isTaskManager bool) {
+	ref, isFlink := clusterRefOf(pod.ObjectMeta)
+	return ref, isFlink && pod.Labels["component"] == "taskmanager"
 }
 
-func homeOf(object meta.ObjectMeta) (home protocol.ClusterRef, isFlink bool) {
-	home = protocol.ClusterRef{Namespace: object.Namespace, ClusterID: object.Labels[clusterLabel]}
+func clusterRefOf(object meta.ObjectMeta) (ref protocol.ClusterRef, isFlink bool) {
+	ref = protocol.ClusterRef{Namespace: object.Namespace, ClusterID: object.Labels[clusterLabel]}
 	kind := object.Labels[typeLabel]
-	return home, (kind == native || kind == standalone) && protocol.IsClusterName(home.ClusterID) && protocol.IsClusterName(home.ClusterID+"."+home.Namespace)
+	hasValidName := protocol.IsClusterName(ref.ClusterID) && protocol.IsClusterName(ref.ClusterID+"."+ref.Namespace)
+	return ref, (kind == native || kind == standalone) && hasValidName
 }
 
 var slotsOption = regexp.MustCompile(`taskmanager\.numberOfTaskSlots\W{1,4}([1-9]\d{0,3})\b`)
@@ -58,7 +59,7 @@ func SlotsOf(pod *core.Pod) int {
 
 // FlinkService is the REST Service of a Flink cluster.
 type FlinkService struct {
-	Home protocol.ClusterRef
+	Ref protocol.ClusterRef
 	// Address has the cluster IP if there is one, and DNSAddress the name that a certificate holds.
 	Address, DNSAddress string
 	createdAt           time.Time
@@ -78,14 +79,16 @@ func (c *Cluster) WatchFlink(namespaces []string, selector string) (*FlinkServic
 	if len(namespaces) == 0 {
 		namespaces = []string{core.NamespaceAll}
 	}
+	filter := func(options *meta.ListOptions) { options.LabelSelector = selector }
 	services := &FlinkServices{}
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
-		source := cache.NewFilteredListWatchFromClient(c.core, "services", namespace, func(options *meta.ListOptions) { options.LabelSelector = selector })
-		m, err := newMirror(source, &core.Service{}, flinkServiceOf)
+		listWatch := cache.NewFilteredListWatchFromClient(c.core, "services", namespace, filter)
+		m, err := newMirror(listWatch, &core.Service{}, flinkServiceOf)
 		if err != nil {
 			return nil, err
 		}
-		services.mirrors, c.others = append(services.mirrors, m), append(c.others, m)
+		services.mirrors = append(services.mirrors, m)
+		c.others = append(c.others, m)
 	}
 	return services, nil
 }
@@ -105,22 +108,24 @@ func (f *FlinkServices) List(ctx context.Context) ([]FlinkService, error) {
 	})
 	seen := map[protocol.ClusterRef]bool{{}: true}
 	return slices.DeleteFunc(all, func(service FlinkService) bool {
-		isRepeat := seen[service.Home]
-		seen[service.Home] = true
+		isRepeat := seen[service.Ref]
+		seen[service.Ref] = true
 		return isRepeat
 	}), nil
 }
 
 // flinkServiceOf is empty for a cluster's other Service, which has the same labels and no REST port.
 func flinkServiceOf(service *core.Service) FlinkService {
-	home, isFlink := homeOf(service.ObjectMeta)
+	ref, isFlink := clusterRefOf(service.ObjectMeta)
 	rest := slices.IndexFunc(service.Spec.Ports, func(port core.ServicePort) bool { return port.Name == "rest" })
 	if !isFlink || rest < 0 {
 		return FlinkService{}
 	}
 	port := fmt.Sprint(service.Spec.Ports[rest].Port)
-	found := FlinkService{Home: home, DNSAddress: net.JoinHostPort(service.Name+"."+service.Namespace+".svc", port), createdAt: service.CreationTimestamp.Time}
-	if found.Address = found.DNSAddress; net.ParseIP(service.Spec.ClusterIP) != nil {
+	dnsName := service.Name + "." + service.Namespace + ".svc"
+	found := FlinkService{Ref: ref, DNSAddress: net.JoinHostPort(dnsName, port), createdAt: service.CreationTimestamp.Time}
+	found.Address = found.DNSAddress
+	if net.ParseIP(service.Spec.ClusterIP) != nil {
 		found.Address = net.JoinHostPort(service.Spec.ClusterIP, port)
 	}
 	return found

@@ -62,7 +62,7 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		Requests:    podfit.RequestsOf(pod),
 		Steering:    pod.Annotations[SteeringAnnotation],
 	}
-	if _, isTaskManager := TaskManagerHome(pod); isTaskManager && pod.Labels[typeLabel] == native {
+	if _, isTaskManager := ClusterOfTaskManager(pod); isTaskManager && pod.Labels[typeLabel] == native {
 		kept.Replaceable = podfit.NeedsOf(pod)
 	}
 	kept.CPURequest, kept.CPULimit = CPUOf(pod)

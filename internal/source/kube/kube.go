@@ -67,12 +67,14 @@ func Connect(path string) (*Cluster, error) {
 }
 
 // newClient knows one API group. client-go's typed clients would bring in the types of all.
-func newClient(config rest.Config, path string, version schema.GroupVersion, addTypes func(*runtime.Scheme) error) (*rest.RESTClient, error) {
+func newClient(config rest.Config, path string, version schema.GroupVersion, add func(*runtime.Scheme) error) (*rest.RESTClient, error) {
 	scheme := runtime.NewScheme()
-	if err := addTypes(scheme); err != nil {
+	if err := add(scheme); err != nil {
 		return nil, err
 	}
-	config.APIPath, config.GroupVersion, config.NegotiatedSerializer = path, &version, serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.APIPath = path
+	config.GroupVersion = &version
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	return rest.RESTClientFor(&config)
 }
 

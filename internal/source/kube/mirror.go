@@ -43,9 +43,9 @@ func (s *slim[T]) DeepCopyObject() runtime.Object { return s }
 func newMirror[Object interface {
 	runtime.Object
 	meta.Object
-}, T any](source *cache.ListWatch, example Object, keep func(Object) T) (*mirror, error) {
+}, T any](api *cache.ListWatch, example Object, keep func(Object) T) (*mirror, error) {
 	m := &mirror{}
-	slimmed := func(item runtime.Object) runtime.Object {
+	shrink := func(item runtime.Object) runtime.Object {
 		if object, isWhole := item.(Object); isWhole {
 			return &slim[T]{unique.Make(object.GetNamespace()).Value(), object.GetName(), object.GetResourceVersion(), keep(object)}
 		}
@@ -53,12 +53,12 @@ func newMirror[Object interface {
 	}
 	observed := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options meta.ListOptions) (runtime.Object, error) {
-			page, err := listPage(ctx, source, options, slimmed)
+			page, err := listPage(ctx, api, options, shrink)
 			m.failure.Store(&err)
 			return page, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options meta.ListOptions) (watch.Interface, error) {
-			events, err := source.WatchWithContext(ctx, options)
+			events, err := api.WatchWithContext(ctx, options)
 			m.failure.Store(&err)
 			return events, err
 		},
@@ -67,7 +67,7 @@ func newMirror[Object interface {
 	m.hasSynced = m.informer.HasSynced
 	return m, m.informer.SetTransform(func(item any) (any, error) {
 		if object, isObject := item.(runtime.Object); isObject {
-			return slimmed(object), nil
+			return shrink(object), nil
 		}
 		return item, nil
 	})
@@ -75,9 +75,13 @@ func newMirror[Object interface {
 
 // listPage is for an apiserver that does not stream its lists. An informer would ask it for all
 // pods in one reply, and hold them whole.
-func listPage(ctx context.Context, source *cache.ListWatch, options meta.ListOptions, slimmed func(runtime.Object) runtime.Object) (runtime.Object, error) {
-	options.Limit, options.ResourceVersion, options.ResourceVersionMatch = 500, "", ""
-	list, err := source.ListWithContext(ctx, options)
+func listPage(
+	ctx context.Context, api *cache.ListWatch, options meta.ListOptions, shrink func(runtime.Object) runtime.Object,
+) (runtime.Object, error) {
+	options.Limit = 500
+	options.ResourceVersion = ""
+	options.ResourceVersionMatch = ""
+	list, err := api.ListWithContext(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -87,14 +91,14 @@ func listPage(ctx context.Context, source *cache.ListWatch, options meta.ListOpt
 	}
 	page := &internalversion.List{ListMeta: meta.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}}
 	return page, apimeta.EachListItem(list, func(item runtime.Object) error {
-		page.Items = append(page.Items, slimmed(item))
+		page.Items = append(page.Items, shrink(item))
 		return nil
 	})
 }
 
-// follow tells of each value that comes or changes, and of each that goes.
+// follow calls put for each value that is added or changed, and remove for each that is deleted.
 func follow[T any](m *mirror, put, remove func(T)) error {
-	tell := func(listener func(T), item any) {
+	notify := func(listener func(T), item any) {
 		if missed, isMissed := item.(cache.DeletedFinalStateUnknown); isMissed {
 			item = missed.Obj
 		}
@@ -103,7 +107,9 @@ func follow[T any](m *mirror, put, remove func(T)) error {
 		}
 	}
 	follower, err := m.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: func(item any) { tell(put, item) }, UpdateFunc: func(_, item any) { tell(put, item) }, DeleteFunc: func(item any) { tell(remove, item) },
+		AddFunc:    func(item any) { notify(put, item) },
+		UpdateFunc: func(_, item any) { notify(put, item) },
+		DeleteFunc: func(item any) { notify(remove, item) },
 	})
 	if err == nil {
 		m.hasSynced = follower.HasSynced
@@ -111,17 +117,17 @@ func follow[T any](m *mirror, put, remove func(T)) error {
 	return err
 }
 
-// await waits for the first full list, as a part of it would read as nodes that have left.
+// await waits for the first full list. With a partial one, the missing nodes would seem to have left.
 func (m *mirror) await(ctx context.Context) error {
-	unsynced := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
-		// Waiting cures no missing right, and would only delay readiness.
+	timedOut := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
+		// A missing permission does not pass with time, so waiting would only delay readiness.
 		failure := m.failure.Load()
 		return m.hasSynced() || (failure != nil && apierrors.IsForbidden(*failure)), nil
 	})
 	if failure := m.failure.Load(); failure != nil && *failure != nil {
 		return *failure
 	}
-	if unsynced != nil || !m.hasSynced() {
+	if timedOut != nil || !m.hasSynced() {
 		return errors.New("the apiserver has not sent the first list yet")
 	}
 	return nil

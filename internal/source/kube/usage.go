@@ -22,7 +22,7 @@ func (c *Cluster) pollNodeUsage(ctx context.Context) (fleet.Report, error) {
 	for _, node := range list.Items {
 		var reading scoring.Reading
 		// No running node uses nothing at all.
-		if usage := resourcesOf(node.Usage); isWhole(node.Usage) && usage != (scoring.Resources{}) {
+		if usage := resourcesOf(node.Usage); hasCPUAndMemory(node.Usage) && usage != (scoring.Resources{}) {
 			reading = scoring.Reading{Usage: usage, At: node.Timestamp.Time, Window: node.Window.Duration}
 		}
 		readings[node.Name] = reading
@@ -52,7 +52,8 @@ func (c *Cluster) pollPodUsage(ctx context.Context) (fleet.Report, error) {
 		pod := &list.Items[i]
 		readings[fleet.PodName{Namespace: pod.Namespace, Name: pod.Name}] = podReading(pod)
 	}
-	c.podUsage, c.podsReadAt = fleet.Report{PodReadings: readings}, time.Now()
+	c.podUsage = fleet.Report{PodReadings: readings}
+	c.podsReadAt = time.Now()
 	return c.podUsage, nil
 }
 
@@ -65,7 +66,7 @@ func podReading(pod *metrics.PodMetrics) scoring.Reading {
 	reading := scoring.Reading{At: pod.Timestamp.Time, Window: pod.Window.Duration}
 	for _, container := range pod.Containers {
 		usage := resourcesOf(container.Usage)
-		if !isWhole(container.Usage) || usage.CPU < 0 || usage.Memory < 0 {
+		if !hasCPUAndMemory(container.Usage) || usage.CPU < 0 || usage.Memory < 0 {
 			return scoring.Reading{}
 		}
 		reading.Usage.CPU += usage.CPU
@@ -74,7 +75,7 @@ func podReading(pod *metrics.PodMetrics) scoring.Reading {
 	return reading
 }
 
-func isWhole(usage core.ResourceList) bool {
+func hasCPUAndMemory(usage core.ResourceList) bool {
 	_, hasCPU := usage[core.ResourceCPU]
 	_, hasMemory := usage[core.ResourceMemory]
 	return hasCPU && hasMemory

@@ -24,7 +24,8 @@ func TestFieldCases4And5QuantitiesAreExactAndABadOneSpoilsNoOther(t *testing.T) 
 	var machines []fleet.Machine
 	add := func(name, usage string) {
 		machines = append(machines, fleet.Machine{Name: name, Capacity: 8})
-		items = append(items, fmt.Sprintf(`{"metadata":{"name":%q},"timestamp":%q,"window":"15s","usage":%s}`, name, now.Format(time.RFC3339), usage))
+		const item = `{"metadata":{"name":%q},"timestamp":%q,"window":"15s","usage":%s}`
+		items = append(items, fmt.Sprintf(item, name, now.Format(time.RFC3339), usage))
 	}
 	for _, cpu := range []string{"608u", "5866711668n", "0", "250m", "-513m", "17"} {
 		add(cpu, `{"cpu":"`+cpu+`","memory":"1205632Ki"}`)
@@ -32,14 +33,15 @@ func TestFieldCases4And5QuantitiesAreExactAndABadOneSpoilsNoOther(t *testing.T) 
 	add("empty", `{}`)
 	add("no-cpu", `{"memory":"1Gi"}`)
 
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	apiserver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"kind":"NodeMetricsList","apiVersion":"metrics.k8s.io/v1beta1","items":[%s]}`, strings.Join(items, ","))
 	}))
-	defer server.Close()
+	defer apiserver.Close()
 	path := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, os.WriteFile(path, fmt.Appendf(nil,
-		`{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}`, server.URL), 0o600))
+		`{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}`,
+		apiserver.URL), 0o600))
 	cluster, err := Connect(path)
 	require.NoError(t, err)
 	report, err := cluster.pollNodeUsage(t.Context())
@@ -53,7 +55,10 @@ func TestFieldCases4And5QuantitiesAreExactAndABadOneSpoilsNoOther(t *testing.T) 
 	for name, cores := range want {
 		require.Equal(t, scoring.Resources{CPU: cores, Memory: 1205632 << 10}, snapshot.Node(name).Reading.Usage)
 	}
-	for name, cause := range map[string]error{"-513m": scoring.ErrNegative, "17": scoring.ErrImplausible, "empty": scoring.ErrEmpty, "no-cpu": scoring.ErrEmpty} {
+	rejected := map[string]error{
+		"-513m": scoring.ErrNegative, "17": scoring.ErrImplausible, "empty": scoring.ErrEmpty, "no-cpu": scoring.ErrEmpty,
+	}
+	for name, cause := range rejected {
 		require.Nil(t, snapshot.Node(name).Reading)
 		require.ErrorIs(t, snapshot.Node(name).Rejected, cause)
 	}

@@ -33,13 +33,13 @@ func ioCountersOf(families map[string]*dto.MetricFamily) ioCounters {
 }
 
 func (c ioCounters) since(earlier ioCounters, seconds float64) fleet.IO {
-	busiest := func(now, before, capacities map[string]float64, usual float64) (most float64) {
+	busiest := func(now, before, capacities map[string]float64, usual float64) (maxShare float64) {
 		for device, count := range now {
 			if last, wasThere := before[device]; wasThere && count > last {
-				most = max(most, min(1, (count-last)/seconds/cmp.Or(capacities[device], usual)))
+				maxShare = max(maxShare, min(1, (count-last)/seconds/cmp.Or(capacities[device], usual)))
 			}
 		}
-		return most
+		return maxShare
 	}
 	return fleet.IO{
 		Disk:    busiest(c.diskSeconds, earlier.diskSeconds, nil, 1),

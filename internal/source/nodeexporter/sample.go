@@ -44,7 +44,12 @@ func parseSample(page io.Reader, at time.Time) (*sample, error) {
 		}
 	}
 
-	s := &sample{at: at, io: ioCountersOf(families), memoryTotal: value(families[total].GetMetric()[0]), memoryAvailable: value(families[available].GetMetric()[0])}
+	s := &sample{
+		at:              at,
+		io:              ioCountersOf(families),
+		memoryTotal:     value(families[total].GetMetric()[0]),
+		memoryAvailable: value(families[available].GetMetric()[0]),
+	}
 	for _, metric := range families[cpu].GetMetric() {
 		switch label(metric, "mode") {
 		case "idle":

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	largestPage = 32 << 20
+	maxPageBytes = 32 << 20
 	// CPU usage takes two samples. The first poll takes both, this far apart.
 	firstWindow = 500 * time.Millisecond
 )
@@ -54,7 +54,8 @@ func (e *exporter) poll(ctx context.Context) (fleet.Report, error) {
 	e.last = nil // After a failure the next window starts afresh, and does not span the gap.
 	if earlier == nil {
 		var err error
-		if earlier, err = e.scrape(ctx); err != nil {
+		earlier, err = e.scrape(ctx)
+		if err != nil {
 			return fleet.Report{}, err
 		}
 		select {
@@ -105,5 +106,5 @@ func (e *exporter) scrape(ctx context.Context) (*sample, error) {
 	if reply.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s answered %s", e.url.Redacted(), reply.Status)
 	}
-	return parseSample(io.LimitReader(reply.Body, largestPage), time.Now())
+	return parseSample(io.LimitReader(reply.Body, maxPageBytes), time.Now())
 }

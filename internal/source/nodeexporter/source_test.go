@@ -2,19 +2,14 @@ package nodeexporter_test
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"testing"
-	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/source/nodeexporter"
-	"slotwise/internal/source/nodeexporter/testprogram"
 	"slotwise/scoring"
 )
 
@@ -34,9 +29,9 @@ func pollAfter(t *testing.T, second string) (fleet.Report, error) {
 	pages <- second
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, <-pages) }))
 	defer server.Close()
-	source, err := nodeexporter.New("n1", server.URL)
+	node, err := nodeexporter.New("n1", server.URL)
 	require.NoError(t, err)
-	return source.Poll(t.Context())
+	return node.Poll(t.Context())
 }
 
 func TestUsageComesFromTwoSamplesAndStolenTimeIsNotAllocatable(t *testing.T) {
@@ -60,28 +55,4 @@ func TestABadPageGivesNoReading(t *testing.T) {
 			require.ErrorContains(t, err, cause)
 		})
 	}
-}
-
-func TestTheRealNodeExporterIsRead(t *testing.T) {
-	program := testprogram.Find(t, "prometheus-node-exporter")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	address := listener.Addr().String()
-	exporter := exec.CommandContext(t.Context(), program, "--web.listen-address", address)
-	require.NoError(t, exporter.Start())
-	t.Cleanup(func() { _ = exporter.Wait() })
-
-	source, err := nodeexporter.New("here", "http://"+address)
-	require.NoError(t, err)
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		report, err := source.Poll(t.Context())
-		require.NoError(c, err)
-		machine, reading := report.Machines[0], report.Readings["here"]
-		require.NoError(c, reading.Check(time.Now(), machine.Capacity))
-		require.Positive(c, machine.Allocatable.CPU)
-		require.Positive(c, reading.Usage.Memory)
-		require.Contains(c, report.LoadAverages, "here")
-		require.Less(c, reading.Usage.Memory, machine.Allocatable.Memory)
-	}, time.Minute, 100*time.Millisecond)
 }

@@ -23,7 +23,7 @@ const (
 	Failed  Status = "failed"
 )
 
-// Check is one finding. A link that is whole has one that says so.
+// Check is one finding. A healthy link has one that says so.
 type Check struct {
 	Link    string `json:"link" enum:"Postgres,Kubernetes,RBAC,Metrics-Server,node_exporter,Readings,Flink,Node mapping,Hook"`
 	Status  Status `json:"status" enum:"ok,warning,failed"`
@@ -40,14 +40,14 @@ type Report struct {
 }
 
 // Count is how many checks have a status.
-func (r Report) Count(status Status) int {
-	return len(slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return c.Status != status }))
+func (r Report) Count(wanted Status) int {
+	return len(slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return c.Status != wanted }))
 }
 
 // Examine works without Postgres too.
 func Examine(ctx context.Context, service *status.Service) (r Report) {
-	const patience = 2 * time.Second
-	ping, cancel := context.WithTimeout(ctx, patience)
+	const pingTimeout = 2 * time.Second
+	ping, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	err := service.Store.Ping(ping)
 	if err == nil {
@@ -58,7 +58,8 @@ func Examine(ctx context.Context, service *status.Service) (r Report) {
 	}
 	if err != nil {
 		r.add(Check{Link: "Postgres", Status: Failed, Detail: "it does not answer: " + err.Error(),
-			Fix: "Check that it runs, has connections to spare, and can be reached at --database-url. Until then orderings are degraded, and changes are refused."})
+			Fix: "Check that it runs, has connections to spare, and can be reached at --database-url. " +
+				"Until then orderings are degraded, and changes are refused."})
 	}
 	r.pass("Postgres", "it answers")
 	r.checkSources(service.Snapshot().Sources)
@@ -79,37 +80,37 @@ func (r *Report) pass(link, detail string) {
 }
 
 func (r *Report) checkSources(sources []fleet.SourceStatus) {
-	whole := map[string]int{}
-	for _, source := range sources {
-		check := faultOf(source)
-		if source.Error != "" {
+	healthy := map[string]int{}
+	for _, polled := range sources {
+		check := failureOf(polled)
+		if polled.Error != "" {
 			r.add(check)
-		} else if !source.PolledAt.IsZero() {
-			whole[check.Link]++
+		} else if !polled.PolledAt.IsZero() {
+			healthy[check.Link]++
 		}
 	}
-	if whole["Kubernetes"] > 0 {
+	if healthy["Kubernetes"] > 0 {
 		r.pass("RBAC", "no list or watch is refused")
 	}
 	for _, link := range []string{"Kubernetes", "Metrics-Server", "node_exporter", "Flink"} {
-		if whole[link] > 0 {
-			r.pass(link, fmt.Sprintf("all polls succeed (%d)", whole[link]))
+		if healthy[link] > 0 {
+			r.pass(link, fmt.Sprintf("all polls succeed (%d)", healthy[link]))
 		}
 	}
 }
 
-// faultOf is the finding for a source, should it be failing.
-func faultOf(source fleet.SourceStatus) Check {
-	check := Check{Status: Failed, Detail: source.Name + ": " + source.Error}
+// failureOf is the finding for a source, should it be failing.
+func failureOf(polled fleet.SourceStatus) Check {
+	check := Check{Status: Failed, Detail: polled.Name + ": " + polled.Error}
 	switch {
-	case strings.Contains(source.Error, " is forbidden: "):
+	case strings.Contains(polled.Error, " is forbidden: "):
 		check.Link, check.Fix = "RBAC", "Bind the ClusterRole of the Helm chart, or of deploy/rbac.yaml, to the service's account."
-	case source.Kind == fleet.MetricsServer:
+	case polled.Kind == fleet.MetricsServer:
 		check.Link, check.Fix = "Metrics-Server", "Install or repair Metrics-Server, until kubectl top nodes works."
-	case source.Kind == fleet.NodeExporter:
+	case polled.Kind == fleet.NodeExporter:
 		check.Link, check.Fix = "node_exporter", "Check the URL in --node-exporter, and that its cpu and meminfo collectors are on."
-	case source.Kind == fleet.Flink:
-		check.Link, check.Status, check.Cluster = "Flink", Warning, source.Name
+	case polled.Kind == fleet.Flink:
+		check.Link, check.Status, check.Cluster = "Flink", Warning, polled.Name
 		check.Fix = "Check that the JobManager runs, and that the service can reach its REST port. Diagnosis, moves and backups need it."
 	default:
 		check.Link, check.Fix = "Kubernetes", "Check --kubeconfig, and that the service can reach the apiserver."
@@ -119,7 +120,8 @@ func faultOf(source fleet.SourceStatus) Check {
 
 func (r *Report) checkReadings() {
 	unknown := slices.DeleteFunc(slices.Clone(r.Nodes), func(node status.NodeStatus) bool { return node.State != slots.Unknown })
-	check := Check{Link: "Readings", Status: Warning, Fix: "Check the sources, and the kubelet or node_exporter of those nodes. A node's page says why its reading is not used."}
+	check := Check{Link: "Readings", Status: Warning,
+		Fix: "Check the sources, and the kubelet or node_exporter of those nodes. A node's page says why its reading is not used."}
 	if len(unknown) == len(r.Nodes) {
 		check.Status = Failed
 	}
@@ -127,7 +129,8 @@ func (r *Report) checkReadings() {
 	case len(r.Nodes) == 0:
 		check.Detail, check.Fix = "no node is known, so Flink places all slots", "Start the service with --kubeconfig or --node-exporter."
 	case len(unknown) > 0:
-		check.Detail = fmt.Sprintf("%d of %d nodes have no valid reading, such as %s: %s", len(unknown), len(r.Nodes), unknown[0].Name, unknown[0].Reason)
+		check.Detail = fmt.Sprintf("%d of %d nodes have no valid reading, such as %s: %s",
+			len(unknown), len(r.Nodes), unknown[0].Name, unknown[0].Reason)
 	default:
 		check = Check{Link: "Readings", Status: OK, Detail: fmt.Sprintf("no node lacks one (%d)", len(r.Nodes))}
 	}
@@ -141,8 +144,8 @@ func (r *Report) checkClusters(now time.Time) {
 		return
 	}
 	for _, c := range r.Clusters {
-		note := func(link string, status Status, detail, fix string) {
-			r.add(Check{Link: link, Status: status, Cluster: c.Name, Detail: c.Name + ": " + detail, Fix: fix})
+		note := func(link string, severity Status, detail, fix string) {
+			r.add(Check{Link: link, Status: severity, Cluster: c.Name, Detail: c.Name + ": " + detail, Fix: fix})
 		}
 		switch last := c.LastDecision; {
 		case c.Hook.SeenAt.IsZero():
@@ -151,10 +154,12 @@ func (r *Report) checkClusters(now time.Time) {
 			note("Hook", Warning, "its hook has been silent for "+now.Sub(c.Hook.SeenAt).Round(time.Second).String(),
 				"Check that the JobManager runs, and can reach slotwise.url with its token. A cluster that is gone drops out after --retention.")
 		case last != nil && last.Apply && last.Outcome != nil && !last.Outcome.Applied:
-			note("Hook", Warning, "its hook did not apply the last ordering: "+last.Outcome.Reason, "If answers come late, raise slotwise.deadline, or give the service and Postgres more CPU.")
+			note("Hook", Warning, "its hook did not apply the last ordering: "+last.Outcome.Reason,
+				"If answers come late, raise slotwise.deadline, or give the service and Postgres more CPU.")
 		}
 		if len(c.Unmapped) > 0 {
-			note("Node mapping", Warning, fmt.Sprintf("%d of %d TaskManagers have no known node, such as %s", len(c.Unmapped), len(c.TaskManagers), c.Unmapped[0]),
+			detail := fmt.Sprintf("%d of %d TaskManagers have no known node, such as %s", len(c.Unmapped), len(c.TaskManagers), c.Unmapped[0])
+			note("Node mapping", Warning, detail,
 				"Set taskmanager.resource-id to the pod's name, or taskmanager.host to its IP or to the node's name or address.")
 		}
 		if c.Settings.Backups && c.WhyNoBackups != "" {

@@ -12,7 +12,8 @@ import (
 )
 
 func FuzzASnapshotIsRefusedOrCanBePlanned(f *testing.F) {
-	f.Add([]byte("nodes: [{name: a, allocatable: {cpu: 4, memory: 8Gi}, usage: {cpu: 250m, memory: 1e9}, loadAverage: 1.5}]\ntaskManagers: [{id: t, node: a, slots: 4, freeSlots: 2, cpuLimit: 1}]"))
+	f.Add([]byte("nodes: [{name: a, allocatable: {cpu: 4, memory: 8Gi}, usage: {cpu: 250m, memory: 1e9}, loadAverage: 1.5}]\n" +
+		"taskManagers: [{id: t, node: a, slots: 4, freeSlots: 2, cpuLimit: 1}]"))
 	f.Add([]byte(`{"taskManagers": [{"id": "\ud83d\ude00", "slots": 1, "freeSlots": 1}]}`))
 	path := filepath.Join(f.TempDir(), "snapshot")
 	f.Fuzz(func(t *testing.T, file []byte) {
@@ -22,7 +23,8 @@ func FuzzASnapshotIsRefusedOrCanBePlanned(f *testing.F) {
 			return
 		}
 		for _, policy := range slots.Policies() {
-			request.Options.Policy, request.Jobs = policy, []slots.Job{{ID: "job", Slots: 3}}
+			request.Options.Policy = policy
+			request.Jobs = []slots.Job{{ID: "job", Slots: 3}}
 			_, err := slots.Plan(request)
 			require.NoError(t, err)
 		}

@@ -36,7 +36,8 @@ func (file File) Request() (request slots.Request, warnings []string, err error)
 	listed := map[string]bool{}
 	for i, entry := range file.Nodes {
 		node := r.node(fmt.Sprintf("nodes[%d]", i), entry)
-		listed[node.Name], request.Nodes = true, append(request.Nodes, node)
+		listed[node.Name] = true
+		request.Nodes = append(request.Nodes, node)
 	}
 	for i, entry := range file.TaskManagers {
 		tm := r.taskManager(fmt.Sprintf("taskManagers[%d]", i), entry)
@@ -70,7 +71,8 @@ func (r *reader) node(path string, entry Node) slots.Node {
 	invalid := scoring.ErrEmpty
 	if entry.Usage["cpu"] != "" && entry.Usage["memory"] != "" {
 		usage := r.resources(path+".usage", entry.Usage)
-		if invalid = scoring.CheckUsage(usage, node.Allocatable.CPU); invalid == nil {
+		invalid = scoring.CheckUsage(usage, node.Allocatable.CPU)
+		if invalid == nil {
 			node.Usage = &usage
 			return node
 		}

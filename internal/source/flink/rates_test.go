@@ -12,11 +12,12 @@ import (
 )
 
 func TestCountersBecomeRatesOverTheLastWindow(t *testing.T) {
-	var g gauge
+	var meter attemptMeter
 	count := func(busy string, idle, records int) (subtask *fleet.Subtask) {
 		var attempt flinkapi.Attempt
-		require.NoError(t, json.Unmarshal(fmt.Appendf(nil, `{"metrics":{"accumulated-busy-time":%s,"accumulated-idle-time":%d,"read-records":%d}}`, busy, idle, records), &attempt))
-		g, subtask = g.after(attempt)
+		const reply = `{"metrics":{"accumulated-busy-time":%s,"accumulated-idle-time":%d,"read-records":%d}}`
+		require.NoError(t, json.Unmarshal(fmt.Appendf(nil, reply, busy, idle, records), &attempt))
+		meter, subtask = meter.after(attempt)
 		return subtask
 	}
 	require.Nil(t, count(`"NaN"`, 500, 0), "a legacy source")

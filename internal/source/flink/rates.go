@@ -14,22 +14,25 @@ import (
 
 const (
 	// Each vertex takes a call, so many or large jobs are covered over several polls.
-	longestGauging                                = 2 * time.Second
-	shortestPause, longestPause, pauseForASubtask = 4 * time.Second, 30 * time.Second, 200 * time.Millisecond
+	measureTimeout = 2 * time.Second
+	// A job is measured again after a pause that grows with its subtasks.
+	minPause        = 4 * time.Second
+	maxPause        = 30 * time.Second
+	pausePerSubtask = 200 * time.Millisecond
 	// Flink's own rates are means of a minute. Differences of its counters show a change sooner.
-	shortestWindowMillis = 10_000
+	minWindowMillis = 10_000
 )
 
-// gauges turns the counters of each running job's subtasks into rates.
-type gauges struct {
-	jobs map[string]*gaugedJob
+// jobMeter turns the counters of each running job's subtasks into rates.
+type jobMeter struct {
+	jobs map[string]*meteredJob
 }
 
-type gaugedJob struct {
+type meteredJob struct {
 	id       string
 	triedAt  time.Time
 	figures  fleet.JobFigures
-	attempts map[attemptID]gauge
+	attempts map[attemptID]attemptMeter
 	isBatch  bool
 }
 
@@ -39,47 +42,50 @@ type attemptID struct {
 	beganMillis     int64
 }
 
-type gauge struct {
+type attemptMeter struct {
 	// history starts with the newest counters that are a window older than the last.
 	history    []flinkapi.Counters
 	bestEffort float64
-	advance    advance
+	lastChange recordCount
 }
 
-// refresh keeps a job's last figures if it has no time for it. That fails no poll.
-func (g *gauges) refresh(ctx context.Context, client *flinkapi.Client, report *fleet.FlinkReport) map[string]fleet.JobFigures {
-	ctx, cancel := context.WithTimeout(ctx, longestGauging)
+// refresh keeps a job's last figures if there is no time to measure it. The poll still succeeds.
+func (m *jobMeter) refresh(ctx context.Context, client *flinkapi.Client, report *fleet.FlinkReport) map[string]fleet.JobFigures {
+	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
 	defer cancel()
-	var queue []*gaugedJob
+	var queue []*meteredJob
 	for _, job := range report.Jobs {
 		if job.State == "RUNNING" {
-			queue = append(queue, cmp.Or(g.jobs[job.ID], &gaugedJob{id: job.ID}))
+			queue = append(queue, cmp.Or(m.jobs[job.ID], &meteredJob{id: job.ID}))
 		}
 	}
-	slices.SortStableFunc(queue, func(a, b *gaugedJob) int { return a.triedAt.Compare(b.triedAt) })
-	g.jobs = make(map[string]*gaugedJob, len(queue))
+	slices.SortStableFunc(queue, func(a, b *meteredJob) int { return a.triedAt.Compare(b.triedAt) })
+	m.jobs = make(map[string]*meteredJob, len(queue))
 	figures := make(map[string]fleet.JobFigures, len(queue))
 	for _, job := range queue {
 		if ctx.Err() == nil && (job.isBatch || time.Since(job.triedAt) >= job.pause()) {
 			job.triedAt = time.Now()
 			job.measure(ctx, client, report.TaskManagers)
 		}
-		g.jobs[job.id], figures[job.id] = job, job.figures
+		m.jobs[job.id] = job
+		figures[job.id] = job.figures
 	}
 	return figures
 }
 
-// pause grows with the job, as the cost of its replies does, for its JobManager too.
-func (j *gaugedJob) pause() time.Duration {
-	return min(max(shortestPause, time.Duration(len(j.attempts))*pauseForASubtask), longestPause)
+// pause is longer for a large job, whose replies cost more, both here and in its JobManager.
+func (j *meteredJob) pause() time.Duration {
+	return min(max(minPause, time.Duration(len(j.attempts))*pausePerSubtask), maxPause)
 }
 
-func (j *gaugedJob) measure(ctx context.Context, client *flinkapi.Client, taskManagers []flinkapi.TaskManager) {
+func (j *meteredJob) measure(ctx context.Context, client *flinkapi.Client, taskManagers []flinkapi.TaskManager) {
 	graph, err := client.JobGraph(ctx, j.id)
 	if err != nil {
 		return
 	}
-	figures, gauged, used := fleet.JobFigures{At: j.triedAt}, map[attemptID]gauge{}, map[string]bool{}
+	figures := fleet.JobFigures{At: j.triedAt}
+	meters := map[attemptID]attemptMeter{}
+	used := map[string]bool{}
 	j.isBatch = graph.Plan.Type == "BATCH"
 	for _, vertex := range graph.Vertices {
 		if j.isBatch && vertex.Status != "RUNNING" {
@@ -93,44 +99,46 @@ func (j *gaugedJob) measure(ctx context.Context, client *flinkapi.Client, taskMa
 		stage := fleet.Stage{Job: j.id, Vertex: vertex.ID, Name: vertex.Name}
 		for _, attempt := range attempts {
 			id := attemptID{vertex.ID, attempt.Index, attempt.Number, attempt.BeganMillis}
-			g, subtask := j.attempts[id].after(attempt)
+			meter, subtask := j.attempts[id].after(attempt)
 			if subtask != nil && attempt.Status == "RUNNING" {
-				measured.Subtasks, used[attempt.TaskManagerID] = append(measured.Subtasks, *subtask), true
+				measured.Subtasks = append(measured.Subtasks, *subtask)
+				used[attempt.TaskManagerID] = true
 			}
 			if j.isBatch && (attempt.Status == "RUNNING" || attempt.Status == "FINISHED") {
-				stage.Tasks = append(stage.Tasks, taskOf(attempt, &g.advance, j.triedAt))
+				stage.Tasks = append(stage.Tasks, taskOf(attempt, &meter.lastChange, j.triedAt))
 			}
-			gauged[id] = g
+			meters[id] = meter
 		}
-		if figures.Vertices = append(figures.Vertices, measured); j.isBatch {
+		figures.Vertices = append(figures.Vertices, measured)
+		if j.isBatch {
 			figures.Stages = append(figures.Stages, stage)
 		}
 	}
-	// It takes a call for each TaskManager, which a job that is nearly idle is not worth.
+	// This takes a call for each TaskManager, so it is skipped for a job that is nearly idle.
 	if hasWork(figures.Vertices) {
 		figures.JVMCPU = jvmCPU(ctx, client, taskManagers, used)
 	}
-	j.figures, j.attempts = figures, gauged
+	j.figures, j.attempts = figures, meters
 }
 
 // after returns no subtask until the counters span a window.
-func (g gauge) after(attempt flinkapi.Attempt) (gauge, *fleet.Subtask) {
+func (m attemptMeter) after(attempt flinkapi.Attempt) (attemptMeter, *fleet.Subtask) {
 	last := attempt.Counters
 	if !(last.Millis() > 0) {
-		return g, nil
+		return m, nil
 	}
-	if len(g.history) == 0 || last.Millis() != g.history[len(g.history)-1].Millis() {
-		g.history = append(slices.Clip(g.history), last)
+	if len(m.history) == 0 || last.Millis() != m.history[len(m.history)-1].Millis() {
+		m.history = append(slices.Clip(m.history), last)
 	}
-	// Counters that went back were those of the attempt before.
-	g.history = slices.DeleteFunc(slices.Clone(g.history), func(c flinkapi.Counters) bool { return c.Millis() > last.Millis() })
-	for len(g.history) > 1 && last.Millis()-g.history[1].Millis() >= shortestWindowMillis {
-		g.history = g.history[1:]
+	// Counters that are ahead of the newest belong to the previous attempt.
+	m.history = slices.DeleteFunc(slices.Clone(m.history), func(c flinkapi.Counters) bool { return c.Millis() > last.Millis() })
+	for len(m.history) > 1 && last.Millis()-m.history[1].Millis() >= minWindowMillis {
+		m.history = m.history[1:]
 	}
-	first := g.history[0]
+	first := m.history[0]
 	window := last.Millis() - first.Millis()
-	if window < shortestWindowMillis {
-		return g, nil
+	if window < minWindowMillis {
+		return m, nil
 	}
 	share := func(millis flinkapi.Number) float64 { return min(1, max(0, float64(millis)/window)) }
 	records := last.ReadRecords - first.ReadRecords
@@ -141,9 +149,9 @@ func (g gauge) after(attempt flinkapi.Attempt) (gauge, *fleet.Subtask) {
 		Index: attempt.Index, TaskManager: attempt.TaskManagerID, RecordsPerSecond: float64(max(0, records)) * 1000 / window,
 		Busy: share(last.BusyMillis - first.BusyMillis), BackPressured: share(last.BackPressuredMillis - first.BackPressuredMillis),
 	}
-	g.bestEffort = min(subtask.Effort(), cmp.Or(g.bestEffort, math.Inf(1)))
-	subtask.BestEffort = g.bestEffort
-	return g, &subtask
+	m.bestEffort = min(subtask.Effort(), cmp.Or(m.bestEffort, math.Inf(1)))
+	subtask.BestEffort = m.bestEffort
+	return m, &subtask
 }
 
 func hasWork(vertices []fleet.Vertex) bool {
@@ -153,9 +161,9 @@ func hasWork(vertices []fleet.Vertex) bool {
 	})
 }
 
-func jvmCPU(ctx context.Context, client *flinkapi.Client, taskManagers []flinkapi.TaskManager, used map[string]bool) map[string]scoring.Cores {
+func jvmCPU(ctx context.Context, client *flinkapi.Client, all []flinkapi.TaskManager, used map[string]bool) map[string]scoring.Cores {
 	cores := map[string]scoring.Cores{}
-	for _, tm := range taskManagers {
+	for _, tm := range all {
 		if !used[tm.ID] {
 			continue
 		}

@@ -10,25 +10,26 @@ import (
 
 // Each TaskManager takes a call of its own, so a large cluster is covered over several polls.
 const (
-	maxCallsInAPoll = 50
-	longestRefresh  = time.Second
+	maxCallsPerPoll = 50
+	slotsTimeout    = time.Second
 )
 
-// tenants remembers which jobs hold each TaskManager's slots, and asks again only when that no
+// slotCache remembers which jobs hold each TaskManager's slots, and asks again only when that no
 // longer fits what a poll shows.
-type tenants struct {
+type slotCache struct {
 	last map[string]map[string]int
 }
 
-// refresh leaves out a TaskManager that it could not ask. That fails no poll, as only learning needs it.
-func (t *tenants) refresh(ctx context.Context, client *flinkapi.Client, report *fleet.FlinkReport) map[string]map[string]int {
-	ctx, cancel := context.WithTimeout(ctx, longestRefresh)
+// refresh leaves out a TaskManager that it could not ask. The poll still succeeds, as only learning needs this.
+func (c *slotCache) refresh(ctx context.Context, client *flinkapi.Client, report *fleet.FlinkReport) map[string]map[string]int {
+	ctx, cancel := context.WithTimeout(ctx, slotsTimeout)
 	defer cancel()
 	live := map[string]bool{}
 	for _, job := range report.Jobs {
 		live[job.ID] = !job.Ended()
 	}
-	next, calls := map[string]map[string]int{}, 0
+	next := map[string]map[string]int{}
+	calls := 0
 	for _, tm := range report.TaskManagers {
 		fits := func(slotsByJob map[string]int) bool {
 			unexplained := tm.Slots - tm.FreeSlots
@@ -40,8 +41,8 @@ func (t *tenants) refresh(ctx context.Context, client *flinkapi.Client, report *
 			}
 			return unexplained == 0
 		}
-		slotsByJob := t.last[tm.ID]
-		if !fits(slotsByJob) && tm.FreeSlots < tm.Slots && calls < maxCallsInAPoll {
+		slotsByJob := c.last[tm.ID]
+		if !fits(slotsByJob) && tm.FreeSlots < tm.Slots && calls < maxCallsPerPoll {
 			slotsByJob, _ = client.SlotsByJob(ctx, tm.ID)
 			calls++
 		}
@@ -49,6 +50,6 @@ func (t *tenants) refresh(ctx context.Context, client *flinkapi.Client, report *
 			next[tm.ID] = slotsByJob
 		}
 	}
-	t.last = next
+	c.last = next
 	return next
 }
