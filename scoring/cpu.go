@@ -49,7 +49,7 @@ func (s *SharedCPU) Add(index int, demand Cores) {
 //	supply = max(allocatable − others, Σ requests, 1% of allocatable)
 func (s *SharedCPU) Supply() Cores {
 	allocatable := s.node.Allocatable
-	return max(allocatable-s.node.Others, min(s.requested, allocatable), allocatable/100, minSupply)
+	return max(allocatable-s.node.Others, s.requested, allocatable/100, minSupply)
 }
 
 // Load is a TaskManager's demand, with some more added, over the CPU that it can get. It is taken

@@ -18,7 +18,6 @@ func TestLoad(t *testing.T) {
 		"a TaskManager gets what the others leave":  {3, claims{{Demand: 2}}, 2},
 		"TaskManagers share what the others leave":  {2, claims{{Demand: 1}, {Demand: 2}}, 1.5},
 		"a request holds on a full node":            {4, claims{{Demand: 1, Request: 2}}, 0.5},
-		"requests give no more than the node has":   {4, claims{{Demand: 4, Request: 8}}, 1},
 		"a limit holds on an idle node":             {0, claims{{Demand: 2, Limit: 1}}, 2},
 		"another TaskManager's limit does not hold": {0, claims{{Demand: 2}, {Limit: 1}}, 0.5},
 		"a full node still gives a hundredth":       {5, claims{{Demand: 1}}, 25},

@@ -50,20 +50,20 @@ func (b *board) sharedCPU(c *candidate) scoring.SharedCPU {
 		claims[i] = scoring.Claim{Demand: w.CPUUsage + w.Reserved + w.pickedCPU, Request: w.CPURequest, Limit: w.CPULimit}
 	}
 	measured, usage := b.measured(c)
-	rest := scoring.Claim{Demand: measured.Reserved}
-	if measured != c {
-		// A node with no reading is taken to be as busy as the one that stands for it.
-		rest.Demand += max(0, measured.taskManagerCPU()-c.taskManagerCPU())
-	}
-	node := scoring.NodeCPU{Allocatable: measured.Allocatable.CPU, Others: max(0, usage.CPU-measured.taskManagerCPU())}
+	// A node with no reading has the totals of the one that stands for it.
+	total, own := measured.total(), c.total()
+	rest := scoring.Claim{Demand: measured.Reserved + total.CPUUsage - own.CPUUsage, Request: total.CPURequest - own.CPURequest}
+	node := scoring.NodeCPU{Allocatable: measured.Allocatable.CPU, Others: max(0, usage.CPU-total.CPUUsage)}
 	return node.Share(append(claims, rest))
 }
 
-func (c *candidate) taskManagerCPU() (usage scoring.Cores) {
+// total has the sums of the usage and the requests of a node's TaskManagers.
+func (c *candidate) total() (sum TaskManager) {
 	for _, w := range c.workers {
-		usage += w.CPUUsage
+		sum.CPUUsage += w.CPUUsage
+		sum.CPURequest += w.CPURequest
 	}
-	return usage
+	return sum
 }
 
 // load is the seat's load with some more demand added.

@@ -51,7 +51,7 @@ func Judge(c Cluster) []record.StragglerVerdict {
 		v.Target = takeSlot(nodes, *v, slowNodes[stageID{v.Job, v.Vertex}])
 		if v.Target == nil {
 			v.Finding = record.NoNode
-			v.Why = v.Why + ", but no node with a lower load has a free slot"
+			v.Why += ", but no node with a lower load has a free slot"
 		} else {
 			c.Backups++
 		}
