@@ -20,7 +20,7 @@ func callerOf(ctx context.Context) access.Caller {
 	return caller
 }
 
-// roleFor is "" for a route that is open. Any new route needs a role, by its method.
+// roleFor is the role that a route needs, or "" if it is open to all. A new route gets its role from its method.
 func roleFor(c *gin.Context) string {
 	switch route := c.FullPath(); {
 	case route == "/healthz" || route == "/readyz":
@@ -34,13 +34,14 @@ func roleFor(c *gin.Context) string {
 }
 
 func (s *server) authorize(c *gin.Context) {
-	role, caller, isKnown := roleFor(c), access.Anonymous(), true
+	role := roleFor(c)
+	caller, isKnown := access.Anonymous(), true
 	if role != "" && s.tokens != nil {
 		caller, isKnown = s.tokens.Identify(c.Request)
 	}
 	isAllowed := caller.Has(role)
 	if role == access.Hook {
-		// A check-in's cluster may be named in its body, so its handler has the last word.
+		// A check-in's cluster may be named in its body, so its handler makes the final check.
 		isAllowed = caller.SpeaksFor(c.Param("cluster")) || (c.FullPath() == checkInsPath && caller.IsAHook())
 		// Java would close an idle connection after 5 s, and a new one costs much of the hook's deadline.
 		c.Header("Keep-Alive", "timeout=60")
@@ -55,8 +56,8 @@ func (s *server) authorize(c *gin.Context) {
 	c.Request = c.Request.WithContext(context.WithValue(c.Request.Context(), callerKey{}, caller))
 }
 
-// confine keeps the hook of one cluster from taking another's name or moves by claiming its home.
-func (s *server) confine(ctx context.Context, cluster string, checkIn *protocol.CheckIn) error {
+// confineToOwnCluster keeps the hook of one cluster from taking another's name or moves by claiming its namespace and id.
+func (s *server) confineToOwnCluster(ctx context.Context, cluster string, checkIn *protocol.CheckIn) error {
 	caller := callerOf(ctx)
 	if caller.Has(access.Hook) {
 		return nil
@@ -67,7 +68,8 @@ func (s *server) confine(ctx context.Context, cluster string, checkIn *protocol.
 			return err
 		}
 	}
-	if checkIn.Home = nil; !caller.SpeaksFor(cluster) {
+	checkIn.Home = nil
+	if !caller.SpeaksFor(cluster) {
 		return huma.Error403Forbidden("this token is for the hook of another cluster")
 	}
 	return nil

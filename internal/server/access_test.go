@@ -20,7 +20,9 @@ import (
 func as(role string) string { return "Authorization: Bearer sixteen-letters-" + role }
 
 func secureRig(t *testing.T) *rig {
-	r, path, log := paperRig(t), filepath.Join(t.TempDir(), "auth.csv"), slog.New(slog.DiscardHandler)
+	r := paperRig(t)
+	path := filepath.Join(t.TempDir(), "auth.csv")
+	log := slog.New(slog.DiscardHandler)
 	var file strings.Builder
 	for _, role := range []string{"admin", "viewer", "hook", "hook:prod", "hook:app.staging"} {
 		file.WriteString("sixteen-letters-" + role + ",the " + role + ",," + role + "\n")
@@ -35,7 +37,9 @@ func secureRig(t *testing.T) *rig {
 func TestEveryRouteButTheProbesNeedsItsRole(t *testing.T) {
 	r := secureRig(t)
 	paths := decode[struct{ Paths map[string]map[string]any }](r, r.call(http.MethodGet, "/openapi.json", nil, as("viewer"))).Paths
-	paths["/"], paths["/metrics"], paths["/admission/pods"] = map[string]any{"get": nil}, map[string]any{"get": nil}, map[string]any{"post": nil}
+	paths["/"] = map[string]any{"get": nil}
+	paths["/metrics"] = map[string]any{"get": nil}
+	paths["/admission/pods"] = map[string]any{"post": nil}
 	for path, methods := range paths {
 		for method := range methods {
 			wanted := "admin"
@@ -49,8 +53,9 @@ func TestEveryRouteButTheProbesNeedsItsRole(t *testing.T) {
 			}
 			var allowed []string
 			for _, role := range []string{"nobody", "viewer", "hook", "hook:prod", "admin"} {
-				status := r.call(strings.ToUpper(method), regexp.MustCompile(`{\w+}`).ReplaceAllString(path, "other"), `{"instance":"jm"}`, as(role)).Code
-				if status != http.StatusUnauthorized && status != http.StatusForbidden {
+				filled := regexp.MustCompile(`{\w+}`).ReplaceAllString(path, "other")
+				code := r.call(strings.ToUpper(method), filled, `{"instance":"jm"}`, as(role)).Code
+				if code != http.StatusUnauthorized && code != http.StatusForbidden {
 					allowed = append(allowed, role)
 				}
 			}
@@ -58,14 +63,17 @@ func TestEveryRouteButTheProbesNeedsItsRole(t *testing.T) {
 		}
 	}
 	require.Equal(t, http.StatusUnauthorized, r.call(http.MethodGet, "/api/v1/nodes", nil).Code)
-	require.Equal(t, http.StatusForbidden, r.call(http.MethodPatch, "/api/v1/settings", `{}`, as("admin"), "Origin: https://example.org").Code)
+	crossSite := r.call(http.MethodPatch, "/api/v1/settings", `{}`, as("admin"), "Origin: https://example.org")
+	require.Equal(t, http.StatusForbidden, crossSite.Code)
 }
 
-func TestAHookCannotClaimAnotherClustersHome(t *testing.T) {
+func TestAHookCannotClaimAnotherClustersRef(t *testing.T) {
 	r := secureRig(t)
 	nameOf := func(role, cluster, namespace string, isNamedByUser bool) string {
-		checkIn := protocol.CheckIn{Instance: "jm", Home: &protocol.ClusterRef{Namespace: namespace, ClusterID: "app"}, NamedByUser: isNamedByUser}
-		return decode[protocol.CheckInReply](r, r.call(http.MethodPost, "/api/v1/clusters/"+cluster+"/check-ins", checkIn, as(role))).Cluster
+		ref := &protocol.ClusterRef{Namespace: namespace, ClusterID: "app"}
+		checkIn := protocol.CheckIn{Instance: "jm", Home: ref, NamedByUser: isNamedByUser}
+		reply := r.call(http.MethodPost, "/api/v1/clusters/"+cluster+"/check-ins", checkIn, as(role))
+		return decode[protocol.CheckInReply](r, reply).Cluster
 	}
 	require.Equal(t, "app", nameOf("hook", "app", "default", false))
 	require.Equal(t, "prod", nameOf("hook:prod", "prod", "default", false))
@@ -82,7 +90,9 @@ func TestEachChangeIsAuditedAndHooksAreNot(t *testing.T) {
 	entries := decode[struct{ Entries []store.AuditEntry }](r, r.call(http.MethodGet, "/api/v1/audit", nil, as("viewer"))).Entries
 	require.Len(t, entries, 2)
 	require.Equal(t, 4, entries[0].Status/100)
-	require.Equal(t, []any{"the admin", "PATCH /api/v1/settings", `{"delta":0.5}`, 200}, []any{entries[1].Actor, entries[1].Action, entries[1].Body, entries[1].Status})
+	patch := entries[1]
+	got := []any{patch.Actor, patch.Action, patch.Body, patch.Status}
+	require.Equal(t, []any{"the admin", "PATCH /api/v1/settings", `{"delta":0.5}`, 200}, got)
 }
 
 func TestOnlySoManyClustersRegisterThemselves(t *testing.T) {
@@ -91,7 +101,9 @@ func TestOnlySoManyClustersRegisterThemselves(t *testing.T) {
 	r.order("first", 1)
 	decode[any](r, r.call(http.MethodPost, "/api/v1/clusters/second/check-ins", `{"instance":"jm"}`))
 	for path, body := range map[string]any{
-		"third/orderings": r.request(1), "third/check-ins": `{"instance":"jm"}`, "first/check-ins": `{"instance":"jm","home":{"namespace":"a","clusterId":"third"}}`,
+		"third/orderings": r.request(1),
+		"third/check-ins": `{"instance":"jm"}`,
+		"first/check-ins": `{"instance":"jm","home":{"namespace":"a","clusterId":"third"}}`,
 	} {
 		require.Equal(t, http.StatusTooManyRequests, r.call(http.MethodPost, "/api/v1/clusters/"+path, body).Code, path)
 	}

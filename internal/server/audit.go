@@ -11,7 +11,7 @@ import (
 	"slotwise/internal/store"
 )
 
-// audit lets no change through without its entry.
+// audit records each change before it is made, and refuses one that it cannot record.
 func (s *server) audit(c *gin.Context) {
 	if !isChange(c) {
 		return
@@ -24,7 +24,13 @@ func (s *server) audit(c *gin.Context) {
 		return
 	}
 	c.Request.Body = io.NopCloser(bytes.NewReader(body))
-	entry := store.AuditEntry{AskedAt: s.Status.Now(), Actor: callerOf(ctx).Name, Address: c.RemoteIP(), Action: c.Request.Method + " " + c.Request.URL.Path, Body: string(body)}
+	entry := store.AuditEntry{
+		AskedAt: s.Status.Now(),
+		Actor:   callerOf(ctx).Name,
+		Address: c.RemoteIP(),
+		Action:  c.Request.Method + " " + c.Request.URL.Path,
+		Body:    string(body),
+	}
 	err = s.Store.Audited(ctx, entry, func() int {
 		c.Next()
 		s.log.Info("a change was asked for", "actor", entry.Actor, "action", entry.Action, "status", c.Writer.Status())
@@ -45,7 +51,8 @@ type auditList struct {
 func (s *server) addAuditRoutes() {
 	get(s, "/api/v1/audit", "list-audit-entries", "List who asked for which change, newest first",
 		func(ctx context.Context, input *PageQuery) (list auditList, err error) {
-			if list.Entries, err = s.Store.Audit(ctx, store.Page(*input)); len(list.Entries) == input.Limit {
+			list.Entries, err = s.Store.Audit(ctx, store.Page(*input))
+			if len(list.Entries) == input.Limit {
 				list.NextCursor = list.Entries[input.Limit-1].Sequence
 			}
 			return list, err

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/flinkapi"
 	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
@@ -19,10 +18,12 @@ func batchRig(t *testing.T) *rig {
 	r := newRig(t, "busy", "hot", "idle")
 	r.read(2, 3.9, 1)
 	r.set("", `{"backups":true}`)
-	report, stage := &fleet.FlinkReport{Jobs: running("job")}, fleet.Stage{Job: "job", Vertex: "v", Name: "Search"}
+	report := &fleet.FlinkReport{Jobs: running("job")}
+	stage := fleet.Stage{Job: "job", Vertex: "v", Name: "Search"}
 	for i, records := range []float64{1000, 100, 1000} {
-		report.TaskManagers = append(report.TaskManagers, flinkapi.TaskManager{ID: r.nodes[i], Path: "pekko.tcp://flink@" + r.nodes[i] + ":6122/user", Slots: 4, FreeSlots: 3})
-		stage.Tasks = append(stage.Tasks, fleet.Task{Subtask: i, TaskManager: r.nodes[i], Records: records, CountedSeconds: 60, AgeSeconds: 60})
+		report.TaskManagers = append(report.TaskManagers, taskManagerOn(r.nodes[i], 4, 3))
+		task := fleet.Task{Subtask: i, TaskManager: r.nodes[i], Records: records, CountedSeconds: 60, AgeSeconds: 60}
+		stage.Tasks = append(stage.Tasks, task)
 	}
 	report.Figures = map[string]fleet.JobFigures{"job": {At: r.now, Stages: []fleet.Stage{stage}}}
 	r.builder.Add(source(fleet.Flink, "prod"), fleet.Report{})
@@ -33,7 +34,8 @@ func batchRig(t *testing.T) *rig {
 func (r *rig) reportBatch(report protocol.BatchReport) *protocol.BackupOrders {
 	r.t.Helper()
 	report.BatchJobs = []protocol.BatchJob{{ID: "job", Stages: []protocol.BatchStage{{Vertex: "v", TakesBackups: true}}}}
-	return decode[protocol.CheckInReply](r, r.call(http.MethodPost, "/api/v1/clusters/prod/check-ins", protocol.CheckIn{Instance: "jm", BatchReport: report})).Backups
+	checkIn := protocol.CheckIn{Instance: "jm", BatchReport: report}
+	return decode[protocol.CheckInReply](r, r.call(http.MethodPost, "/api/v1/clusters/prod/check-ins", checkIn)).Backups
 }
 
 func (r *rig) stragglers() []record.Straggler {
@@ -44,7 +46,8 @@ func TestABackupIsNamedOnceSteeredAndRecorded(t *testing.T) {
 	r := batchRig(t)
 	orders := r.reportBatch(protocol.BatchReport{})
 	require.Equal(t, []string{"job/v"}, orders.Judged)
-	require.Equal(t, []protocol.BackupOrder{{ID: r.stragglers()[0].ID, Job: "job", Vertex: "v", Subtask: 1, TaskManager: "idle"}}, orders.Start)
+	wanted := []protocol.BackupOrder{{ID: r.stragglers()[0].ID, Job: "job", Vertex: "v", Subtask: 1, TaskManager: "idle"}}
+	require.Equal(t, wanted, orders.Start)
 	require.Equal(t, orders, r.reportBatch(protocol.BatchReport{}), "it is repeated until the hook reports")
 
 	require.Equal(t, "idle", r.order("prod", 1))
@@ -52,7 +55,8 @@ func TestABackupIsNamedOnceSteeredAndRecorded(t *testing.T) {
 	require.Empty(t, r.reportBatch(protocol.BatchReport{Backups: []protocol.BackupReport{won}}).Start)
 	records := r.stragglers()
 	require.Len(t, records, 1)
-	require.Equal(t, []any{"hot", record.BackupState("won"), "idle", 70.0}, []any{records[0].Node, records[0].Backup, records[0].GotNode, records[0].WastedSeconds})
+	got := records[0]
+	require.Equal(t, []any{"hot", record.BackupState("won"), "idle", 70.0}, []any{got.Node, got.Backup, got.GotNode, got.WastedSeconds})
 }
 
 func TestANodeOnWhichTasksFailGetsNoBackup(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"slotwise/internal/store"
 )
 
@@ -25,14 +23,14 @@ type benchmarkInput struct {
 
 func (s *server) addBenchmarkRoutes() {
 	const path = "/api/v1/nodes/{node}/benchmark"
-	route(s, huma.Operation{Method: http.MethodPut, Path: path, OperationID: "put-benchmark", Summary: "Store a node's benchmark time"},
+	route(s, operation(http.MethodPut, path, "put-benchmark", "Store a node's benchmark time"),
 		func(ctx context.Context, input *benchmarkInput) (*struct{}, error) {
 			if s.Status.Snapshot().Node(input.Node) == nil {
 				return nil, notFound(store.ErrNotFound, "node", input.Node)
 			}
 			return nil, s.Store.RecordBenchmark(ctx, input.Node, input.Body.Seconds, s.Status.Now())
 		})
-	route(s, huma.Operation{Method: http.MethodDelete, Path: path, OperationID: "delete-benchmark", Summary: "Forget a node's benchmark time"},
+	route(s, operation(http.MethodDelete, path, "delete-benchmark", "Forget a node's benchmark time"),
 		func(ctx context.Context, input *NodePath) (*struct{}, error) {
 			return nil, s.Store.ForgetBenchmark(ctx, input.Node)
 		})

@@ -52,8 +52,8 @@ func (s *server) addClusterRoutes() {
 		})
 	get(s, "/api/v1/clusters/{cluster}", "get-cluster", "Get a cluster's status, TaskManagers and scores",
 		func(ctx context.Context, input *ClusterPath) (status.ClusterStatus, error) {
-			status, err := s.Status.Cluster(ctx, input.Cluster)
-			return status, notFound(err, "cluster", input.Cluster)
+			cluster, err := s.Status.Cluster(ctx, input.Cluster)
+			return cluster, notFound(err, "cluster", input.Cluster)
 		})
 	get(s, "/api/v1/clusters/{cluster}/sweep", "sweep-delta", "Model each δ on the last day of the cluster's recorded load",
 		func(ctx context.Context, input *ClusterPath) (sweep.Result, error) {

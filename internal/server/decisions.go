@@ -45,8 +45,11 @@ type stragglerList struct {
 	NextCursor int64              `json:"nextCursor,omitempty" doc:"Absent on the last page"`
 }
 
+// lister reads one page of a cluster's records, and the cursor at its end.
+type lister[T any] func(ctx context.Context, cluster string, page store.Page) ([]T, int64, error)
+
 // pageOf returns a cursor of 0 for the last page.
-func pageOf[T any](ctx context.Context, input *listInput, list func(context.Context, string, store.Page) ([]T, int64, error)) ([]T, int64, error) {
+func pageOf[T any](ctx context.Context, input *listInput, list lister[T]) ([]T, int64, error) {
 	if err := checkClusterFilter(input.Cluster); err != nil {
 		return nil, 0, err
 	}
@@ -63,19 +66,22 @@ func (s *server) addDecisionRoutes() {
 			steerings, cursor, err := pageOf(ctx, input, s.Store.Steerings)
 			return steeringList{steerings, cursor}, err
 		})
-	get(s, "/api/v1/stragglers", "list-stragglers", "List the verdicts on late batch tasks, with what became of their backups, newest first",
+	get(s, "/api/v1/stragglers", "list-stragglers",
+		"List the verdicts on late batch tasks, with what became of their backups, newest first",
 		func(ctx context.Context, input *listInput) (stragglerList, error) {
 			stragglers, cursor, err := pageOf(ctx, input, s.Store.Stragglers)
 			return stragglerList{stragglers, cursor}, err
 		})
 	get(s, "/api/v1/decisions", "list-decisions", "List the decisions, newest first",
 		func(ctx context.Context, input *decisionsInput) (decisionList, error) {
-			listed, cursor, err := pageOf(ctx, &listInput{input.PageQuery, input.Cluster}, func(ctx context.Context, cluster string, page store.Page) ([]store.ListedDecision, int64, error) {
+			matching := func(ctx context.Context, cluster string, page store.Page) ([]store.ListedDecision, int64, error) {
 				return s.Store.Decisions(ctx, store.Filter{Cluster: cluster, Job: input.Job, Node: input.Node}, page)
-			})
+			}
+			listed, cursor, err := pageOf(ctx, &listInput{input.PageQuery, input.Cluster}, matching)
 			return decisionList{listed, cursor}, err
 		})
-	get(s, "/api/v1/decisions/{id}/explanation", "explain-decision", "Get a decision's picks, and how it compares with Flink's own placement",
+	get(s, "/api/v1/decisions/{id}/explanation", "explain-decision",
+		"Get a decision's picks, and how it compares with Flink's own placement",
 		func(ctx context.Context, input *idInput) (explain.Explanation, error) {
 			found, err := s.Store.Decision(ctx, input.ID)
 			if err != nil {

@@ -53,8 +53,17 @@ func TestChecksNameTheBrokenLinkAndItsFix(t *testing.T) {
 func TestPagesSayWhatToDoWithNoDataOrABadLink(t *testing.T) {
 	r := newRig(t)
 	for path, wanted := range map[string]string{
-		"/": "200 .*--kubeconfig", "/nodes": "200 .*--kubeconfig", "/tuning?sweep=1": "200 .*Add the hook", "/decisions?job=%00%ff": "200 .*No decision matches", "/moves": "200 .*drain a node",
-		"/node": "404 .*spelling", "/cluster?name=%00": "404 ", "/decision?id=7": "404 ", "/tuning?delta=NaN": "400 .*delta", "/tuning?policy=best": "400 .*policy", "/moves?cluster=%ff": "400 .*cluster",
+		"/":                     "200 .*--kubeconfig",
+		"/nodes":                "200 .*--kubeconfig",
+		"/tuning?sweep=1":       "200 .*Add the hook",
+		"/decisions?job=%00%ff": "200 .*No decision matches",
+		"/moves":                "200 .*drain a node",
+		"/node":                 "404 .*spelling",
+		"/cluster?name=%00":     "404 ",
+		"/decision?id=7":        "404 ",
+		"/tuning?delta=NaN":     "400 .*delta",
+		"/tuning?policy=best":   "400 .*policy",
+		"/moves?cluster=%ff":    "400 .*cluster",
 	} {
 		reply := r.call(http.MethodGet, path, nil)
 		require.Regexp(t, "(?s)^"+wanted, fmt.Sprint(reply.Code, " ", reply.Body), path)

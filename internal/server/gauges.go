@@ -35,7 +35,8 @@ func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 	c.collectSources(out)
 	outage := c.Orderer.Outage()
 	scrape(out).gauge("queued_decisions", "Degraded decisions that wait for Postgres.", float64(outage.Queued))
-	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("slotwise_dropped_decisions_total", "Degraded decisions that found the queue full.", nil, nil), prometheus.CounterValue, float64(outage.Dropped))
+	dropped := prometheus.NewDesc("slotwise_dropped_decisions_total", "Degraded decisions that found the queue full.", nil, nil)
+	out <- prometheus.MustNewConstMetric(dropped, prometheus.CounterValue, float64(outage.Dropped))
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	var up float64
@@ -46,14 +47,20 @@ func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 }
 
 func (c fleetCollector) collectSources(out scrape) {
-	failing := map[fleet.Kind]float64{fleet.Kubernetes: 0, fleet.MetricsServer: 0, fleet.NodeExporter: 0, fleet.Flink: 0, fleet.Discovery: 0}
+	failing := map[fleet.Kind]float64{
+		fleet.Kubernetes:    0,
+		fleet.MetricsServer: 0,
+		fleet.NodeExporter:  0,
+		fleet.Flink:         0,
+		fleet.Discovery:     0,
+	}
 	oldest := map[fleet.Kind]float64{}
-	for _, source := range c.Status.Snapshot().Sources {
-		if source.Error != "" {
-			failing[source.Kind]++
+	for _, polled := range c.Status.Snapshot().Sources {
+		if polled.Error != "" {
+			failing[polled.Kind]++
 		}
-		if !source.SucceededAt.IsZero() {
-			oldest[source.Kind] = max(oldest[source.Kind], c.Status.Now().Sub(source.SucceededAt).Seconds())
+		if !polled.SucceededAt.IsZero() {
+			oldest[polled.Kind] = max(oldest[polled.Kind], c.Status.Now().Sub(polled.SucceededAt).Seconds())
 		}
 	}
 	gaugeBy(out, "failing_sources", "Sources whose last poll failed, by kind.", "kind", failing)
@@ -68,7 +75,8 @@ func (c fleetCollector) collectNodes(ctx context.Context, out scrape) error {
 	states := map[slots.State]float64{slots.Open: 0, slots.Unknown: 0, slots.Gated: 0, slots.Unavailable: 0}
 	var hot, quarantined float64
 	for _, node := range nodes {
-		if states[node.State]++; node.Hot {
+		states[node.State]++
+		if node.Hot {
 			hot++
 		}
 		if node.Quarantine != nil {
@@ -86,13 +94,19 @@ func (c fleetCollector) collectCounts(ctx context.Context, out scrape) error {
 	if err != nil {
 		return err
 	}
-	byKind := map[string]map[string]float64{"hooks": {"alive": 0, "silent": 0}, "moves": {"proposed": 0, "failed": 0}, "backups": {"won": 0}, "steerings": {"as-asked": 0}}
+	byKind := map[string]map[string]float64{
+		"hooks":     {"alive": 0, "silent": 0},
+		"moves":     {"proposed": 0, "failed": 0},
+		"backups":   {"won": 0},
+		"steerings": {"as-asked": 0},
+	}
 	for _, count := range counts {
 		byKind[count.Kind][count.State] = float64(count.Number)
 	}
 	gaugeBy(out, "hooks", "Clusters whose hooks have called, by state.", "state", byKind["hooks"])
 	gaugeBy(out, "recent_moves", "Moves that are open or ended in the last hour, by state.", "state", byKind["moves"])
 	gaugeBy(out, "recent_backups", "Verdicts on stragglers in the last hour, by what became of the backup.", "state", byKind["backups"])
-	gaugeBy(out, "recent_steerings", "TaskManager pods of the last hour, by whether they got the node asked for.", "state", byKind["steerings"])
+	gaugeBy(out, "recent_steerings", "TaskManager pods of the last hour, by whether they got the node asked for.",
+		"state", byKind["steerings"])
 	return nil
 }

@@ -15,8 +15,8 @@ func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
 }
 
-// guard keeps other sites' pages, open in an operator's browser, away from the API. A page that
-// has rebound its name gets no token from the browser, so with tokens any Host will do.
+// guard keeps other sites' pages, open in an operator's browser, away from the API. The Host check stops
+// DNS rebinding. With tokens it is not needed, since the browser sends such a page no token.
 func (s *server) guard(c *gin.Context) {
 	c.Header("X-Content-Type-Options", "nosniff")
 	switch {
@@ -29,7 +29,7 @@ func (s *server) guard(c *gin.Context) {
 	c.Request.Header.Set("Content-Type", "application/json")
 }
 
-// isFromAnotherSite holds a script's read to the rule for writes. A link sends no Origin, and so still works.
+// isFromAnotherSite checks a script's read as strictly as a write. A link sends no Origin, and so still works.
 func isFromAnotherSite(request http.Request) bool {
 	if request.Header.Get("Origin") != "" {
 		request.Method = http.MethodPost

@@ -10,8 +10,8 @@ import (
 	"slotwise/internal/protocol"
 )
 
-// largestRequest has room for the limits on TaskManagers and slots, with ids of 100 bytes.
-const largestRequest = 16 << 20
+// maxRequestBytes has room for the limits on TaskManagers and slots, with ids of 100 bytes.
+const maxRequestBytes = 16 << 20
 
 // The hook's routes, as huma and as gin spell them.
 const (
@@ -39,11 +39,11 @@ type checkInInput struct {
 func (s *server) addHookRoutes() {
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: hookPath + "check-ins", OperationID: "check-in",
-		Summary: "Show that the hook is alive, and fetch moves and backups", MaxBodyBytes: largestRequest,
+		Summary: "Show that the hook is alive, and fetch moves and backups", MaxBodyBytes: maxRequestBytes,
 	}, s.checkIn)
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: hookPath + "orderings", OperationID: "order",
-		Summary: "Decide where a cluster's new slots go", MaxBodyBytes: largestRequest,
+		Summary: "Decide where a cluster's new slots go", MaxBodyBytes: maxRequestBytes,
 	}, s.order)
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: hookPath + "outcomes", OperationID: "report-outcome",
@@ -52,7 +52,7 @@ func (s *server) addHookRoutes() {
 }
 
 func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[protocol.CheckInReply], error) {
-	if err := s.confine(ctx, input.Cluster, &input.Body); err != nil {
+	if err := s.confineToOwnCluster(ctx, input.Cluster, &input.Body); err != nil {
 		return nil, err
 	}
 	cluster, err := s.nameOf(ctx, input)
@@ -87,7 +87,8 @@ func (s *server) order(ctx context.Context, input *orderingInput) (*reply[protoc
 	began := time.Now()
 	answer, err := s.Orderer.Order(ctx, input.Cluster, input.Body)
 	s.metrics.observeOrdering(answer, err, time.Since(began))
-	s.log.Debug("an ordering was asked for", "cluster", input.Cluster, "decision", answer.DecisionID, "apply", answer.Apply, "took", time.Since(began), "error", err)
+	s.log.Debug("an ordering was asked for",
+		"cluster", input.Cluster, "decision", answer.DecisionID, "apply", answer.Apply, "took", time.Since(began), "error", err)
 	return &reply[protocol.Answer]{answer}, err
 }
 

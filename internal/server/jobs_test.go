@@ -23,10 +23,11 @@ import (
 func (r *rig) work(cores []scoring.Cores, slotsByJob ...map[string]int) {
 	report := &fleet.FlinkReport{SlotsByJob: map[string]map[string]int{}}
 	for i, held := range slotsByJob {
-		tm := flinkapi.TaskManager{ID: r.nodes[i], Path: "pekko.tcp://flink@" + r.nodes[i] + ":6122/user", Slots: 4, FreeSlots: 4}
+		tm := taskManagerOn(r.nodes[i], 4, 4)
 		for id, count := range held {
 			tm.FreeSlots -= count
-			report.Jobs = append(report.Jobs, flinkapi.Job{ID: url.QueryEscape(id), Name: id, State: "RUNNING", Tasks: flinkapi.TaskCounts{Running: count}})
+			job := flinkapi.Job{ID: url.QueryEscape(id), Name: id, State: "RUNNING", Tasks: flinkapi.TaskCounts{Running: count}}
+			report.Jobs = append(report.Jobs, job)
 			if report.SlotsByJob[tm.ID] == nil {
 				report.SlotsByJob[tm.ID] = map[string]int{}
 			}
@@ -79,7 +80,7 @@ func TestTheCPUOfASlotIsLearnedApartFromTheNeighbours(t *testing.T) {
 	require.InDelta(t, 1, r.slotCPUOf(name), 0)
 }
 
-func TestJobsThatShareTaskManagersComeApart(t *testing.T) {
+func TestEstimatesConvergeForJobsThatShareTaskManagers(t *testing.T) {
 	r := restingRig(t, 0, 0)
 	for range 100 {
 		r.work([]scoring.Cores{3*1 + 0.2, 1 + 3*0.2}, map[string]int{"heavy": 3, "light": 1}, map[string]int{"heavy": 1, "light": 3})
@@ -126,7 +127,8 @@ func TestASwarmsAnswerIsStoredAndChargedOnce(t *testing.T) {
 	r.read(0, 3)
 	r.set("", `{"policy":"pso","jobs":{"light":{"slotCpu":0.25},"heavy":{"slotCpu":1}}}`)
 	request := r.request(0)
-	request.RequestID, request.Jobs = "once", []protocol.Job{{ID: "1", Name: "light", Slots: 4}, {ID: "2", Name: "heavy", Slots: 4}}
+	request.RequestID = "once"
+	request.Jobs = []protocol.Job{{ID: "1", Name: "light", Slots: 4}, {ID: "2", Name: "heavy", Slots: 4}}
 	answer := r.ask("prod", request)
 	require.Equal(t, []string{"large", "large", "large", "large"}, answer.Jobs[1].Order)
 	require.Equal(t, answer, r.ask("prod", request))
@@ -152,7 +154,9 @@ func TestPoliciesAndSnapshotsSeeBenchmarksLoadAndPods(t *testing.T) {
 	r.builder.Add(source(fleet.Kubernetes, "pods"), fleet.Report{})
 	r.record(source(fleet.Kubernetes, "pods"), fleet.Report{
 		Pods: fleet.IndexPods([]*fleet.Pod{pod}), LoadAverages: map[string]float64{"a": 1.5},
-		PodReadings: map[fleet.PodName]scoring.Reading{pod.PodName: {Usage: scoring.Resources{CPU: 0.25}, At: r.now, Window: readingWindow}},
+		PodReadings: map[fleet.PodName]scoring.Reading{
+			pod.PodName: {Usage: scoring.Resources{CPU: 0.25}, At: r.now, Window: readingWindow},
+		},
 	})
 	r.read(1, 1)
 	r.pollFlink("prod", nil, 0, 0)
@@ -162,7 +166,8 @@ func TestPoliciesAndSnapshotsSeeBenchmarksLoadAndPods(t *testing.T) {
 	require.Equal(t, []string{"a", "a", "b"}, get[status.Preview](r, "/api/v1/clusters/prod/preview?slots=3&policy=headroom").Order)
 
 	file := get[snapshotfile.File](r, "/api/v1/snapshot?cluster=prod")
-	require.Equal(t, snapshotfile.TaskManager{ID: "a", Node: "a", Slots: "4", FreeSlots: "4", CPUUsage: "250m", CPURequest: "500m", CPULimit: "2"}, file.TaskManagers[0])
+	wanted := snapshotfile.TaskManager{ID: "a", Node: "a", Slots: "4", FreeSlots: "4", CPUUsage: "250m", CPURequest: "500m", CPULimit: "2"}
+	require.Equal(t, wanted, file.TaskManagers[0])
 	require.EqualValues(t, "1.5", file.Nodes[0].LoadAverage)
 	require.EqualValues(t, "1.6", file.Nodes[1].BenchmarkSeconds)
 

@@ -6,11 +6,13 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"slotwise/internal/record"
 	"slotwise/internal/store"
 )
 
-const longestPruneInterval = time.Minute
+const maxPruneInterval = time.Minute
 
 // Loops run the passes that no request starts. A pass that fails is logged, and tried again at its next turn.
 type Loops struct {
@@ -29,25 +31,22 @@ func (l *Loops) Run(ctx context.Context) error {
 	running.Go(func() { l.every(ctx, l.PollInterval, "learning from jobs", l.Learner.Learn) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "following steered pods", l.Steerer.FollowPods) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "looking for moves", l.Mover.Survey) })
-	running.Go(func() { l.every(ctx, min(l.Retention.Age, longestPruneInterval), "pruning", l.prune) })
+	running.Go(func() { l.every(ctx, min(l.Retention.Age, maxPruneInterval), "pruning", l.prune) })
 	running.Go(func() { l.followPostgres(ctx) })
 	running.Wait()
 	return nil
 }
 
 func (l *Loops) every(ctx context.Context, interval time.Duration, what string, pass func(context.Context) error) {
-	for ticks := time.Tick(interval); ; {
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return
-		}
+	// The first pass comes after one interval. The only error is the context's end.
+	_ = wait.PollUntilContextCancel(ctx, interval, false, func(ctx context.Context) (done bool, _ error) {
 		limited, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
 		if err := pass(limited); err != nil && ctx.Err() == nil {
 			l.Log.Warn(what+" failed", "error", err)
 		}
-		cancel()
-	}
+		return false, nil
+	})
 }
 
 func (l *Loops) recordScores(ctx context.Context) error {
@@ -60,12 +59,22 @@ func (l *Loops) recordScores(ctx context.Context) error {
 	isDetail := at.Truncate(store.ThinnedInterval).Equal(l.lastRecorded.Truncate(store.ThinnedInterval))
 	scores := make([]record.NodeScore, len(nodes))
 	for i, node := range nodes {
-		scores[i] = record.NodeScore{Node: node.Name, RecordedAt: at, IsDetail: isDetail, State: node.State, Score: node.Score, Allocatable: node.Allocatable, Usage: node.Usage, TaskManagerCPU: node.TaskManagerCPU}
+		scores[i] = record.NodeScore{
+			Node:           node.Name,
+			RecordedAt:     at,
+			IsDetail:       isDetail,
+			State:          node.State,
+			Score:          node.Score,
+			Allocatable:    node.Allocatable,
+			Usage:          node.Usage,
+			TaskManagerCPU: node.TaskManagerCPU,
+		}
 	}
-	if err = l.Store.RecordScores(ctx, scores); err == nil {
-		l.lastRecorded = at
+	if err := l.Store.RecordScores(ctx, scores); err != nil {
+		return err
 	}
-	return err
+	l.lastRecorded = at
+	return nil
 }
 
 func (l *Loops) prune(ctx context.Context) error {
@@ -74,21 +83,20 @@ func (l *Loops) prune(ctx context.Context) error {
 
 // followPostgres keeps the copy for degraded orderings current, and ends an outage.
 func (l *Loops) followPostgres(ctx context.Context) {
-	const interval = 500 * time.Millisecond
-	for ticks, wasDown := time.Tick(interval), false; ; {
+	var wasDown, ranAfterEnd bool
+	catchUp := func(ctx context.Context) {
 		err := l.Orderer.CatchUp(context.WithoutCancel(ctx))
 		if err != nil && !wasDown {
 			l.Log.Error("Postgres does not answer, so orderings are degraded", "error", err)
 		} else if err == nil && wasDown {
 			l.Log.Info("Postgres answers again")
 		}
-		// The pass after the context's end stores what is still queued.
-		if wasDown = err != nil; ctx.Err() != nil {
-			return
-		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-		}
+		wasDown = err != nil
+		ranAfterEnd = ctx.Err() != nil
+	}
+	wait.NonSlidingUntilWithContext(ctx, catchUp, 500*time.Millisecond)
+	// A last pass at shutdown stores the decisions that are still queued.
+	if !ranAfterEnd {
+		catchUp(ctx)
 	}
 }

@@ -22,10 +22,23 @@ type metrics struct {
 
 func newMetrics(stages Stages) *metrics {
 	m := &metrics{
-		orderings: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "slotwise_orderings_total", Help: "Requests for an ordering, by result: apply, decline or error."}, []string{"result"}),
-		outcomes:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "slotwise_outcomes_total", Help: "Reports of hooks, by whether they applied the ordering."}, []string{"applied"}),
-		degraded:  prometheus.NewCounter(prometheus.CounterOpts{Name: "slotwise_degraded_orderings_total", Help: "Orderings that were made without Postgres."}),
-		duration:  prometheus.NewHistogram(prometheus.HistogramOpts{Name: "slotwise_ordering_duration_seconds", Help: "Time to decide and store an ordering.", Buckets: prometheus.ExponentialBuckets(0.001, 2, 11)}),
+		orderings: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "slotwise_orderings_total",
+			Help: "Requests for an ordering, by result: apply, decline or error.",
+		}, []string{"result"}),
+		outcomes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "slotwise_outcomes_total",
+			Help: "Reports of hooks, by whether they applied the ordering.",
+		}, []string{"applied"}),
+		degraded: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "slotwise_degraded_orderings_total",
+			Help: "Orderings that were made without Postgres.",
+		}),
+		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name:    "slotwise_ordering_duration_seconds",
+			Help:    "Time to decide and store an ordering.",
+			Buckets: prometheus.ExponentialBuckets(0.001, 2, 11),
+		}),
 	}
 	// A series that starts at its first event would hide that event from rate().
 	for _, result := range []string{"apply", "decline", "error"} {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"slotwise/internal/record"
 )
 
@@ -21,7 +19,7 @@ func (s *server) addMoveRoutes() {
 			return moveList{list, cursor}, err
 		})
 	one := func(method, suffix, id, summary string, act func(context.Context, string) (record.Move, error)) {
-		route(s, huma.Operation{Method: method, Path: "/api/v1/moves/{id}" + suffix, OperationID: id, Summary: summary},
+		route(s, operation(method, "/api/v1/moves/{id}"+suffix, id, summary),
 			func(ctx context.Context, input *idInput) (*reply[record.Move], error) {
 				move, err := act(ctx, input.ID)
 				return &reply[record.Move]{move}, notFound(err, "move", input.ID)

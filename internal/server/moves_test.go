@@ -37,7 +37,8 @@ func TestAMoveIsAdviceUntilApprovedAndThenRunsOnce(t *testing.T) {
 	require.Equal(t, http.StatusConflict, r.call(http.MethodDelete, approval, nil).Code, "it is too late to cancel")
 
 	require.Nil(t, r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "restarted", PauseMillis: 4000}).Move)
-	r.on, r.cores = []string{"spare", "cool"}, []scoring.Cores{3.8, 0.5, 0.5}
+	r.on = []string{"spare", "cool"}
+	r.cores = []scoring.Cores{3.8, 0.5, 0.5}
 	r.pass(30 * time.Second)
 	move = r.moves()[0]
 	require.Equal(t, record.MoveSucceeded, move.State, move.Reason)
@@ -50,7 +51,8 @@ func TestAJobNeitherMovesInItsCooldownNorGoesBack(t *testing.T) {
 	r.set("/clusters/prod", `{"moves":"auto"}`)
 	first := r.hold()
 	r.checkIn("jm", &protocol.MoveReport{ID: first.ID, Stage: "restarted"})
-	r.on, r.cores = []string{"spare", "cool"}, []scoring.Cores{0, 0.5, 3.8}
+	r.on = []string{"spare", "cool"}
+	r.cores = []scoring.Cores{0, 0.5, 3.8}
 	r.pass(30 * time.Second)
 	r.pass(time.Second)
 	second := r.hold()
@@ -131,7 +133,8 @@ func TestWhyThereIsNoMove(t *testing.T) {
 
 func TestANativeClustersMoveAsksForANewTaskManager(t *testing.T) {
 	r := newStreamRig(t)
-	r.slots, r.taskManagers = 1, []string{"hot", "cool"}
+	r.slots = 1
+	r.taskManagers = []string{"hot", "cool"}
 	r.describeNodes(func(*core.Node) {})
 	r.runPods(podfit.NeedsOf(taskManagerPod("tm", "1")))
 	r.set("", `{"moves":"auto"}`)

@@ -19,16 +19,16 @@ import (
 
 func TestTheServiceIsReadyOnceSourcesAreTriedAndWhilePostgresAnswers(t *testing.T) {
 	r := paperRig(t)
-	status := func(path string) int { return r.call(http.MethodGet, path, nil).Code }
-	require.Equal(t, http.StatusServiceUnavailable, status("/readyz"))
+	codeOf := func(path string) int { return r.call(http.MethodGet, path, nil).Code }
+	require.Equal(t, http.StatusServiceUnavailable, codeOf("/readyz"))
 	r.builder.Record(fleet.Poll{Source: source(fleet.Kubernetes, "nodes"), Ended: r.now, Err: context.DeadlineExceeded})
-	require.Equal(t, http.StatusOK, status("/readyz"))
+	require.Equal(t, http.StatusOK, codeOf("/readyz"))
 	require.Contains(t, r.call(http.MethodGet, "/metrics", nil).Body.String(), `slotwise_failing_sources{kind="kubernetes"} 1`)
 
 	r.stages.Store.Close()
-	require.Equal(t, http.StatusServiceUnavailable, status("/readyz"))
+	require.Equal(t, http.StatusServiceUnavailable, codeOf("/readyz"))
 	require.Equal(t, http.StatusServiceUnavailable, r.call(http.MethodPost, "/api/v1/clusters/prod/orderings", r.request(1)).Code)
-	require.Equal(t, http.StatusOK, status("/healthz"))
+	require.Equal(t, http.StatusOK, codeOf("/healthz"))
 	require.Contains(t, r.call(http.MethodGet, "/metrics", nil).Body.String(), "slotwise_database_up 0")
 }
 
@@ -36,7 +36,12 @@ func TestTheOpenAPIDescriptionHasTheRoutesAndTheSettings(t *testing.T) {
 	r := newRig(t)
 	paths := get[struct{ Paths map[string]map[string]any }](r, "/openapi.json").Paths
 	for path, method := range map[string]string{
-		"clusters/{cluster}/orderings": "post", "clusters/{cluster}/preview": "get", "nodes": "get", "settings": "patch", "decisions": "get", "snapshot": "get",
+		"clusters/{cluster}/orderings": "post",
+		"clusters/{cluster}/preview":   "get",
+		"nodes":                        "get",
+		"settings":                     "patch",
+		"decisions":                    "get",
+		"snapshot":                     "get",
 	} {
 		require.Contains(t, paths["/api/v1/"+path], method)
 	}
@@ -45,8 +50,14 @@ func TestTheOpenAPIDescriptionHasTheRoutesAndTheSettings(t *testing.T) {
 
 func TestScoresAreRecorded(t *testing.T) {
 	r := paperRig(t)
-	keeper := server.Loops{Stages: r.stages, HistoryInterval: 10 * time.Millisecond, Retention: store.Retention{Age: time.Hour}, Log: slog.New(slog.DiscardHandler)}
-	go func() { assert.NoError(t, keeper.Run(t.Context())) }()
+	loops := server.Loops{
+		Stages:          r.stages,
+		PollInterval:    time.Hour,
+		HistoryInterval: 10 * time.Millisecond,
+		Retention:       store.Retention{Age: time.Hour},
+		Log:             slog.New(slog.DiscardHandler),
+	}
+	go func() { assert.NoError(t, loops.Run(t.Context())) }()
 	require.Eventually(t, func() bool {
 		scores, err := r.stages.Store.ScoreHistory(t.Context(), "s1", time.Time{}, r.now, 1)
 		return err == nil && len(scores) > 0

@@ -69,7 +69,8 @@ func TestADecisionKeepsItsInputsReasonsAndOutcome(t *testing.T) {
 		"requestId": "r1", "fromANewerHook": true, "taskManagers": r.request(0).TaskManagers,
 		"jobs": []map[string]any{{"id": "job", "slots": 1, "name": name, "fromANewerHook": true}},
 	}))
-	require.Equal(t, http.StatusNoContent, r.call(http.MethodPost, "/api/v1/clusters/prod/outcomes", protocol.Outcome{RequestID: "r1", Applied: true}).Code)
+	outcome := protocol.Outcome{RequestID: "r1", Applied: true}
+	require.Equal(t, http.StatusNoContent, r.call(http.MethodPost, "/api/v1/clusters/prod/outcomes", outcome).Code)
 
 	stored := get[record.Decision](r, "/api/v1/decisions/"+answer.DecisionID)
 	require.Equal(t, name, stored.Request.Jobs[0].Name)

@@ -19,14 +19,15 @@ func (r *rig) cutOff() (restore func()) {
 	closed, err := store.Open(r.t.Context(), postgres.NewDatabase(r.t))
 	require.NoError(r.t, err)
 	closed.Close()
-	r.stages.Orderer.DatabaseDeadline, r.stages.Orderer.Store = time.Minute, closed
+	r.stages.Orderer.DatabaseDeadline = time.Minute
+	r.stages.Orderer.Store = closed
 	return func() {
 		r.stages.Orderer.Store = working
 		require.NoError(r.t, r.stages.Orderer.CatchUp(r.t.Context()))
 	}
 }
 
-func TestDegradedOrderingsGoOnFromTheCopyAndTheStoredCreditWins(t *testing.T) {
+func TestDegradedOrderingsGoOnFromTheCopyAndTheirCreditIsDiscarded(t *testing.T) {
 	r := paperRig(t)
 	r.set("/clusters/trial", `{"mode":"shadow"}`)
 	before, during := r.request(3), r.request(3)
@@ -38,7 +39,8 @@ func TestDegradedOrderingsGoOnFromTheCopyAndTheStoredCreditWins(t *testing.T) {
 	require.True(t, degraded.Degraded)
 	require.Equal(t, []string{"s2", "s1", "s3"}, degraded.Jobs[0].Order)
 	require.Equal(t, degraded, r.ask("prod", during))
-	require.Equal(t, http.StatusNoContent, r.call(http.MethodPost, "/api/v1/clusters/prod/outcomes", protocol.Outcome{RequestID: "during", Applied: true}).Code)
+	outcome := protocol.Outcome{RequestID: "during", Applied: true}
+	require.Equal(t, http.StatusNoContent, r.call(http.MethodPost, "/api/v1/clusters/prod/outcomes", outcome).Code)
 	require.False(t, r.ask("trial", r.request(1)).Apply)
 	r.ask("prod", before)
 

@@ -40,8 +40,10 @@ func (r *rig) listPods(pods ...*fleet.Pod) {
 }
 
 func taskManagerPod(name, cpu string) *core.Pod {
-	pod := &core.Pod{Spec: core.PodSpec{Containers: []core.Container{{Resources: core.ResourceRequirements{Requests: core.ResourceList{core.ResourceCPU: resource.MustParse(cpu)}}}}}}
-	pod.Namespace, pod.Name, pod.Labels = "flink", name, map[string]string{"type": "flink-native-kubernetes", "app": "prod", "component": "taskmanager"}
+	resources := core.ResourceRequirements{Requests: core.ResourceList{core.ResourceCPU: resource.MustParse(cpu)}}
+	pod := &core.Pod{Spec: core.PodSpec{Containers: []core.Container{{Resources: resources}}}}
+	pod.Namespace, pod.Name = "flink", name
+	pod.Labels = map[string]string{"type": "flink-native-kubernetes", "app": "prod", "component": "taskmanager"}
 	return pod
 }
 
@@ -50,8 +52,15 @@ func (r *rig) admit(pod *core.Pod, dryRun bool) (admitted core.Pod) {
 	r.t.Helper()
 	raw, err := json.Marshal(pod)
 	require.NoError(r.t, err)
-	request := &admission.AdmissionRequest{UID: "uid", Operation: admission.Create, Namespace: pod.Namespace, Object: runtime.RawExtension{Raw: raw}, DryRun: &dryRun}
-	response := decode[admission.AdmissionReview](r, r.call(http.MethodPost, "/admission/pods", admission.AdmissionReview{Request: request})).Response
+	request := &admission.AdmissionRequest{
+		UID:       "uid",
+		Operation: admission.Create,
+		Namespace: pod.Namespace,
+		Object:    runtime.RawExtension{Raw: raw},
+		DryRun:    &dryRun,
+	}
+	reply := r.call(http.MethodPost, "/admission/pods", admission.AdmissionReview{Request: request})
+	response := decode[admission.AdmissionReview](r, reply).Response
 	require.True(r.t, response.Allowed)
 	if response.Patch != nil {
 		patch, err := jsonpatch.DecodePatch(response.Patch)
@@ -67,7 +76,8 @@ func (r *rig) admit(pod *core.Pod, dryRun bool) (admitted core.Pod) {
 func (r *rig) steer(pod *core.Pod) string {
 	r.t.Helper()
 	if affinity := r.admit(pod, false).Spec.Affinity; affinity != nil {
-		if first := affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution[0].Preference.MatchFields[0]; first.Operator == core.NodeSelectorOpIn {
+		first := affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution[0].Preference.MatchFields[0]
+		if first.Operator == core.NodeSelectorOpIn {
 			return first.Values[0]
 		}
 	}

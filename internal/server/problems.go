@@ -48,7 +48,8 @@ func nameFields(_ huma.Context, _ string, body any) (any, error) {
 	}
 	problem.Errors = problem.Errors[:min(len(problem.Errors), maxErrors)]
 	for _, detail := range problem.Errors {
-		detail.Location, detail.Value = strings.TrimPrefix(detail.Location, "body."), nil
+		detail.Location = strings.TrimPrefix(detail.Location, "body.")
+		detail.Value = nil
 	}
 	first := problem.Errors[0]
 	problem.Detail = strings.TrimPrefix(first.Location+": "+first.Message, ": ")
@@ -56,9 +57,9 @@ func nameFields(_ huma.Context, _ string, body any) (any, error) {
 }
 
 // refuse answers for the routes and checks that huma does not see.
-func refuse(c *gin.Context, status int, detail string) {
+func refuse(c *gin.Context, code int, detail string) {
 	c.Header("Content-Type", "application/problem+json")
-	c.AbortWithStatusJSON(status, huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail})
+	c.AbortWithStatusJSON(code, huma.ErrorModel{Status: code, Title: http.StatusText(code), Detail: detail})
 }
 
 // notFound adds to a [store.ErrNotFound] what was looked for.

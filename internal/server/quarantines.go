@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"slotwise/internal/record"
 	"slotwise/internal/status"
 	"slotwise/internal/store"
@@ -34,8 +32,8 @@ type quarantineList struct {
 
 func (s *server) addQuarantineRoutes() {
 	const path = "/api/v1/nodes/{node}/quarantine"
-	route(s, huma.Operation{Method: http.MethodPut, Path: path, OperationID: "put-quarantine", Summary: "Keep the work of all clusters off a node"}, s.quarantine)
-	route(s, huma.Operation{Method: http.MethodDelete, Path: path, OperationID: "delete-quarantine", Summary: "End a node's quarantine"},
+	route(s, operation(http.MethodPut, path, "put-quarantine", "Keep the work of all clusters off a node"), s.quarantine)
+	route(s, operation(http.MethodDelete, path, "delete-quarantine", "End a node's quarantine"),
 		func(ctx context.Context, input *NodePath) (*struct{}, error) {
 			return nil, s.Store.EndQuarantine(ctx, input.Node)
 		})
@@ -62,12 +60,16 @@ func (s *server) quarantine(ctx context.Context, input *quarantineInput) (*reply
 	}
 	now := s.Status.Now()
 	quarantine := record.Quarantine{
-		Node: input.Node, Reason: reason, Drain: input.Body.Drain, BeganAt: now, ExpiresAt: now.Add(time.Duration(input.Body.Seconds * float64(time.Second))),
+		Node:      input.Node,
+		Reason:    reason,
+		Drain:     input.Body.Drain,
+		BeganAt:   now,
+		ExpiresAt: now.Add(time.Duration(input.Body.Seconds * float64(time.Second))),
 	}
 	return &reply[record.Quarantine]{quarantine}, s.Store.Quarantine(ctx, quarantine)
 }
 
-// checkNodeOrHost keeps a typo from passing for a quarantine.
+// checkNodeOrHost refuses an unknown name, so that a typo does not look like a successful quarantine.
 func (s *server) checkNodeOrHost(ctx context.Context, name string) error {
 	if s.Status.Snapshot().Node(name) != nil {
 		return nil
@@ -76,8 +78,9 @@ func (s *server) checkNodeOrHost(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	runsThere := func(tm status.TaskManagerStatus) bool { return cmp.Or(tm.Node, tm.Host) == name }
 	for _, cluster := range clusters {
-		if slices.ContainsFunc(cluster.TaskManagers, func(tm status.TaskManagerStatus) bool { return cmp.Or(tm.Node, tm.Host) == name }) {
+		if slices.ContainsFunc(cluster.TaskManagers, runsThere) {
 			return nil
 		}
 	}

@@ -13,7 +13,8 @@ import (
 
 func (r *rig) quarantine(node string, drain bool) {
 	r.t.Helper()
-	decode[any](r, r.call(http.MethodPut, "/api/v1/nodes/"+node+"/quarantine", map[string]any{"reason": "bad disk", "seconds": 60, "drain": drain}))
+	body := map[string]any{"reason": "bad disk", "seconds": 60, "drain": drain}
+	decode[any](r, r.call(http.MethodPut, "/api/v1/nodes/"+node+"/quarantine", body))
 }
 
 func TestAQuarantineHoldsForEveryClusterWithNoReadingsUntilItExpires(t *testing.T) {
@@ -22,8 +23,10 @@ func TestAQuarantineHoldsForEveryClusterWithNoReadingsUntilItExpires(t *testing.
 	r.quarantine("a", false)
 	require.Equal(t, "b b", r.order("one", 2))
 	require.Equal(t, "b b b b a", r.order("other", 5), "a job still gets all of its slots")
-	avoided := r.admit(taskManagerPod("tm", "1"), false).Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution[0].Preference.MatchFields
-	require.Equal(t, []core.NodeSelectorRequirement{{Key: "metadata.name", Operator: core.NodeSelectorOpNotIn, Values: []string{"a"}}}, avoided)
+	affinity := r.admit(taskManagerPod("tm", "1"), false).Spec.Affinity.NodeAffinity
+	avoided := affinity.PreferredDuringSchedulingIgnoredDuringExecution[0].Preference.MatchFields
+	wanted := []core.NodeSelectorRequirement{{Key: "metadata.name", Operator: core.NodeSelectorOpNotIn, Values: []string{"a"}}}
+	require.Equal(t, wanted, avoided)
 	require.Equal(t, "quarantined: bad disk", r.nodeStatuses()[0].Reason)
 
 	r.wait(time.Minute)
@@ -44,7 +47,11 @@ func TestAHostThatNoSourceKnowsCanBeQuarantined(t *testing.T) {
 func TestAQuarantineNeedsAKnownNodeAReasonAndAnExpiry(t *testing.T) {
 	r := newRig(t, "a")
 	require.Equal(t, http.StatusNotFound, r.call(http.MethodPut, "/api/v1/nodes/typo/quarantine", `{"reason":"x","seconds":1}`).Code)
-	for body, field := range map[string]string{`{"reason":" ","seconds":1}`: "reason", `{"reason":"x"}`: "seconds", `{"reason":"x","seconds":-1}`: "seconds"} {
+	for body, field := range map[string]string{
+		`{"reason":" ","seconds":1}`:  "reason",
+		`{"reason":"x"}`:              "seconds",
+		`{"reason":"x","seconds":-1}`: "seconds",
+	} {
 		reply := r.call(http.MethodPut, "/api/v1/nodes/a/quarantine", body)
 		require.Equal(t, http.StatusUnprocessableEntity, reply.Code)
 		require.Contains(t, reply.Body.String(), field)

@@ -46,6 +46,11 @@ func source(kind fleet.Kind, name string) fleet.SourceID {
 	return fleet.SourceID{Kind: kind, Name: name}
 }
 
+// taskManagerOn is named like its node.
+func taskManagerOn(node string, total, free int) flinkapi.TaskManager {
+	return flinkapi.TaskManager{ID: node, Path: "pekko.tcp://flink@" + node + ":6122/user", Slots: total, FreeSlots: free}
+}
+
 func newRig(t *testing.T, nodes ...string) *rig {
 	database, err := store.Open(t.Context(), postgres.NewDatabase(t))
 	require.NoError(t, err)
@@ -80,7 +85,8 @@ func (r *rig) record(id fleet.SourceID, report fleet.Report) {
 func (r *rig) read(cores ...scoring.Cores) {
 	readings := map[string]scoring.Reading{}
 	for i, used := range cores {
-		readings[r.nodes[i]] = scoring.Reading{Usage: scoring.Resources{CPU: used, Memory: scoring.Bytes(min(used, 3) * (2 << 30))}, At: r.now, Window: readingWindow}
+		usage := scoring.Resources{CPU: used, Memory: scoring.Bytes(min(used, 3) * (2 << 30))}
+		readings[r.nodes[i]] = scoring.Reading{Usage: usage, At: r.now, Window: readingWindow}
 	}
 	r.record(source(fleet.MetricsServer, "nodes"), fleet.Report{Readings: readings})
 }
@@ -89,7 +95,7 @@ func (r *rig) read(cores ...scoring.Cores) {
 func (r *rig) pollFlink(cluster string, jobs []flinkapi.Job, inUse ...int) {
 	report := &fleet.FlinkReport{Jobs: jobs}
 	for i, used := range inUse {
-		report.TaskManagers = append(report.TaskManagers, flinkapi.TaskManager{ID: r.nodes[i], Path: "pekko.tcp://flink@" + r.nodes[i] + ":6122/user", Slots: 4, FreeSlots: 4 - used})
+		report.TaskManagers = append(report.TaskManagers, taskManagerOn(r.nodes[i], 4, 4-used))
 	}
 	if r.builder.Snapshot().Clusters[cluster] == nil {
 		r.builder.Add(source(fleet.Flink, cluster), fleet.Report{})

@@ -72,13 +72,16 @@ func description(version string) huma.Config {
 	config := huma.DefaultConfig("Slotwise", version)
 	config.Info.Description = "Slot orderings for Apache Flink, from the load of its nodes. Errors are RFC 9457 problem documents."
 	// The default hook adds a $schema key to replies, and the default docs page loads from the internet.
-	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", ""
-	config.Formats = map[string]huma.Format{"application/json": {Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: sonic.ConfigStd.Unmarshal}}
-	config.Formats["json"] = config.Formats["application/json"]
+	config.CreateHooks = nil
+	config.DocsPath, config.SchemasPath = "", ""
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: sonic.ConfigStd.Unmarshal}
+	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
 	config.Transformers = []huma.Transformer{nameFields}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[json.Number](), reflect.TypeFor[float64]())
-	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer", Description: "Needed if the service has --auth-file"}}
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
+		"token": {Type: "http", Scheme: "bearer", Description: "Needed if the service has --auth-file"},
+	}
 	config.Security = []map[string][]string{{}, {"token": {}}}
 	return config
 }
@@ -87,8 +90,8 @@ func description(version string) huma.Config {
 type reply[T any] struct{ Body T }
 
 // route registers an operation, and turns its errors into problem documents.
-func route[I, O any](s *server, operation huma.Operation, handle func(context.Context, *I) (*O, error)) {
-	huma.Register(s.api, operation, func(ctx context.Context, input *I) (*O, error) {
+func route[I, O any](s *server, op huma.Operation, handle func(context.Context, *I) (*O, error)) {
+	huma.Register(s.api, op, func(ctx context.Context, input *I) (*O, error) {
 		// A frozen Postgres would otherwise hold the request for as long as its caller waits.
 		limited, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
@@ -97,9 +100,13 @@ func route[I, O any](s *server, operation huma.Operation, handle func(context.Co
 	})
 }
 
+func operation(method, path, id, summary string) huma.Operation {
+	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary}
+}
+
 // get registers a read.
 func get[I, O any](s *server, path, id, summary string, read func(context.Context, *I) (O, error)) {
-	route(s, huma.Operation{Method: http.MethodGet, Path: path, OperationID: id, Summary: summary},
+	route(s, operation(http.MethodGet, path, id, summary),
 		func(ctx context.Context, input *I) (*reply[O], error) {
 			body, err := read(ctx, input)
 			return &reply[O]{body}, err

@@ -44,11 +44,11 @@ type settingsHistory struct {
 
 func (s *server) addSettingsRoutes() {
 	const fleetPath, clusterPath = "/api/v1/settings", "/api/v1/clusters/{cluster}/settings"
-	route(s, huma.Operation{Method: http.MethodGet, Path: fleetPath, OperationID: "get-settings", Summary: "Get the settings of all clusters"},
+	route(s, operation(http.MethodGet, fleetPath, "get-settings", "Get the settings of all clusters"),
 		func(ctx context.Context, _ *struct{}) (*settingsReply, error) {
 			return withETag(s.Store.Settings(ctx, store.Fleet))
 		})
-	route(s, huma.Operation{Method: http.MethodGet, Path: clusterPath, OperationID: "get-cluster-settings", Summary: "Get the settings in force for a cluster"},
+	route(s, operation(http.MethodGet, clusterPath, "get-cluster-settings", "Get the settings in force for a cluster"),
 		func(ctx context.Context, input *ClusterPath) (*settingsReply, error) {
 			return withETag(s.Store.Settings(ctx, input.Cluster))
 		})
@@ -69,14 +69,16 @@ func (s *server) addSettingsRoutes() {
 			}
 			return s.patch(ctx, input.Cluster, input.SettingsPatch)
 		})
-	route(s, huma.Operation{Method: http.MethodPost, Path: fleetPath + "/history/{version}/rollback", OperationID: "roll-back-settings", Summary: "Put a level of settings back as it was before a change"},
+	const rollbackPath = fleetPath + "/history/{version}/rollback"
+	route(s, operation(http.MethodPost, rollbackPath, "roll-back-settings", "Put a level of settings back as it was before a change"),
 		func(ctx context.Context, input *rollbackInput) (*settingsReply, error) {
 			current, err := s.Store.RollBackSettings(ctx, input.Version, matching(input.IfMatch))
 			return withETag(current, notFound(err, "version", strconv.FormatInt(input.Version, 10)))
 		})
 	get(s, fleetPath+"/history", "list-settings-versions", "List the changes of settings, newest first",
 		func(ctx context.Context, input *PageQuery) (history settingsHistory, err error) {
-			if history.Versions, err = s.Store.SettingsHistory(ctx, nil, store.Page(*input)); len(history.Versions) == input.Limit {
+			history.Versions, err = s.Store.SettingsHistory(ctx, nil, store.Page(*input))
+			if len(history.Versions) == input.Limit {
 				history.NextCursor = history.Versions[input.Limit-1].Version
 			}
 			return history, err

@@ -21,7 +21,8 @@ func podRig(t *testing.T) *rig {
 }
 
 func TestABurstOfPodsSpreadsByCapacity(t *testing.T) {
-	r, counts := podRig(t), map[string]int{}
+	r := podRig(t)
+	counts := map[string]int{}
 	for i := range 6 {
 		counts[r.steer(taskManagerPod(fmt.Sprint("tm-", i), "100m"))]++
 	}
@@ -42,13 +43,16 @@ func TestAPodIsOnlySentWhereItCouldRun(t *testing.T) {
 		"a taint": func(node *core.Node) {
 			node.Spec.Taints = []core.Taint{{Key: "gpu", Effect: core.TaintEffectNoSchedule}}
 		},
-		"the autoscaler's mark":        func(node *core.Node) { node.Spec.Taints = []core.Taint{{Key: "DeletionCandidateOfClusterAutoscaler"}} },
+		"the autoscaler's mark": func(node *core.Node) {
+			node.Spec.Taints = []core.Taint{{Key: "DeletionCandidateOfClusterAutoscaler"}}
+		},
 		"a label that is not selected": func(node *core.Node) { node.Labels = nil },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := paperRig(t)
 			r.describeNodes(func(node *core.Node) {
-				if node.Labels = map[string]string{"pool": "flink"}; node.Name == "s1" {
+				node.Labels = map[string]string{"pool": "flink"}
+				if node.Name == "s1" {
 					spoil(node)
 				}
 			})
@@ -69,8 +73,10 @@ func TestFieldCase13ANodeThatIsRequestedButIdleTakesASlotAndNoPod(t *testing.T) 
 }
 
 func TestTheUsersAffinityIsKept(t *testing.T) {
-	r, pod := podRig(t), taskManagerPod("tm", "1")
-	pod.Annotations, pod.Spec.Affinity = map[string]string{"own": "kept"}, &core.Affinity{PodAntiAffinity: &core.PodAntiAffinity{}}
+	r := podRig(t)
+	pod := taskManagerPod("tm", "1")
+	pod.Annotations = map[string]string{"own": "kept"}
+	pod.Spec.Affinity = &core.Affinity{PodAntiAffinity: &core.PodAntiAffinity{}}
 	admitted := r.admit(pod, false)
 	require.NotNil(t, admitted.Spec.Affinity.PodAntiAffinity)
 	require.Nil(t, admitted.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
@@ -83,7 +89,8 @@ func TestTheUsersAffinityIsKept(t *testing.T) {
 }
 
 func TestDryRunsShadowAndOffLeaveNoTraceInWhatIsApplied(t *testing.T) {
-	r, pod := podRig(t), taskManagerPod("tm", "1")
+	r := podRig(t)
+	pod := taskManagerPod("tm", "1")
 	require.NotNil(t, r.admit(pod, true).Spec.Affinity)
 	r.set("", `{"mode":"off"}`)
 	require.Empty(t, r.steer(pod))
@@ -96,11 +103,13 @@ func TestDryRunsShadowAndOffLeaveNoTraceInWhatIsApplied(t *testing.T) {
 }
 
 func TestAPodIsAllowedWhateverGoesWrong(t *testing.T) {
-	r, jobManager := podRig(t), taskManagerPod("jm", "1")
+	r := podRig(t)
+	jobManager := taskManagerPod("jm", "1")
 	jobManager.Labels["component"] = "jobmanager"
 	require.Empty(t, r.steer(jobManager))
 	require.Equal(t, http.StatusBadRequest, r.call(http.MethodPost, "/admission/pods", `{}`).Code)
-	require.Contains(t, r.call(http.MethodPost, "/admission/pods", `{"request":{"operation":"CREATE","object":{"spec":7}}}`).Body.String(), `"allowed":true`)
+	malformed := r.call(http.MethodPost, "/admission/pods", `{"request":{"operation":"CREATE","object":{"spec":7}}}`)
+	require.Contains(t, malformed.Body.String(), `"allowed":true`)
 	r.stages.Store.Close()
 	require.Empty(t, r.steer(taskManagerPod("tm", "1")))
 }
@@ -108,8 +117,10 @@ func TestAPodIsAllowedWhateverGoesWrong(t *testing.T) {
 func TestNamesakesInTwoNamespacesStayApart(t *testing.T) {
 	r := newRig(t)
 	name := func(namespace, own string) string {
-		message := protocol.CheckIn{Instance: "jm", Home: &protocol.ClusterRef{Namespace: namespace, ClusterID: "etl"}, NamedByUser: own != "etl"}
+		ref := &protocol.ClusterRef{Namespace: namespace, ClusterID: "etl"}
+		message := protocol.CheckIn{Instance: "jm", Home: ref, NamedByUser: own != "etl"}
 		return decode[protocol.CheckInReply](r, r.call(http.MethodPost, "/api/v1/clusters/"+own+"/check-ins", message)).Cluster
 	}
-	require.Equal(t, []string{"etl", "etl.test", "etl", "chosen"}, []string{name("prod", "etl"), name("test", "etl"), name("prod", "etl"), name("dev", "chosen")})
+	names := []string{name("prod", "etl"), name("test", "etl"), name("prod", "etl"), name("dev", "chosen")}
+	require.Equal(t, []string{"etl", "etl.test", "etl", "chosen"}, names)
 }

@@ -32,8 +32,16 @@ type streamRig struct {
 }
 
 func newStreamRig(t *testing.T) *streamRig {
-	r := &streamRig{rig: newRig(t, "hot", "cool", "spare"), cores: []scoring.Cores{3.8, 0.5, 0}, on: []string{"hot", "cool"}, records: []float64{100, 100}, slots: 4, jvmCPU: 0.2}
-	r.mover, r.taskManagers = &moves.Mover{Live: r.stages.Status.Live, Store: r.stages.Store}, r.nodes
+	r := &streamRig{
+		rig:     newRig(t, "hot", "cool", "spare"),
+		cores:   []scoring.Cores{3.8, 0.5, 0},
+		on:      []string{"hot", "cool"},
+		records: []float64{100, 100},
+		slots:   4,
+		jvmCPU:  0.2,
+	}
+	r.mover = &moves.Mover{Live: r.stages.Status.Live, Store: r.stages.Store}
+	r.taskManagers = r.nodes
 	r.describeNodes(nil)
 	r.builder.Add(source(fleet.Flink, "prod"), fleet.Report{})
 	return r
@@ -50,11 +58,12 @@ func (r *streamRig) pass(duration time.Duration) {
 		if i == 0 && r.cores[slices.Index(r.nodes, node)] > 3.6 {
 			subtask.Busy = 1
 		}
-		figures.Vertices[0].Subtasks, figures.JVMCPU[node] = append(figures.Vertices[0].Subtasks, subtask), r.jvmCPU
+		figures.Vertices[0].Subtasks = append(figures.Vertices[0].Subtasks, subtask)
+		figures.JVMCPU[node] = r.jvmCPU
 		report.SlotsByJob[node] = map[string]int{"job": 1}
 	}
 	for _, id := range r.taskManagers {
-		report.TaskManagers = append(report.TaskManagers, flinkapi.TaskManager{ID: id, Path: "pekko.tcp://flink@" + id + ":6122/user", Slots: r.slots, FreeSlots: r.slots - len(report.SlotsByJob[id])})
+		report.TaskManagers = append(report.TaskManagers, taskManagerOn(id, r.slots, r.slots-len(report.SlotsByJob[id])))
 	}
 	report.Jobs = []flinkapi.Job{{ID: "job", Name: "stream", State: "RUNNING", Tasks: flinkapi.TaskCounts{Total: 2, Running: 2}}}
 	report.Figures = map[string]fleet.JobFigures{"job": figures}
@@ -74,7 +83,8 @@ func (r *streamRig) hold() record.Move {
 func (r *streamRig) runPods(needs *podfit.Needs) {
 	var pods []*fleet.Pod
 	for _, id := range r.taskManagers {
-		pods = append(pods, &fleet.Pod{PodName: fleet.PodName{Namespace: "flink", Name: id}, Node: id, Running: true, Requests: needs.Requests, Replaceable: needs})
+		name := fleet.PodName{Namespace: "flink", Name: id}
+		pods = append(pods, &fleet.Pod{PodName: name, Node: id, Running: true, Requests: needs.Requests, Replaceable: needs})
 	}
 	r.listPods(pods...)
 }

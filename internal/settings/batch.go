@@ -7,7 +7,7 @@ import (
 	"slotwise/slots"
 )
 
-// Gate says what becomes of a node at the gate's threshold.
+// Gate says what happens to a node at the gate's threshold.
 type Gate string
 
 // The values of [Gate].
@@ -38,6 +38,9 @@ func (s BatchSettings) validate() error {
 	if s.Gate != Demote && s.Gate != Withhold {
 		return &slots.FieldError{Field: "gate", Problem: fmt.Sprintf("%q is not one of: demote, withhold", s.Gate)}
 	}
-	return cmp.Or(within("withholdSeconds", s.WithholdSeconds, 1, 150), within("backupMinAgeSeconds", s.BackupMinAgeSeconds, 1, 86400),
-		within("diskBytesPerSecond", s.DiskBytesPerSecond, 1, 1e12))
+	return cmp.Or(
+		within("withholdSeconds", s.WithholdSeconds, 1, 150),
+		within("backupMinAgeSeconds", s.BackupMinAgeSeconds, 1, 86400),
+		within("diskBytesPerSecond", s.DiskBytesPerSecond, 1, 1e12),
+	)
 }

@@ -17,8 +17,8 @@ const (
 	jobsKey     = "jobs"
 	jobsKind    = "an object of job names, each with an object of settings"
 	maxJobNames = 1000
-	// leastLearned keeps the slots of an idle job from counting as nothing.
-	leastLearned = 0.01
+	// minLearnedSlotCPU keeps the slots of an idle job from counting as nothing.
+	minLearnedSlotCPU = 0.01
 )
 
 // ByJobName holds settings by the exact name of a job.
@@ -34,9 +34,10 @@ type Job struct {
 
 // OptionsFor returns the options for a job, given the slot CPU that was learned for it, or 0.
 func (s Settings) OptionsFor(jobName string, learned scoring.Cores) slots.Options {
-	options, job := s.Options(), s.Jobs[jobName]
+	options := s.Options()
+	job := s.Jobs[jobName]
 	if s.LearnSlotCPU && learned > 0 {
-		options.SlotCPU = min(max(learned, leastLearned), slots.MaxSlotCPU)
+		options.SlotCPU = min(max(learned, minLearnedSlotCPU), slots.MaxSlotCPU)
 	}
 	options.Delta = *cmp.Or(job.Delta, &options.Delta)
 	options.Policy = *cmp.Or(job.Policy, &options.Policy)
@@ -45,7 +46,12 @@ func (s Settings) OptionsFor(jobName string, learned scoring.Cores) slots.Option
 }
 
 func (j *Job) fields() map[string]field {
-	return map[string]field{"delta": {&j.Delta, "a number"}, "policy": {&j.Policy, "a string"}, "slotCpu": {&j.SlotCPU, "a number"}, "moves": {&j.Moves, "a string"}}
+	return map[string]field{
+		"delta":   {&j.Delta, "a number"},
+		"policy":  {&j.Policy, "a string"},
+		"slotCpu": {&j.SlotCPU, "a number"},
+		"moves":   {&j.Moves, "a string"},
+	}
 }
 
 func (inherited ByJobName) with(raw json.RawMessage) (ByJobName, error) {
@@ -60,38 +66,41 @@ func (inherited ByJobName) with(raw json.RawMessage) (ByJobName, error) {
 		if err := decode(overrides[name], job.fields(), jobPrefix(name)); err != nil {
 			return nil, err
 		}
-		above := inherited[name]
-		jobs[name] = Job{Delta: cmp.Or(job.Delta, above.Delta), Policy: cmp.Or(job.Policy, above.Policy), SlotCPU: cmp.Or(job.SlotCPU, above.SlotCPU), Moves: cmp.Or(job.Moves, above.Moves)}
+		parent := inherited[name]
+		jobs[name] = Job{
+			Delta:   cmp.Or(job.Delta, parent.Delta),
+			Policy:  cmp.Or(job.Policy, parent.Policy),
+			SlotCPU: cmp.Or(job.SlotCPU, parent.SlotCPU),
+			Moves:   cmp.Or(job.Moves, parent.Moves),
+		}
 	}
 	return jobs, nil
 }
 
-// patchedJobs merges name by name and key by key. A name with no key left is dropped.
-func patchedJobs(stored, patch json.RawMessage) (json.RawMessage, error) {
-	jobs, storedErr := parseJobs(stored)
+// checkJobsPatch also checks the keys that a patch removes, which the merged result no longer shows.
+func checkJobsPatch(patch json.RawMessage) error {
 	changes, err := parseJobs(patch)
-	if err = cmp.Or(err, storedErr); err != nil {
-		return nil, err
+	if err != nil {
+		return err
 	}
-	known := new(Job).fields()
 	for name, change := range changes {
 		if name == "" || strings.ContainsRune(name, 0) {
-			return nil, &slots.FieldError{Field: jobsKey, Problem: "a job's name must not be empty or hold a NUL"}
+			return &slots.FieldError{Field: jobsKey, Problem: "a job's name must not be empty or hold a NUL"}
 		}
-		merged := Overrides{}
-		maps.Copy(merged, jobs[name])
-		for key, value := range change {
-			if _, isKnown := known[key]; !isKnown {
-				return nil, unknownKey(jobPrefix(name), key, known)
-			}
-			if merged[key] = value; isNull(value) {
-				delete(merged, key)
-			}
-		}
-		if jobs[name] = merged; change == nil || len(merged) == 0 {
-			delete(jobs, name)
+		if err := checkKeys(change, new(Job).fields(), jobPrefix(name)); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// withoutEmptyJobs drops each name that has no setting left, and checks the limit on the rest.
+func withoutEmptyJobs(raw json.RawMessage) (json.RawMessage, error) {
+	jobs, err := parseJobs(raw)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(jobs, func(_ string, job Overrides) bool { return len(job) == 0 })
 	if len(jobs) > maxJobNames {
 		return nil, &slots.FieldError{Field: jobsKey, Problem: fmt.Sprintf("%d names are over the limit of %d", len(jobs), maxJobNames)}
 	}

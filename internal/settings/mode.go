@@ -6,7 +6,7 @@ import (
 	"slotwise/slots"
 )
 
-// Mode says what becomes of orderings.
+// Mode says whether orderings are planned, and whether they are applied.
 type Mode string
 
 // The modes.

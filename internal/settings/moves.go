@@ -8,7 +8,7 @@ import (
 	"slotwise/slots"
 )
 
-// Moves says what becomes of a move that would pay.
+// Moves says what happens when a move would be worth its cost.
 type Moves string
 
 // The values of [Moves].
@@ -55,8 +55,12 @@ func (s MoveSettings) validate() error {
 	if !(s.HotThreshold > 0 && s.HotThreshold <= 1) {
 		return &slots.FieldError{Field: "hotThreshold", Problem: "must be above 0 and at most 1"}
 	}
-	return cmp.Or(s.Moves.validate("moves"), within("moveHoldSeconds", s.MoveHoldSeconds, 1, 86400),
-		within("moveCooldownSeconds", s.MoveCooldownSeconds, 1, LongestCooldown.Seconds()), within("movesPerHour", float64(s.MovesPerHour), 0, 1000))
+	return cmp.Or(
+		s.Moves.validate("moves"),
+		within("moveHoldSeconds", s.MoveHoldSeconds, 1, 86400),
+		within("moveCooldownSeconds", s.MoveCooldownSeconds, 1, LongestCooldown.Seconds()),
+		within("movesPerHour", float64(s.MovesPerHour), 0, 1000),
+	)
 }
 
 func (m Moves) validate(field string) error {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+
 	"slotwise/scoring"
 	"slotwise/slots"
 )
@@ -66,34 +68,37 @@ func (s Settings) With(overrides Overrides) (Settings, error) {
 	if err := decode(overrides, s.fields(), ""); err != nil {
 		return Settings{}, err
 	}
-	var err error
-	if s.Jobs, err = s.Jobs.with(overrides[jobsKey]); err != nil {
+	jobs, err := s.Jobs.with(overrides[jobsKey])
+	if err != nil {
 		return Settings{}, err
 	}
+	s.Jobs = jobs
 	return s, s.validate()
 }
 
 // Patched returns the overrides after a JSON merge patch, which With has yet to check.
 func (o Overrides) Patched(patch Overrides) (Overrides, error) {
-	patched, known := Overrides{}, new(Settings).fields()
-	maps.Copy(patched, o)
-	for key, value := range patch {
+	if err := cmp.Or(checkKeys(patch, new(Settings).fields(), ""), checkJobsPatch(patch[jobsKey])); err != nil {
+		return nil, err
+	}
+	before, badBefore := json.Marshal(o)
+	change, badChange := json.Marshal(patch)
+	after, badMerge := jsonpatch.MergePatch(before, change)
+	var patched Overrides
+	err := cmp.Or(badBefore, badChange, badMerge, json.Unmarshal(after, &patched))
+	if err == nil && patched[jobsKey] != nil {
+		patched[jobsKey], err = withoutEmptyJobs(patched[jobsKey])
+	}
+	return patched, err
+}
+
+func checkKeys(overrides Overrides, known map[string]field, prefix string) error {
+	for key := range overrides {
 		if _, isKnown := known[key]; !isKnown {
-			return nil, unknownKey("", key, known)
-		}
-		var err error
-		switch {
-		case isNull(value):
-			delete(patched, key)
-		case key == jobsKey:
-			if patched[key], err = patchedJobs(o[key], value); err != nil {
-				return nil, err
-			}
-		default:
-			patched[key] = value
+			return unknownKey(prefix, key, known)
 		}
 	}
-	return patched, nil
+	return nil
 }
 
 func decode(overrides Overrides, fields map[string]field, prefix string) error {
@@ -143,14 +148,20 @@ func (s Settings) validate() error {
 	if s.Mode != Apply && s.Mode != Shadow && s.Mode != Off {
 		return &slots.FieldError{Field: "mode", Problem: fmt.Sprintf("%q is not one of: apply, shadow, off", s.Mode)}
 	}
-	return cmp.Or(within("maxReadingAgeSeconds", s.MaxReadingAgeSeconds, 1, 3600), s.Options().Validate(), s.MoveSettings.validate(), s.BatchSettings.validate(), s.validateJobs())
+	return cmp.Or(
+		within("maxReadingAgeSeconds", s.MaxReadingAgeSeconds, 1, 3600),
+		s.Options().Validate(),
+		s.MoveSettings.validate(),
+		s.BatchSettings.validate(),
+		s.validateJobs(),
+	)
 }
 
-func within(field string, value, least, most float64) error {
-	if value >= least && value <= most {
+func within(field string, value, minimum, maximum float64) error {
+	if value >= minimum && value <= maximum {
 		return nil
 	}
-	return &slots.FieldError{Field: field, Problem: fmt.Sprintf("must be from %g to %g", least, most)}
+	return &slots.FieldError{Field: field, Problem: fmt.Sprintf("must be from %g to %g", minimum, maximum)}
 }
 
 func unknownKey(prefix, key string, known map[string]field) error {
@@ -166,7 +177,9 @@ func Keys() []string { return slices.Sorted(maps.Keys(new(Settings).fields())) }
 // Since describes each key that differs from earlier overrides.
 func (o Overrides) Since(earlier Overrides) (changes []string) {
 	for _, key := range Keys() {
-		if before, after := cmp.Or(string(earlier[key]), "unset"), cmp.Or(string(o[key]), "unset"); before != after {
+		before := cmp.Or(string(earlier[key]), "unset")
+		after := cmp.Or(string(o[key]), "unset")
+		if before != after {
 			changes = append(changes, fmt.Sprintf("%s: %s → %s", key, before, after))
 		}
 	}

@@ -89,7 +89,7 @@ func (s *Service) Cluster(ctx context.Context, name string) (ClusterStatus, erro
 	status.Jobs = seen.jobs()
 	last, _, lastErr := s.Store.Decisions(ctx, store.Filter{Cluster: name}, store.Page{Limit: 1})
 	hook, hookErr := s.Store.Hook(ctx, name, seen.Now)
-	status.Home, err = s.Store.Home(ctx, name)
+	status.Home, err = s.Store.ClusterRef(ctx, name)
 	if len(last) > 0 {
 		status.LastDecision = &last[0].Summary
 		hook.SeenAt = fleet.Latest(hook.SeenAt, last[0].DecidedAt)

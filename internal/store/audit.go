@@ -19,26 +19,30 @@ type AuditEntry struct {
 }
 
 // Audited runs change only once its entry is stored, and then adds the status that it returns.
-func (s *Store) Audited(ctx context.Context, entry AuditEntry, change func() (status int)) error {
-	const longestText, patience = 16 << 10, 2 * time.Second
-	cut := func(text string) string { return storable(text[:min(len(text), longestText)]) }
-	before, cancel := context.WithTimeout(ctx, patience)
+func (s *Store) Audited(ctx context.Context, entry AuditEntry, change func() (httpStatus int)) error {
+	const maxTextBytes = 16 << 10
+	const timeout = 2 * time.Second
+	cut := func(text string) string { return storable(text[:min(len(text), maxTextBytes)]) }
+	before, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := s.pool.QueryRow(before, `INSERT INTO audit (asked_at, actor, address, action, body) VALUES ($1, $2, $3, $4, $5) RETURNING sequence`,
+	err := s.pool.QueryRow(before, `
+		INSERT INTO audit (asked_at, actor, address, action, body) VALUES ($1, $2, $3, $4, $5) RETURNING sequence`,
 		entry.AskedAt, cut(entry.Actor), entry.Address, cut(entry.Action), cut(entry.Body)).Scan(&entry.Sequence)
 	if err != nil {
 		return err
 	}
-	status := change()
-	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	code := change()
+	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
-	// The change stands, so its caller must not hear of a failure here.
-	_, _ = s.pool.Exec(after, `UPDATE audit SET status = $2 WHERE sequence = $1`, entry.Sequence, status)
+	// The change has been made, so a failure to record its status is not reported as an error.
+	_, _ = s.pool.Exec(after, `UPDATE audit SET status = $2 WHERE sequence = $1`, entry.Sequence, code)
 	return nil
 }
 
 // Audit lists the entries, newest first.
 func (s *Store) Audit(ctx context.Context, page Page) ([]AuditEntry, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT sequence, asked_at, actor, address, action, body, status FROM audit WHERE sequence < $1 ORDER BY sequence DESC LIMIT $2`, page.before(), page.Limit)
+	rows, _ := s.pool.Query(ctx, `
+		SELECT sequence, asked_at, actor, address, action, body, status FROM audit
+		WHERE sequence < $1 ORDER BY sequence DESC LIMIT $2`, page.before(), page.Limit)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[AuditEntry])
 }

@@ -19,8 +19,11 @@ func (s *Store) admit(ctx context.Context, db rowReader, cluster string) error {
 	}
 	var hasRoom bool
 	err := db.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM hooks WHERE cluster = $1) OR EXISTS (SELECT FROM clusters WHERE name = $1) OR EXISTS (SELECT FROM cluster_homes WHERE name = $1)
-			OR $2 > (SELECT count(*) FROM (SELECT name FROM clusters UNION SELECT cluster FROM hooks UNION SELECT name FROM cluster_homes) AS known)`, cluster, s.MaxClusters).Scan(&hasRoom)
+		SELECT EXISTS (SELECT FROM hooks WHERE cluster = $1) OR EXISTS (SELECT FROM clusters WHERE name = $1)
+			OR EXISTS (SELECT FROM cluster_homes WHERE name = $1)
+			OR $2 > (SELECT count(*) FROM (
+				SELECT name FROM clusters UNION SELECT cluster FROM hooks UNION SELECT name FROM cluster_homes) AS known)`,
+		cluster, s.MaxClusters).Scan(&hasRoom)
 	if err == nil && !hasRoom {
 		return ErrTooManyClusters
 	}

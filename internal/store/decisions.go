@@ -49,7 +49,8 @@ func (s *Store) Decisions(ctx context.Context, filter Filter, page Page) (listed
 		WHERE ($1 = '' OR cluster = $1) AND sequence < $2 AND ($4 = '' OR $4 = ANY(nodes))
 			AND ($5 = '' OR strpos(lower(array_to_string(job_names || job_ids, E'\n')), lower($5)) > 0)
 		ORDER BY sequence DESC LIMIT $3`,
-		pgx.QueryExecModeCacheDescribe, filter.Cluster, page.before(), page.Limit, storable(strings.TrimSpace(filter.Node)), storable(strings.TrimSpace(filter.Job)))
+		pgx.QueryExecModeCacheDescribe, filter.Cluster, page.before(), page.Limit,
+		storable(strings.TrimSpace(filter.Node)), storable(strings.TrimSpace(filter.Job)))
 	listed, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (one ListedDecision, err error) {
 		err = row.Scan(append(summaryFields(&one.Summary), &one.JobNames, &one.Nodes, &cursor)...)
 		return one, err
@@ -63,9 +64,11 @@ func storable(text string) string {
 }
 
 func queueDecision(batch *pgx.Batch, d record.Decision) {
-	names, ids, nodes := d.JobNames(), []string{}, []string{}
+	names := d.JobNames()
+	ids, nodes := []string{}, []string{}
 	for i, job := range d.Request.Jobs {
-		names[i], ids = storable(names[i]), append(ids, job.ID)
+		names[i] = storable(names[i])
+		ids = append(ids, job.ID)
 	}
 	for _, node := range d.Nodes {
 		if node.Picked > 0 {

@@ -11,8 +11,8 @@ import (
 
 const (
 	// A long run follows its latest samples, since a streaming job's load changes.
-	samplesRemembered = 40
-	runsRemembered    = 3
+	maxSamplesAveraged = 40
+	maxRunsAveraged    = 3
 )
 
 // RecordJobSamples folds one reading of each job into its run. A reading that is already in, by
@@ -30,7 +30,7 @@ func (s *Store) RecordJobSamples(ctx context.Context, cluster string, samples []
 			INSERT INTO job_runs (cluster, id, name, began_at, read_at, slots, slot_cpu, samples)
 			SELECT $1, $2, $3, $4, $5, $6, $7, 1 WHERE NOT EXISTS (SELECT FROM job_runs WHERE cluster = $1 AND id = $2)
 			ON CONFLICT DO NOTHING`,
-			cluster, run.ID, []byte(run.Name), run.BeganAt, run.ReadAt, run.Slots, run.SlotCPU, samplesRemembered)
+			cluster, run.ID, []byte(run.Name), run.BeganAt, run.ReadAt, run.Slots, run.SlotCPU, maxSamplesAveraged)
 	}
 	return s.pool.SendBatch(ctx, batch).Close()
 }
@@ -52,7 +52,8 @@ func (s *Store) JobRuns(ctx context.Context, cluster string, page Page) (runs []
 
 // queueLearned finds the mean slot CPU of each name's latest runs.
 func queueLearned(batch *pgx.Batch, cluster string, jobNames []string) map[string]scoring.Cores {
-	learned, names := map[string]scoring.Cores{}, [][]byte{}
+	learned := map[string]scoring.Cores{}
+	names := [][]byte{}
 	for _, name := range jobNames {
 		if name != "" {
 			names = append(names, []byte(name))
@@ -60,8 +61,9 @@ func queueLearned(batch *pgx.Batch, cluster string, jobNames []string) map[strin
 	}
 	batch.Queue(`
 		SELECT wanted, avg(slot_cpu) FROM unnest($2::bytea[]) AS wanted, LATERAL (
-			SELECT slot_cpu FROM job_runs WHERE cluster = $1 AND sha256(name) = sha256(wanted) ORDER BY sequence DESC LIMIT $3) AS latest
-		GROUP BY wanted`, cluster, names, runsRemembered).
+			SELECT slot_cpu FROM job_runs WHERE cluster = $1 AND sha256(name) = sha256(wanted)
+			ORDER BY sequence DESC LIMIT $3) AS latest
+		GROUP BY wanted`, cluster, names, maxRunsAveraged).
 		Query(func(rows pgx.Rows) error {
 			var name []byte
 			var slotCPU scoring.Cores

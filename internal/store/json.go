@@ -17,7 +17,11 @@ func useFastJSON(connection *pgx.Conn) {
 	connection.TypeMap().RegisterType(&pgtype.Type{Name: "json", OID: pgtype.JSONOID, Codec: codec})
 }
 
-// prepareJSON spares the first ordering the compiling of its codecs.
+// prepareJSON compiles the codecs now, so that the first ordering does not wait for that.
 func prepareJSON() error {
-	return sonic.PretouchMany([]reflect.Type{reflect.TypeFor[record.Evidence](), reflect.TypeFor[record.ClusterState](), reflect.TypeFor[protocol.Answer]()})
+	return sonic.PretouchMany([]reflect.Type{
+		reflect.TypeFor[record.Evidence](),
+		reflect.TypeFor[record.ClusterState](),
+		reflect.TypeFor[protocol.Answer](),
+	})
 }

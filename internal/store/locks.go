@@ -33,7 +33,8 @@ func (s *Store) locked(ctx context.Context, key int64, work func(transaction, *p
 // each other, so they run side by side. Whoever takes the fleet's lock still waits for them all.
 func (s *Store) lockedFor(ctx context.Context, cluster string, nodes []string, work func(transaction, *pgx.Batch) error) error {
 	// Postgres has room for about 64 locks a connection.
-	const maxLocks, namespace = 128, 0x736c6f75 << 32
+	const maxLocks = 128
+	const namespace = 0x736c6f75 << 32
 	if len(nodes) >= maxLocks {
 		return s.locked(ctx, orderingLock, work)
 	}
@@ -42,7 +43,8 @@ func (s *Store) lockedFor(ctx context.Context, cluster string, nodes []string, w
 		keys = append(keys, namespace+int64(crc32.ChecksumIEEE([]byte(name))))
 	}
 	slices.Sort(keys) // All take them in one order, so that none can deadlock.
-	return s.holding(ctx, work, `pg_advisory_xact_lock_shared($1), (SELECT count(pg_advisory_xact_lock(key)) FROM unnest($2::bigint[]) AS key)`, orderingLock, keys)
+	const locks = `pg_advisory_xact_lock_shared($1), (SELECT count(pg_advisory_xact_lock(key)) FROM unnest($2::bigint[]) AS key)`
+	return s.holding(ctx, work, locks, orderingLock, keys)
 }
 
 func (s *Store) holding(ctx context.Context, work func(transaction, *pgx.Batch) error, locks string, keys ...any) error {

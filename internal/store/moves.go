@@ -24,7 +24,8 @@ func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]
 		if err != nil {
 			return err
 		}
-		stored, writes := make(map[string]record.Move, len(*before)), &pgx.Batch{}
+		stored := make(map[string]record.Move, len(*before))
+		writes := &pgx.Batch{}
 		for _, move := range *before {
 			stored[move.ID] = move
 		}
@@ -33,9 +34,11 @@ func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]
 			delete(stored, move.ID)
 			isOpen := move.State.IsAdvice() || move.State.IsUnderWay()
 			if !isStored {
-				writes.Queue(`INSERT INTO moves (id, cluster, is_open, changed_at, record) VALUES ($1, $2, $3, $4, $5)`, move.ID, move.Cluster, isOpen, move.ChangedAt, move)
+				writes.Queue(`INSERT INTO moves (id, cluster, is_open, changed_at, record) VALUES ($1, $2, $3, $4, $5)`,
+					move.ID, move.Cluster, isOpen, move.ChangedAt, move)
 			} else if !reflect.DeepEqual(old, move) {
-				writes.Queue(`UPDATE moves SET is_open = $2, changed_at = $3, record = $4 WHERE id = $1`, move.ID, isOpen, move.ChangedAt, move)
+				writes.Queue(`UPDATE moves SET is_open = $2, changed_at = $3, record = $4 WHERE id = $1`,
+					move.ID, isOpen, move.ChangedAt, move)
 			}
 		}
 		for id := range stored {

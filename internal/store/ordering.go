@@ -49,9 +49,10 @@ func (s *Store) State(ctx context.Context, query record.Query) (record.State, er
 
 // ClusterState returns [ErrNotFound] for a cluster whose hook has not called.
 func (s *Store) ClusterState(ctx context.Context, cluster string) (record.ClusterState, error) {
-	var memory record.ClusterState
-	err := s.pool.QueryRow(ctx, selectClusterState+` UNION ALL SELECT '{}' FROM hooks WHERE cluster = $1 AND NOT EXISTS (`+selectClusterState+`)`, cluster).Scan(&memory)
-	return memory, found(err)
+	var state record.ClusterState
+	const emptyIfCheckedIn = `SELECT '{}' FROM hooks WHERE cluster = $1 AND NOT EXISTS (` + selectClusterState + `)`
+	err := s.pool.QueryRow(ctx, selectClusterState+` UNION ALL `+emptyIfCheckedIn, cluster).Scan(&state)
+	return state, found(err)
 }
 
 const selectClusterState = `SELECT memory FROM clusters WHERE name = $1`
@@ -65,7 +66,8 @@ func readState(ctx context.Context, db batchSender, batch *pgx.Batch, query reco
 	var current CurrentSettings
 	queueSettings(batch, query.Cluster, &current)
 	if !query.SkipClusterState {
-		batch.Queue(selectClusterState, query.Cluster).QueryRow(func(row pgx.Row) error { return optional(row.Scan(&state.ClusterState)) })
+		batch.Queue(selectClusterState, query.Cluster).
+			QueryRow(func(row pgx.Row) error { return optional(row.Scan(&state.ClusterState)) })
 	}
 	if len(query.Nodes) > 0 {
 		queueHeld(batch, query.Nodes, &state.Reservations)
@@ -78,7 +80,8 @@ func readState(ctx context.Context, db batchSender, batch *pgx.Batch, query reco
 	open := queueRecords[record.Move](batch, `moves WHERE is_open AND cluster = $1`, query.Cluster)
 	backups := queueRecords[record.Straggler](batch, `stragglers WHERE is_open AND cluster = $1`, query.Cluster)
 	err := db.SendBatch(ctx, batch).Close()
-	state.Settings, state.Backups = current.Settings, *backups
+	state.Settings = current.Settings
+	state.Backups = *backups
 	for _, move := range *open {
 		if move.State.IsWithTheHook() {
 			state.Move = &move
@@ -106,11 +109,11 @@ func writes(change record.Change) *pgx.Batch {
 	return batch
 }
 
-func queueGrant(batch *pgx.Batch, id, cluster string, at time.Time, memory record.ClusterState, granted []record.Reservation) {
+func queueGrant(batch *pgx.Batch, id, cluster string, at time.Time, state record.ClusterState, granted []record.Reservation) {
 	batch.Queue(`
 		INSERT INTO clusters (name, memory, requested_at) VALUES ($1, $2, $3)
 		ON CONFLICT (name) DO UPDATE SET memory = excluded.memory, requested_at = excluded.requested_at`,
-		cluster, memory, at)
+		cluster, state, at)
 	queueReservations(batch, id, cluster, at, granted)
 }
 
@@ -118,7 +121,8 @@ func queueGrant(batch *pgx.Batch, id, cluster string, at time.Time, memory recor
 // apply. The lock makes a report wait for a decision that the hook gave up on.
 func (s *Store) RecordOutcome(ctx context.Context, cluster string, outcome protocol.Outcome) error {
 	if outcome.Applied {
-		return found(s.pool.QueryRow(ctx, `UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING `+withoutFlush, cluster, outcome.RequestID, outcome).Scan(nil))
+		const update = `UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING ` + withoutFlush
+		return found(s.pool.QueryRow(ctx, update, cluster, outcome.RequestID, outcome).Scan(nil))
 	}
 	return s.locked(ctx, orderingLock, func(tx transaction, batch *pgx.Batch) error {
 		batch.Queue(`

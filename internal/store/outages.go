@@ -23,18 +23,18 @@ func IsOutage(err error) bool {
 	return err != nil && !errors.Is(err, ErrTooManyClusters) && !errors.Is(err, ErrNotFound)
 }
 
-// Answers reports whether Postgres shows any sign of life within a time.
-func (s *Store) Answers(patience time.Duration) bool {
+// Answers reports whether Postgres answers a ping, or commits an ordering, within a time.
+func (s *Store) Answers(within time.Duration) bool {
 	began := time.Now()
 	ping := s.probes.DoChan("", func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), max(patience, 2*time.Second))
+		ctx, cancel := context.WithTimeout(context.Background(), max(within, 2*time.Second))
 		defer cancel()
 		return nil, s.probe.Ping(ctx)
 	})
 	select {
 	case result := <-ping:
 		return result.Err == nil || errors.As(result.Err, new(*pgconn.PgError))
-	case <-time.After(patience):
+	case <-time.After(within):
 		return s.committedAt.Load() > began.UnixNano()
 	}
 }
@@ -59,11 +59,13 @@ func (r Rules) Settings(cluster string) (settings.Settings, error) {
 func (s *Store) Rules(ctx context.Context) (Rules, error) {
 	batch := &pgx.Batch{}
 	rules := Rules{Quarantines: queueQuarantines(batch), overrides: map[string]settings.Overrides{}}
-	batch.Queue(`SELECT cluster, overrides FROM settings_versions WHERE version IN (SELECT max(version) FROM settings_versions GROUP BY cluster)`).Query(func(rows pgx.Rows) error {
+	const latest = `SELECT max(version) FROM settings_versions GROUP BY cluster`
+	batch.Queue(`SELECT cluster, overrides FROM settings_versions WHERE version IN (` + latest + `)`).Query(func(rows pgx.Rows) error {
 		var level string
 		var overrides settings.Overrides
 		_, err := pgx.ForEachRow(rows, []any{&level, &overrides}, func() error {
-			rules.overrides[level], overrides = overrides, nil
+			rules.overrides[level] = overrides
+			overrides = nil
 			return nil
 		})
 		return err
@@ -77,14 +79,16 @@ func (s *Store) StoreDegraded(ctx context.Context, change record.Change) error {
 	d := change.Decision
 	return s.lockedFor(ctx, d.Cluster, nil, func(tx transaction, reads *pgx.Batch) error {
 		var isStored bool
-		// The commit of this very decision may have gone through unanswered.
+		// This decision may already be stored, if its commit succeeded but the reply was lost.
 		reads.Queue(`UPDATE decisions SET answer = $2, outcome = coalesce($3, outcome) WHERE id = $1`, d.DecisionID, d.Answer, d.Outcome)
-		reads.Queue(`SELECT EXISTS (SELECT FROM decisions WHERE cluster = $1 AND request_id = $2)`, d.Cluster, d.RequestID).QueryRow(func(row pgx.Row) error { return row.Scan(&isStored) })
+		reads.Queue(`SELECT EXISTS (SELECT FROM decisions WHERE cluster = $1 AND request_id = $2)`, d.Cluster, d.RequestID).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&isStored) })
 		if err := tx.SendBatch(ctx, reads).Close(); err != nil || isStored {
 			return err
 		}
 		writes := &pgx.Batch{}
-		if queueDecision(writes, d); d.Outcome == nil || d.Outcome.Applied {
+		queueDecision(writes, d)
+		if d.Outcome == nil || d.Outcome.Applied {
 			queueReservations(writes, d.DecisionID, d.Cluster, d.DecidedAt, change.Granted)
 		}
 		return commit(ctx, tx, writes)

@@ -12,7 +12,8 @@ import (
 func (s *Store) Quarantine(ctx context.Context, q record.Quarantine) error {
 	_, err := s.pool.Exec(ctx, `
 		INSERT INTO quarantines (node, reason, drain, began_at, expires_at) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (node) DO UPDATE SET reason = $2, drain = $3, began_at = $4, expires_at = $5`, q.Node, q.Reason, q.Drain, q.BeganAt, q.ExpiresAt)
+		ON CONFLICT (node) DO UPDATE SET reason = $2, drain = $3, began_at = $4, expires_at = $5`,
+		q.Node, q.Reason, q.Drain, q.BeganAt, q.ExpiresAt)
 	return err
 }
 

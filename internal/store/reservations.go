@@ -12,10 +12,13 @@ import (
 // queueHeld reads the reservations on some nodes, oldest first. With a plain id to sort by, Postgres
 // might walk the whole primary key.
 func queueHeld(batch *pgx.Batch, nodes []string, held *[]record.Reservation) {
-	batch.Queue(`SELECT id, cluster, job, task_manager, node, slots, slot_cpu, granted_at FROM reservations WHERE node = ANY($1) ORDER BY id + 0`, nodes).
+	batch.Queue(`
+		SELECT id, cluster, job, task_manager, node, slots, slot_cpu, granted_at FROM reservations
+		WHERE node = ANY($1) ORDER BY id + 0`, nodes).
 		Query(func(rows pgx.Rows) error {
 			var r record.Reservation
-			_, err := pgx.ForEachRow(rows, []any{&r.ID, &r.Cluster, &r.Job, &r.TaskManager, &r.Node, &r.Slots, &r.SlotCPU, &r.GrantedAt}, func() error {
+			fields := []any{&r.ID, &r.Cluster, &r.Job, &r.TaskManager, &r.Node, &r.Slots, &r.SlotCPU, &r.GrantedAt}
+			_, err := pgx.ForEachRow(rows, fields, func() error {
 				*held = append(*held, r)
 				return nil
 			})
@@ -28,8 +31,11 @@ func queueReservations(batch *pgx.Batch, id, cluster string, at time.Time, grant
 	var slotCounts []int
 	var slotCPUs []scoring.Cores
 	for _, r := range granted {
-		jobs, taskManagers, nodes = append(jobs, r.Job), append(taskManagers, r.TaskManager), append(nodes, r.Node)
-		slotCounts, slotCPUs = append(slotCounts, r.Slots), append(slotCPUs, r.SlotCPU)
+		jobs = append(jobs, r.Job)
+		taskManagers = append(taskManagers, r.TaskManager)
+		nodes = append(nodes, r.Node)
+		slotCounts = append(slotCounts, r.Slots)
+		slotCPUs = append(slotCPUs, r.SlotCPU)
 	}
 	batch.Queue(`
 		INSERT INTO reservations (decision_id, cluster, granted_at, job, task_manager, node, slots, slot_cpu)

@@ -33,7 +33,7 @@ const (
 // ThinnedInterval is the time between the scores that last for the whole retention.
 const ThinnedInterval = 10 * time.Minute
 
-// Prune deletes what has outlived the retention. It leaves the work to a replica that is at it.
+// Prune deletes what has outlived the retention. It skips the work while another replica is pruning.
 func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) error {
 	cutoff := now.Add(-retention.Age)
 	for _, expired := range []struct {
@@ -48,7 +48,8 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"audit", `asked_at < $2`, []any{now.Add(-max(retention.Age, auditKept))}},
 		// A JobManager that crashes in a loop leaves a row for each run.
 		{"hooks", `(cluster, instance) IN (SELECT cluster, instance FROM (
-			SELECT cluster, instance, rank() OVER (PARTITION BY cluster ORDER BY seen_at DESC) FROM hooks) AS runs WHERE rank > $2)`, []any{hookRunsKept}},
+			SELECT cluster, instance, rank() OVER (PARTITION BY cluster ORDER BY seen_at DESC) FROM hooks) AS runs
+			WHERE rank > $2)`, []any{hookRunsKept}},
 		{"job_runs", `read_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
 		{"job_runs", `sequence <= (SELECT max(sequence) FROM job_runs) - $2`, []any{retention.MaxDecisions}},
 		{"node_benchmarks", `measured_at < $2 AND NOT EXISTS (SELECT FROM node_scores WHERE node = node_benchmarks.node)`, []any{cutoff}},
@@ -61,9 +62,10 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"stragglers", `sequence <= (SELECT max(sequence) FROM stragglers) - $2`, []any{retention.MaxDecisions}},
 		{"node_tasks", `counted_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
 		{"moves", `NOT is_open AND changed_at < $2`, []any{now.Add(-max(retention.Age, settings.LongestMoveLookBack))}},
-		// A name that has settings stays with its home, or another cluster could inherit them.
+		// A name that has settings stays with its cluster, or another cluster could inherit them.
 		{"cluster_homes", `NOT discovered AND seen_at < $2 AND name NOT IN (
-			SELECT name FROM clusters UNION ALL SELECT cluster FROM hooks UNION ALL SELECT cluster FROM settings_versions)`, []any{cutoff}},
+			SELECT name FROM clusters UNION ALL SELECT cluster FROM hooks
+			UNION ALL SELECT cluster FROM settings_versions)`, []any{cutoff}},
 		{"settings_versions", `changed_at < $2 AND version <= (
 			SELECT version FROM settings_versions AS same WHERE same.cluster = settings_versions.cluster
 			ORDER BY version DESC OFFSET $3 LIMIT 1)`, []any{cutoff, settingsVersionsKept}},
@@ -73,7 +75,8 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 			SELECT ctid FROM ` + expired.table + ` WHERE ` + expired.where + ` LIMIT $1 FOR UPDATE SKIP LOCKED))`
 		for deleted := int64(rowsInOneStep); deleted == rowsInOneStep; {
 			var err error
-			if deleted, err = s.pruneStep(ctx, statement, append([]any{rowsInOneStep}, expired.bounds...)); err != nil {
+			deleted, err = s.pruneStep(ctx, statement, append([]any{rowsInOneStep}, expired.bounds...))
+			if err != nil {
 				return err
 			}
 		}

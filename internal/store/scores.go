@@ -19,7 +19,21 @@ func (s *Store) RecordScores(ctx context.Context, scores []record.NodeScore) err
 		if n.Usage != nil {
 			cpu, memory = float64(n.Usage.CPU), int64(n.Usage.Memory)
 		}
-		for i, value := range []any{n.Node, n.RecordedAt, string(n.State), n.C, n.M, n.P, float64(n.Allocatable.CPU), int64(n.Allocatable.Memory), cpu, memory, float64(n.TaskManagerCPU), n.IsDetail} {
+		row := []any{
+			n.Node,
+			n.RecordedAt,
+			string(n.State),
+			n.C,
+			n.M,
+			n.P,
+			float64(n.Allocatable.CPU),
+			int64(n.Allocatable.Memory),
+			cpu,
+			memory,
+			float64(n.TaskManagerCPU),
+			n.IsDetail,
+		}
+		for i, value := range row {
 			columns[i] = append(columns[i], value)
 		}
 	}
@@ -39,13 +53,16 @@ func (s *Store) RecordScores(ctx context.Context, scores []record.NodeScore) err
 // ScoreHistory lists a node's scores between two moments, newest first.
 func (s *Store) ScoreHistory(ctx context.Context, node string, since, before time.Time, limit int) ([]record.NodeScore, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT recorded_at, state, cpu_share, memory_share, score, allocatable_cpu, allocatable_memory, used_cpu, used_memory, task_manager_cpu
-		FROM node_scores WHERE node = $1 AND recorded_at < $2 AND recorded_at >= $4 ORDER BY recorded_at DESC LIMIT $3`, node, before, limit, since)
+		SELECT recorded_at, state, cpu_share, memory_share, score, allocatable_cpu, allocatable_memory,
+			used_cpu, used_memory, task_manager_cpu
+		FROM node_scores WHERE node = $1 AND recorded_at < $2 AND recorded_at >= $4 ORDER BY recorded_at DESC LIMIT $3`,
+		node, before, limit, since)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (record.NodeScore, error) {
 		n := record.NodeScore{Node: node}
 		var cpu *scoring.Cores
 		var memory *scoring.Bytes
-		err := row.Scan(&n.RecordedAt, &n.State, &n.C, &n.M, &n.P, &n.Allocatable.CPU, &n.Allocatable.Memory, &cpu, &memory, &n.TaskManagerCPU)
+		err := row.Scan(&n.RecordedAt, &n.State, &n.C, &n.M, &n.P, &n.Allocatable.CPU, &n.Allocatable.Memory,
+			&cpu, &memory, &n.TaskManagerCPU)
 		if cpu != nil && memory != nil {
 			n.Usage = &scoring.Resources{CPU: *cpu, Memory: *memory}
 		}

@@ -45,7 +45,8 @@ func queueSettings(batch *pgx.Batch, cluster string, current *CurrentSettings) {
 				if err != nil {
 					return err
 				}
-				if current.Settings, err = current.inherited.With(current.Overrides); err != nil {
+				current.Settings, err = current.inherited.With(current.Overrides)
+				if err != nil {
 					// Not wrapped, as it is no fault of the caller's input.
 					return fmt.Errorf("version %d of the settings needs a newer slotwise: %s", current.Version, err.Error())
 				}
@@ -63,9 +64,17 @@ func (s *Store) Settings(ctx context.Context, cluster string) (CurrentSettings, 
 	return current, err
 }
 
+// VersionCheck reports whether a change may be applied on top of a version.
+type VersionCheck func(version int64) bool
+
 // PatchSettings applies the whole patch or none of it. It returns [ErrConflict] unless expects
 // accepts the current version.
-func (s *Store) PatchSettings(ctx context.Context, cluster string, patch settings.Overrides, expects func(version int64) bool) (CurrentSettings, error) {
+func (s *Store) PatchSettings(
+	ctx context.Context,
+	cluster string,
+	patch settings.Overrides,
+	expects VersionCheck,
+) (CurrentSettings, error) {
 	return s.changeSettings(ctx, cluster, expects, func(stored settings.Overrides) (settings.Overrides, error) {
 		if len(patch) == 0 {
 			return nil, nil
@@ -75,7 +84,7 @@ func (s *Store) PatchSettings(ctx context.Context, cluster string, patch setting
 }
 
 // RollBackSettings puts a level back as it was before one of its versions, as a new version.
-func (s *Store) RollBackSettings(ctx context.Context, version int64, expects func(version int64) bool) (CurrentSettings, error) {
+func (s *Store) RollBackSettings(ctx context.Context, version int64, expects VersionCheck) (CurrentSettings, error) {
 	var cluster string
 	var before settings.Overrides
 	// Before a level's first version nothing was set, unless retention has taken the earlier ones.
@@ -91,7 +100,12 @@ func (s *Store) RollBackSettings(ctx context.Context, version int64, expects fun
 }
 
 // changeSettings stores no version if change returns nil.
-func (s *Store) changeSettings(ctx context.Context, cluster string, expects func(version int64) bool, change func(settings.Overrides) (settings.Overrides, error)) (CurrentSettings, error) {
+func (s *Store) changeSettings(
+	ctx context.Context,
+	cluster string,
+	expects VersionCheck,
+	change func(settings.Overrides) (settings.Overrides, error),
+) (CurrentSettings, error) {
 	var current CurrentSettings
 	err := s.locked(ctx, settingsLock, func(tx transaction, batch *pgx.Batch) error {
 		queueSettings(batch, cluster, &current)
@@ -107,7 +121,8 @@ func (s *Store) changeSettings(ctx context.Context, cluster string, expects func
 			return err
 		}
 		current.Overrides = changed
-		if current.Settings, err = current.inherited.With(current.Overrides); err != nil {
+		current.Settings, err = current.inherited.With(current.Overrides)
+		if err != nil {
 			return err
 		}
 		return tx.QueryRow(ctx, `INSERT INTO settings_versions (cluster, overrides) VALUES ($1, $2) RETURNING version`,
@@ -120,7 +135,8 @@ func (s *Store) changeSettings(ctx context.Context, cluster string, expects func
 func (s *Store) SettingsHistory(ctx context.Context, level *string, page Page) ([]SettingsVersion, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT version, cluster, overrides, coalesce((
-			SELECT overrides FROM settings_versions WHERE cluster = this.cluster AND version < this.version ORDER BY version DESC LIMIT 1), '{}'), changed_at
+			SELECT overrides FROM settings_versions WHERE cluster = this.cluster AND version < this.version
+			ORDER BY version DESC LIMIT 1), '{}'), changed_at
 		FROM settings_versions AS this
 		WHERE version < $1 AND cluster = coalesce($3, cluster) ORDER BY version DESC LIMIT $2`, page.before(), page.Limit, level)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[SettingsVersion])

@@ -14,7 +14,13 @@ type PodDecider func(state record.State, unplaced []record.Steering) (record.Ste
 
 // Steer is [Store.Decide] for a new pod. steer also gets the steerings since a moment whose pods
 // have no node yet. A dry run writes nothing.
-func (s *Store) Steer(ctx context.Context, query record.Query, since time.Time, dryRun bool, steer PodDecider) (record.Steering, error) {
+func (s *Store) Steer(
+	ctx context.Context,
+	query record.Query,
+	since time.Time,
+	dryRun bool,
+	steer PodDecider,
+) (record.Steering, error) {
 	var steered record.Steered
 	err := s.locked(ctx, orderingLock, func(tx transaction, reads *pgx.Batch) error {
 		var unplaced []record.Steering
@@ -26,11 +32,14 @@ func (s *Store) Steer(ctx context.Context, query record.Query, since time.Time, 
 		if err != nil {
 			return err
 		}
-		if steered, err = steer(state, unplaced); err != nil || dryRun {
+		steered, err = steer(state, unplaced)
+		if err != nil || dryRun {
 			return err
 		}
-		steering, batch := steered.Steering, &pgx.Batch{}
-		batch.Queue(`INSERT INTO steerings (id, cluster, decided_at, record) VALUES ($1, $2, $3, $4)`, steering.ID, steering.Cluster, steering.DecidedAt, steering)
+		steering := steered.Steering
+		batch := &pgx.Batch{}
+		batch.Queue(`INSERT INTO steerings (id, cluster, decided_at, record) VALUES ($1, $2, $3, $4)`,
+			steering.ID, steering.Cluster, steering.DecidedAt, steering)
 		queueGrant(batch, steering.ID, steering.Cluster, steering.DecidedAt, steered.ClusterState, steered.Granted)
 		return commit(ctx, tx, batch)
 	})

@@ -31,7 +31,7 @@ type Store struct {
 	MaxClusters int
 
 	pool *pgxpool.Pool
-	// probe is a connection apart, since a busy pool is no sign of a silent Postgres.
+	// probe is a separate connection, so that a busy pool is not mistaken for an outage.
 	probe       *pgxpool.Pool
 	probes      singleflight.Group
 	committedAt atomic.Int64
@@ -100,7 +100,8 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	}
 	sources := provider.ListSources()
 	if known := sources[len(sources)-1].Version; stored > known {
-		return fmt.Errorf("the database has schema version %d, which is newer than this binary's %d: upgrade slotwise, or restore a backup from before the last upgrade", stored, known)
+		return fmt.Errorf("the database has schema version %d, which is newer than this binary's %d: "+
+			"upgrade slotwise, or restore a backup from before the last upgrade", stored, known)
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrating the schema: %w", err)

@@ -33,7 +33,12 @@ func open(t *testing.T, url string) *store.Store {
 func count(t *testing.T, s *store.Store, cluster, requestID string, at time.Time) error {
 	_, err := s.Decide(t.Context(), record.Query{Cluster: cluster}, requestID, func(state record.State) (record.Change, error) {
 		return record.Change{
-			Decision:     record.Decision{Summary: record.Summary{Answer: protocol.Answer{DecisionID: uuid.NewString()}, Cluster: cluster, RequestID: requestID, DecidedAt: at}},
+			Decision: record.Decision{Summary: record.Summary{
+				Answer:    protocol.Answer{DecisionID: uuid.NewString()},
+				Cluster:   cluster,
+				RequestID: requestID,
+				DecidedAt: at,
+			}},
 			ClusterState: record.ClusterState{Credit: slots.Credit{"n1": {Balance: state.ClusterState.Credit["n1"].Balance + 1}}},
 			Granted:      []record.Reservation{{Reservation: slots.Reservation{Node: "n1", Slots: 1}}},
 		}, nil
@@ -57,13 +62,14 @@ func TestConcurrentRequestsOnTwoReplicasAreEachChargedOnce(t *testing.T) {
 		group.Go(func() error { return count(t, replicas[i%2], "prod", fmt.Sprint(i/2), time.Now()) })
 	}
 	require.NoError(t, group.Wait())
-	memory, err := replicas[0].ClusterState(t.Context(), "prod")
+	state, err := replicas[0].ClusterState(t.Context(), "prod")
 	require.NoError(t, err)
-	require.EqualValues(t, 20, memory.Credit["n1"].Balance)
+	require.EqualValues(t, 20, state.Credit["n1"].Balance)
 }
 
 func TestClustersThatShareANodeSeeEachOthersReservations(t *testing.T) {
-	s, seen := open(t, postgres.NewDatabase(t)), make([]int, 24)
+	s := open(t, postgres.NewDatabase(t))
+	seen := make([]int, 24)
 	var group errgroup.Group
 	for i := range seen {
 		query := record.Query{Cluster: fmt.Sprint(i), Nodes: []string{"shared"}}
@@ -73,8 +79,10 @@ func TestClustersThatShareANodeSeeEachOthersReservations(t *testing.T) {
 		}
 		group.Go(func() error {
 			_, err := s.Decide(t.Context(), query, "first", func(state record.State) (change record.Change, _ error) {
-				seen[i], change.Granted = len(state.Reservations), []record.Reservation{{Reservation: slots.Reservation{Node: "shared", Slots: 1}}}
-				change.Decision.DecisionID, change.Decision.Cluster = uuid.NewString(), query.Cluster
+				seen[i] = len(state.Reservations)
+				change.Granted = []record.Reservation{{Reservation: slots.Reservation{Node: "shared", Slots: 1}}}
+				change.Decision.DecisionID = uuid.NewString()
+				change.Decision.Cluster = query.Cluster
 				return change, nil
 			})
 			return err
@@ -85,13 +93,16 @@ func TestClustersThatShareANodeSeeEachOthersReservations(t *testing.T) {
 }
 
 func TestRetentionBoundsEveryTable(t *testing.T) {
-	ctx, s, now := t.Context(), open(t, postgres.NewDatabase(t)), time.Now()
+	ctx := t.Context()
+	s := open(t, postgres.NewDatabase(t))
+	now := time.Now()
 	old := now.Add(-2 * time.Hour)
 	require.NoError(t, count(t, s, "gone", "old", old))
 	for _, id := range []string{"1", "2", "3"} {
 		require.NoError(t, count(t, s, "prod", id, now))
 	}
-	require.NoError(t, s.RecordScores(ctx, []record.NodeScore{{Node: "n1", RecordedAt: old}, {Node: "n1", RecordedAt: now.Add(-time.Minute)}}))
+	recorded := []record.NodeScore{{Node: "n1", RecordedAt: old}, {Node: "n1", RecordedAt: now.Add(-time.Minute)}}
+	require.NoError(t, s.RecordScores(ctx, recorded))
 	for range 105 {
 		_, err := s.PatchSettings(ctx, store.Fleet, settings.Overrides{"delta": []byte("0.5")}, func(int64) bool { return true })
 		require.NoError(t, err)
@@ -120,9 +131,12 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 }
 
 func TestRetentionKeepsWhatIsLearnedOfMonthlyJobsAndOfLiveNodes(t *testing.T) {
-	ctx, s, now := t.Context(), open(t, postgres.NewDatabase(t)), time.Now()
+	ctx := t.Context()
+	s := open(t, postgres.NewDatabase(t))
+	now := time.Now()
 	longAgo := now.AddDate(0, -2, 0)
-	require.NoError(t, s.RecordJobSamples(ctx, "prod", []record.JobRun{{ID: "old", ReadAt: longAgo}, {ID: "monthly", ReadAt: now.AddDate(0, -1, 0)}}))
+	samples := []record.JobRun{{ID: "old", ReadAt: longAgo}, {ID: "monthly", ReadAt: now.AddDate(0, -1, 0)}}
+	require.NoError(t, s.RecordJobSamples(ctx, "prod", samples))
 	require.NoError(t, s.RecordBenchmark(ctx, "gone", 1, longAgo))
 	require.NoError(t, s.RecordBenchmark(ctx, "live", 2, longAgo))
 	require.NoError(t, s.RecordScores(ctx, []record.NodeScore{{Node: "live", RecordedAt: now}}))
@@ -138,7 +152,9 @@ func TestRetentionKeepsWhatIsLearnedOfMonthlyJobsAndOfLiveNodes(t *testing.T) {
 }
 
 func TestOldScoresAreThinned(t *testing.T) {
-	ctx, s, now := t.Context(), open(t, postgres.NewDatabase(t)), time.Now()
+	ctx := t.Context()
+	s := open(t, postgres.NewDatabase(t))
+	now := time.Now()
 	require.NoError(t, s.RecordScores(ctx, nil))
 	for age, isDetail := range map[time.Duration]bool{5: false, 4: true, 1: true} {
 		require.NoError(t, s.RecordScores(ctx, []record.NodeScore{{Node: "n1", RecordedAt: now.Add(-age * time.Hour), IsDetail: isDetail}}))

@@ -11,12 +11,17 @@ import (
 	"slotwise/internal/record"
 )
 
-// tasksRemembered is where a node's counts are halved, so that a repaired node can recover.
-const tasksRemembered = 1000
+// maxTasksCounted is the total at which a node's counts are halved, so that a repaired node can recover.
+const maxTasksCounted = 1000
 
 // ChangeStragglers hands change a cluster's open records and those of some jobs, and stores the
-// ones that it returns. One replica at a time does so, which keeps the cap.
-func (s *Store) ChangeStragglers(ctx context.Context, cluster string, jobs []string, change func([]record.Straggler) []record.Straggler) error {
+// ones that it returns. Replicas take turns, so the limit on backups holds.
+func (s *Store) ChangeStragglers(
+	ctx context.Context,
+	cluster string,
+	jobs []string,
+	change func([]record.Straggler) []record.Straggler,
+) error {
 	return s.locked(ctx, stragglersLock, func(tx transaction, reads *pgx.Batch) error {
 		stored := queueRecords[record.Straggler](reads, `stragglers WHERE cluster = $1 AND (is_open OR job = ANY($2))`, cluster, jobs)
 		if err := tx.SendBatch(ctx, reads).Close(); err != nil {
@@ -26,7 +31,8 @@ func (s *Store) ChangeStragglers(ctx context.Context, cluster string, jobs []str
 		for _, r := range change(*stored) {
 			writes.Queue(`
 				INSERT INTO stragglers (id, cluster, job, is_open, decided_at, record) VALUES ($1, $2, $3, $4, $5, $6)
-				ON CONFLICT (id) DO UPDATE SET is_open = $4, decided_at = $5, record = $6`, r.ID, cluster, r.Job, r.Backup.IsOpen(), r.DecidedAt, r)
+				ON CONFLICT (id) DO UPDATE SET is_open = $4, decided_at = $5, record = $6`,
+				r.ID, cluster, r.Job, r.Backup.IsOpen(), r.DecidedAt, r)
 		}
 		return commit(ctx, tx, writes)
 	})
@@ -46,7 +52,8 @@ func (s *Store) CountTasks(ctx context.Context, ended map[string]record.TaskHist
 			INSERT INTO node_tasks AS old (node, finished, failed, counted_at) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (node) DO UPDATE SET counted_at = $4,
 				finished = $2 + (old.finished >> (old.finished + old.failed >= $5)::int),
-				failed = $3 + (old.failed >> (old.finished + old.failed >= $5)::int)`, node, ended[node].Finished, ended[node].Failed, now, tasksRemembered)
+				failed = $3 + (old.failed >> (old.finished + old.failed >= $5)::int)`,
+			node, ended[node].Finished, ended[node].Failed, now, maxTasksCounted)
 	}
 	return s.pool.SendBatch(ctx, batch).Close()
 }

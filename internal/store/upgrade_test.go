@@ -80,7 +80,8 @@ func hasRow(rows []row, wanted row) bool {
 func TestTheDataOfTheFirstReleasesCanBeUsed(t *testing.T) {
 	for _, version := range []int{1, 2} {
 		t.Run(fmt.Sprint("schema ", version), func(t *testing.T) {
-			ctx, url := t.Context(), postgres.NewDatabase(t)
+			ctx := t.Context()
+			url := postgres.NewDatabase(t)
 			dump, err := os.ReadFile(fmt.Sprintf("testdata/schema-%d.sql", version))
 			require.NoError(t, err)
 			pgtest.Exec(t, url, string(dump))

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/request/bearertoken"
 	"k8s.io/apiserver/pkg/authentication/token/tokenfile"
 )
@@ -73,16 +74,12 @@ func (t *Tokens) Reload() error {
 
 // Run reloads the file until the context ends, so that tokens change with no restart.
 func (t *Tokens) Run(ctx context.Context) error {
-	for ticks := time.Tick(5 * time.Second); ; {
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return nil
-		}
+	wait.UntilWithContext(ctx, func(context.Context) {
 		if err := t.Reload(); err != nil {
 			t.log.Warn("the token file is bad, so its last good tokens hold", "error", err)
 		}
-	}
+	}, 5*time.Second)
+	return nil
 }
 
 // Identify takes a bearer token, or from a browser a token as the password of basic authentication.

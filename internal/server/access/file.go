@@ -21,7 +21,9 @@ var tokenForm = regexp.MustCompile(`^[!-~]{16,}$`)
 // parse is stricter than Kubernetes' reader, which would take a typo in a role for a group.
 func parse(content []byte) (map[string]*user.DefaultInfo, error) {
 	rows := csv.NewReader(transform.NewReader(bytes.NewReader(content), unicode.BOMOverride(transform.Nop)))
-	rows.FieldsPerRecord, rows.TrimLeadingSpace, rows.Comment = -1, true, '#'
+	rows.FieldsPerRecord = -1
+	rows.TrimLeadingSpace = true
+	rows.Comment = '#'
 	users := map[string]*user.DefaultInfo{}
 	for {
 		cells, err := rows.Read()

@@ -25,9 +25,11 @@ func Read(path string, into any) error {
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(surrogatePair.ReplaceAllFunc(content, unescape)))
 	decoder.KnownFields(true)
-	for err = decoder.Decode(into); err == nil; {
+	err = decoder.Decode(into)
+	for err == nil {
 		var more any
-		if err = decoder.Decode(&more); more != nil {
+		err = decoder.Decode(&more)
+		if more != nil {
 			return errors.New("the file has more than one document")
 		}
 	}

@@ -27,7 +27,8 @@ func (p *Postgres) Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
-	if p.server, err = privatepg.Start(context.Background(), dir); err != nil {
+	p.server, err = privatepg.Start(context.Background(), dir)
+	if err != nil {
 		panic(err)
 	}
 	defer p.server.Stop()

@@ -16,8 +16,8 @@ import (
 func findBinaries(ctx context.Context, major string) (string, error) {
 	var dirs []string
 	if server, err := exec.LookPath("postgres"); err == nil {
-		if server, err = filepath.EvalSymlinks(server); err == nil {
-			dirs = append(dirs, filepath.Dir(server))
+		if target, err := filepath.EvalSymlinks(server); err == nil {
+			dirs = append(dirs, filepath.Dir(target))
 		}
 	}
 	if dir, err := exec.CommandContext(ctx, "pg_config", "--bindir").Output(); err == nil {
@@ -34,7 +34,9 @@ func findBinaries(ctx context.Context, major string) (string, error) {
 		}
 	}
 	if major != "" {
-		return "", fmt.Errorf("the data was written by PostgreSQL %s, which is not installed: install it, or upgrade the data with pg_upgrade", major)
+		return "", fmt.Errorf("the data was written by PostgreSQL %s, which is not installed: "+
+			"install it, or upgrade the data with pg_upgrade", major)
 	}
-	return "", errors.New("PostgreSQL is not installed: install its server package, or pass --database-url")
+	return "", errors.New("PostgreSQL is not installed: " +
+		"install its server package, or pass --database-url")
 }

@@ -27,18 +27,18 @@ const (
 
 // Server is a running Postgres.
 type Server struct {
-	home    *home
-	process *os.Process
-	exited  chan struct{}
+	directory *directory
+	process   *os.Process
+	exited    chan struct{}
 }
 
 // Start runs Postgres on the data under dir, which it creates the first time.
 func Start(ctx context.Context, dir string) (*Server, error) {
-	h, err := claimHome(ctx, dir)
+	d, err := claimDirectory(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{home: h, exited: make(chan struct{})}
+	s := &Server{directory: d, exited: make(chan struct{})}
 	if err := s.start(ctx); err != nil {
 		s.Stop()
 		return nil, err
@@ -49,7 +49,7 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 // URL connects to a database of the server, for as long as this process lives.
 func (s *Server) URL(database string) string {
 	return "postgres:///" + database + "?" + url.Values{
-		"host": {s.home.pathForClients()}, "port": {"5432"}, "user": {superuser}, "sslmode": {"disable"},
+		"host": {s.directory.pathForClients()}, "port": {"5432"}, "user": {superuser}, "sslmode": {"disable"},
 	}.Encode()
 }
 
@@ -69,11 +69,11 @@ func (s *Server) Stop() {
 		_ = s.process.Signal(syscall.SIGINT) // It fails only if Postgres has exited already.
 		<-s.exited
 	}
-	_ = s.home.dir.Close()
+	_ = s.directory.file.Close()
 }
 
 func (s *Server) start(ctx context.Context) error {
-	version, err := os.ReadFile(filepath.Join(s.home.dir.Name(), "data", "PG_VERSION"))
+	version, err := os.ReadFile(filepath.Join(s.directory.file.Name(), "data", "PG_VERSION"))
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !isNew {
 		return err
@@ -88,13 +88,13 @@ func (s *Server) start(ctx context.Context) error {
 		}
 	}
 
-	log, err := os.Create(filepath.Join(s.home.dir.Name(), logFile))
+	log, err := os.Create(filepath.Join(s.directory.file.Name(), logFile))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	path := s.home.pathForPostgres()
-	command := s.home.command(filepath.Join(bin, "postgres"), "-D", path+"/data", "-k", `"`+path+`"`, "-p", "5432",
+	path := s.directory.pathForPostgres()
+	command := s.directory.command(filepath.Join(bin, "postgres"), "-D", path+"/data", "-k", `"`+path+`"`, "-p", "5432",
 		"-c", "listen_addresses=", "-c", "log_checkpoints=off")
 	command.Stdout, command.Stderr = log, log
 	if err := s.spawn(command); err != nil {
@@ -105,16 +105,16 @@ func (s *Server) start(ctx context.Context) error {
 
 // initialise works beside the final directory, so that an interrupted run leaves no half of one.
 func (s *Server) initialise(bin string) error {
-	unfinished := filepath.Join(s.home.dir.Name(), "initdb")
+	unfinished := filepath.Join(s.directory.file.Name(), "initdb")
 	if err := os.RemoveAll(unfinished); err != nil {
 		return err
 	}
-	command := s.home.command(filepath.Join(bin, "initdb"), "-D", s.home.pathForPostgres()+"/initdb",
+	command := s.directory.command(filepath.Join(bin, "initdb"), "-D", s.directory.pathForPostgres()+"/initdb",
 		"--username", superuser, "--auth", "trust", "--encoding", "UTF8", "--locale", "C")
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", command.Path, err, output)
 	}
-	return os.Rename(unfinished, filepath.Join(s.home.dir.Name(), "data"))
+	return os.Rename(unfinished, filepath.Join(s.directory.file.Name(), "data"))
 }
 
 func (s *Server) spawn(command *exec.Cmd) error {
@@ -149,7 +149,7 @@ func (s *Server) awaitReady(ctx context.Context) error {
 
 func (s *Server) failure(what string) error {
 	const tail = 1000
-	path := filepath.Join(s.home.dir.Name(), logFile)
+	path := filepath.Join(s.directory.file.Name(), logFile)
 	log, err := os.ReadFile(path)
 	return errors.Join(fmt.Errorf("%s. The end of %s:\n%s", what, path, log[max(0, len(log)-tail):]), err)
 }

@@ -21,9 +21,9 @@ func TestDataIsNeverLost(t *testing.T) {
 	require.NoError(t, err)
 	pgtest.Exec(t, server.URL("postgres"), "CREATE TABLE kept ()")
 
-	impatient, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	_, err = privatepg.Start(impatient, dir)
+	_, err = privatepg.Start(brief, dir)
 	require.ErrorContains(t, err, "in use by another slotwise")
 	server.Stop()
 

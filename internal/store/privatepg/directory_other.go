@@ -4,9 +4,9 @@ package privatepg
 
 import "syscall"
 
-func (h *home) pathForPostgres() string { return h.dir.Name() }
+func (d *directory) pathForPostgres() string { return d.file.Name() }
 
-func (h *home) pathForClients() string { return h.dir.Name() }
+func (d *directory) pathForClients() string { return d.file.Name() }
 
 // Only Linux can signal a child when its parent dies.
 func stopWithParent(*syscall.SysProcAttr) {}
