@@ -27,20 +27,23 @@ func chartsOf(scores []record.NodeScore, nodes int) []lineChart {
 		return nil
 	}
 	slices.Reverse(scores)
-	from, to, highest := scores[0].RecordedAt, scores[len(scores)-1].RecordedAt, math.SmallestNonzeroFloat32
+	from, to := scores[0].RecordedAt, scores[len(scores)-1].RecordedAt
+	highest := math.SmallestNonzeroFloat32
 	for _, s := range scores {
 		highest = max(highest, min(1, 1.1*max(s.P, s.C, s.M)))
 	}
 	draw := func(label string, share func(record.NodeScore) float64) line {
 		var path strings.Builder
-		pen, lastX := "M", -1
+		pen := "M"
+		lastX := -1
 		for _, s := range scores {
 			x := int(chartWidth * s.RecordedAt.Sub(from).Seconds() / to.Sub(from).Seconds())
 			if s.Usage == nil || math.IsNaN(share(s)) {
 				pen = "M" // No reading leaves a gap.
 			} else if x != lastX {
 				fmt.Fprintf(&path, "%s%d %.1f", pen, x, chartHeight*(1-min(1, share(s))))
-				pen, lastX = "L", x
+				pen = "L"
+				lastX = x
 			}
 		}
 		return line{label, path.String()}

@@ -27,13 +27,15 @@ func (q query) slots() (int, error) {
 
 func (p Pages) cluster(ctx context.Context, q query) (_ any, err error) {
 	var page clusterPage
-	if page.Slots, err = q.slots(); err != nil {
+	page.Slots, err = q.slots()
+	if err != nil {
 		return nil, err
 	}
 	if !protocol.IsClusterName(q.Get("name")) {
 		return nil, store.ErrNotFound
 	}
-	if page.ClusterStatus, err = p.Service.Cluster(ctx, q.Get("name")); err != nil {
+	page.ClusterStatus, err = p.Service.Cluster(ctx, q.Get("name"))
+	if err != nil {
 		return nil, err
 	}
 	var stragglersErr, steeringsErr error

@@ -29,7 +29,8 @@ func (p Pages) decisions(ctx context.Context, q query) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, cursor, err := p.Service.Store.Decisions(ctx, store.Filter{Cluster: q.Get("cluster"), Job: q.Get("job"), Node: q.Get("node")}, page)
+	filter := store.Filter{Cluster: q.Get("cluster"), Job: q.Get("job"), Node: q.Get("node")}
+	listed, cursor, err := p.Service.Store.Decisions(ctx, filter, page)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +60,8 @@ type decisionPage struct {
 
 func (p Pages) decision(ctx context.Context, q query) (_ any, err error) {
 	page := decisionPage{Read: map[string]slots.Node{}}
-	if page.Decision, err = p.Service.Store.Decision(ctx, q.Get("id")); err != nil {
+	page.Decision, err = p.Service.Store.Decision(ctx, q.Get("id"))
+	if err != nil {
 		return nil, err
 	}
 	for _, node := range page.Decision.Inputs.Nodes {

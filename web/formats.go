@@ -60,7 +60,8 @@ func toneOf(word any) string {
 	switch fmt.Sprint(word) {
 	case "ok", "open", "alive", "applied", "better", "keeping-up", "succeeded", "won":
 		return "good"
-	case "warning", "silent", "absent", "proposed", "skew", "slow-operator", "ineffective", "worse", "capped", "no-node", "unavailable", "not applied", "degraded":
+	case "warning", "silent", "absent", "proposed", "skew", "slow-operator", "ineffective", "worse",
+		"capped", "no-node", "unavailable", "not applied", "degraded":
 		return "warn"
 	case "failed", "gated", "hot", "hot-node":
 		return "bad"

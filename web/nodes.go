@@ -31,7 +31,8 @@ type column struct {
 }
 
 func by[T cmp.Ordered](key, title string, isNumber bool, value func(status.NodeStatus) T) column {
-	return column{Key: key, Title: title, IsNumber: isNumber, order: func(a, b status.NodeStatus) int { return cmp.Compare(value(a), value(b)) }}
+	order := func(a, b status.NodeStatus) int { return cmp.Compare(value(a), value(b)) }
+	return column{Key: key, Title: title, IsNumber: isNumber, order: order}
 }
 
 func nodeColumns() []column {
@@ -54,7 +55,8 @@ func (p Pages) nodes(ctx context.Context, q query) (any, error) {
 		return nil, err
 	}
 	nodes, err := p.Service.Nodes(ctx)
-	list, wanted := nodeList{Columns: nodeColumns(), All: len(nodes)}, strings.ToLower(strings.TrimSpace(q.Get("q")))
+	list := nodeList{Columns: nodeColumns(), All: len(nodes)}
+	wanted := strings.ToLower(strings.TrimSpace(q.Get("q")))
 	nodes = slices.DeleteFunc(nodes, func(n status.NodeStatus) bool {
 		return !strings.Contains(strings.ToLower(n.Name), wanted) && string(n.State) != wanted && (wanted != "hot" || !n.Hot)
 	})
@@ -73,9 +75,11 @@ func (p Pages) nodes(ctx context.Context, q query) (any, error) {
 			c.Link = c.Key
 		}
 	}
-	list.Matching, list.From = len(nodes), min(int(from), max(0, len(nodes)-1))
+	list.Matching = len(nodes)
+	list.From = min(int(from), max(0, len(nodes)-1))
 	list.To = min(list.From+nodesOnAPage, len(nodes))
-	if list.Nodes = nodes[list.From:list.To]; list.From > 0 {
+	list.Nodes = nodes[list.From:list.To]
+	if list.From > 0 {
 		list.Previous = strconv.Itoa(max(0, list.From-nodesOnAPage))
 	}
 	if list.To < len(nodes) {
@@ -105,7 +109,8 @@ func (p Pages) node(ctx context.Context, q query) (any, error) {
 	if badHours != nil || i < 0 {
 		return nil, cmp.Or(badHours, err, store.ErrNotFound)
 	}
-	page, now := nodePage{NodeStatus: nodes[i], All: len(nodes), Hours: strconv.FormatFloat(hours, 'f', -1, 64)}, p.Service.Now()
+	page := nodePage{NodeStatus: nodes[i], All: len(nodes), Hours: strconv.FormatFloat(hours, 'f', -1, 64)}
+	now := p.Service.Now()
 	scores, err := p.Service.Store.ScoreHistory(ctx, page.Name, now.Add(-time.Duration(hours*float64(time.Hour))), now, 50_000)
 	if err != nil {
 		return nil, err
@@ -130,11 +135,11 @@ func (p Pages) tenants(ctx context.Context, name string) (tenants []tenant, err 
 	names, err := p.Service.Store.ClusterNames(ctx)
 	slices.Sort(names)
 	for _, cluster := range slices.DeleteFunc(names, func(cluster string) bool { return snapshot.Clusters[cluster] != nil }) {
-		memory, err := p.Service.Store.ClusterState(ctx, cluster)
+		state, err := p.Service.Store.ClusterState(ctx, cluster)
 		if err != nil {
 			return nil, err
 		}
-		for _, tm := range memory.TaskManagers {
+		for _, tm := range state.TaskManagers {
 			if snapshot.Locate(tm.ID, tm.Host).Node == name {
 				tenants = append(tenants, tenant{Cluster: cluster, TaskManager: tm.ID, Slots: tm.Slots, InUse: tm.Slots - tm.FreeSlots})
 			}

@@ -63,8 +63,12 @@ func (t tile) Heat() string {
 func (p Pages) overview(ctx context.Context, _ query) (any, error) {
 	o := overview{Report: doctor.Examine(ctx, p.Service), Sources: slices.Clone(p.Service.Snapshot().Sources)}
 	o.Broken = o.Count(doctor.Failed) > 0
-	for _, status := range []doctor.Status{doctor.Failed, doctor.Warning} {
-		o.Findings = append(o.Findings, slices.DeleteFunc(slices.Clone(o.Checks), func(c doctor.Check) bool { return c.Status != status })...)
+	for _, severity := range []doctor.Status{doctor.Failed, doctor.Warning} {
+		for _, check := range o.Checks {
+			if check.Status == severity {
+				o.Findings = append(o.Findings, check)
+			}
+		}
 	}
 	o.MoreFindings = max(0, len(o.Findings)-maxFindings)
 	o.Findings = o.Findings[:len(o.Findings)-o.MoreFindings]
@@ -94,9 +98,12 @@ func (o *overview) layOut() {
 	if len(o.Nodes) > 1000 {
 		columns = 160
 	}
-	for i, node := range slices.SortedStableFunc(slices.Values(o.Nodes), func(a, b status.NodeStatus) int { return cmp.Compare(b.Load(), a.Load()) }) {
+	busiestFirst := slices.Clone(o.Nodes)
+	slices.SortStableFunc(busiestFirst, func(a, b status.NodeStatus) int { return cmp.Compare(b.Load(), a.Load()) })
+	for i, node := range busiestFirst {
 		o.Tiles = append(o.Tiles, tile{node, i % columns * cellSize, i / columns * cellSize})
-		if o.ByHeat[o.Tiles[i].Heat()]++; node.Hot {
+		o.ByHeat[o.Tiles[i].Heat()]++
+		if node.Hot {
 			o.Hot++
 		}
 		if node.Quarantine != nil {
@@ -104,6 +111,7 @@ func (o *overview) layOut() {
 		}
 	}
 	if len(o.Tiles) > namedTiles {
-		o.Grid, o.Tiles = grid{o.Tiles, columns * cellSize, o.Tiles[len(o.Tiles)-1].Y + cellSize}, o.Tiles[:namedTiles]
+		o.Grid = grid{o.Tiles, columns * cellSize, o.Tiles[len(o.Tiles)-1].Y + cellSize}
+		o.Tiles = o.Tiles[:namedTiles]
 	}
 }

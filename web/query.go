@@ -21,22 +21,23 @@ func (q query) With(pairs ...string) template.URL {
 		changed.Set(key, q.Get(key))
 	}
 	for i := 0; i < len(pairs); i += 2 {
-		if changed.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+		changed.Set(pairs[i], pairs[i+1])
+		if pairs[i+1] == "" {
 			changed.Del(pairs[i])
 		}
 	}
 	return template.URL("?" + changed.Encode())
 }
 
-func (q query) number(key string, fallback, least, most float64) (float64, error) {
+func (q query) number(key string, fallback, minimum, maximum float64) (float64, error) {
 	if q.Get(key) == "" {
 		return fallback, nil
 	}
 	value, err := strconv.ParseFloat(strings.TrimSpace(q.Get(key)), 64)
-	if err == nil && value >= least && value <= most {
+	if err == nil && value >= minimum && value <= maximum {
 		return value, nil
 	}
-	return 0, &slots.FieldError{Field: key, Problem: fmt.Sprintf("must be a number from %.0f to %.0f", least, most)}
+	return 0, &slots.FieldError{Field: key, Problem: fmt.Sprintf("must be a number from %.0f to %.0f", minimum, maximum)}
 }
 
 func (q query) page(limit int) (store.Page, error) {

@@ -35,20 +35,24 @@ type tuning struct {
 
 func (p Pages) tuning(ctx context.Context, q query) (_ any, err error) {
 	t := tuning{Level: q.Get("cluster"), Policies: slots.Policies()}
-	if t.CurrentSettings, err = p.Service.Store.Settings(ctx, t.Level); err != nil {
+	t.CurrentSettings, err = p.Service.Store.Settings(ctx, t.Level)
+	if err != nil {
 		return nil, err
 	}
 	patch, err := t.readEdit(q)
 	if err != nil {
 		return nil, err
 	}
-	if t.History, err = p.Service.Store.SettingsHistory(ctx, &t.Level, store.Page{Limit: 20}); err != nil {
+	t.History, err = p.Service.Store.SettingsHistory(ctx, &t.Level, store.Page{Limit: 20})
+	if err != nil {
 		return nil, err
 	}
-	if t.Clusters, err = p.Service.ClusterNames(ctx); err != nil || len(t.Clusters) == 0 {
+	t.Clusters, err = p.Service.ClusterNames(ctx)
+	if err != nil || len(t.Clusters) == 0 {
 		return t, err
 	}
-	if t.Shown = cmp.Or(t.Level, q.Get("preview"), t.Clusters[0]); !slices.Contains(t.Clusters, t.Shown) {
+	t.Shown = cmp.Or(t.Level, q.Get("preview"), t.Clusters[0])
+	if !slices.Contains(t.Clusters, t.Shown) {
 		return nil, store.ErrNotFound
 	}
 	if err := p.preview(ctx, &t, patch); err != nil || q.Get("sweep") == "" {
@@ -67,7 +71,10 @@ func (t *tuning) readEdit(q query) (map[string]any, error) {
 	base, badBase := q.number("base", float64(t.Version), 0, 1<<53)
 	delta, badDelta := q.number("delta", t.Settings.Delta, 0, 1)
 	count, badSlots := q.slots()
-	t.Base, t.Delta, t.Slots, t.Policy = int64(base), delta, count, cmp.Or(q.Get("policy"), t.Settings.Policy)
+	t.Base = int64(base)
+	t.Delta = delta
+	t.Slots = count
+	t.Policy = cmp.Or(q.Get("policy"), t.Settings.Policy)
 	options := t.Settings.Options()
 	options.Policy = t.Policy
 	patch := map[string]any{}
@@ -104,6 +111,7 @@ func (p Pages) preview(ctx context.Context, t *tuning, patch map[string]any) err
 	if err := errors.Join(err, previewErr); err != nil {
 		return err
 	}
-	t.Today, t.Trial, t.HighestP = both[0], both[1], max(highestP(both[0].Nodes), highestP(both[1].Nodes))
+	t.Today, t.Trial = both[0], both[1]
+	t.HighestP = max(highestP(both[0].Nodes), highestP(both[1].Nodes))
 	return nil
 }

@@ -48,6 +48,7 @@ func (p Pages) AddTo(router gin.IRoutes) {
 	for _, name := range []string{"style.css", "live.js", "morph.js", "icon.svg"} {
 		router.StaticFileFS("/"+name, "static/"+name, http.FS(files))
 	}
+	router.StaticFileFS("/idiomorph/idiomorph.esm.js", "static/idiomorph/idiomorph.esm.js", http.FS(files))
 	for _, page := range []struct {
 		path, name, title, section string
 		load                       func(context.Context, query) (any, error)
@@ -63,10 +64,12 @@ func (p Pages) AddTo(router gin.IRoutes) {
 	} {
 		router.GET(page.path, func(c *gin.Context) {
 			v := view{Title: page.title, Section: page.section, Query: query{c.Request.URL.Query()}, Now: p.Service.Now()}
-			status, name := http.StatusOK, page.name
+			code := http.StatusOK
+			name := page.name
 			data, err := load(c.Request.Context(), v.Query, page.load)
-			if v.Data = data; err != nil {
-				status, v.Data = p.explain(c.Request.Context(), err)
+			v.Data = data
+			if err != nil {
+				code, v.Data = p.explain(c.Request.Context(), err)
 				name = "error"
 			}
 			var html bytes.Buffer
@@ -75,7 +78,7 @@ func (p Pages) AddTo(router gin.IRoutes) {
 			}
 			c.Header("Content-Security-Policy", contentPolicy)
 			c.Header("Cache-Control", "no-store")
-			c.Data(status, "text/html; charset=utf-8", html.Bytes())
+			c.Data(code, "text/html; charset=utf-8", html.Bytes())
 		})
 	}
 }
@@ -94,11 +97,20 @@ type fault struct{ What, Next string }
 func (p Pages) explain(ctx context.Context, err error) (int, fault) {
 	switch {
 	case errors.As(err, new(*slots.FieldError)):
-		return http.StatusBadRequest, fault{"This link has a bad value. " + err.Error() + ".", "Correct it, or start again from the menu."}
+		return http.StatusBadRequest, fault{
+			"This link has a bad value. " + err.Error() + ".",
+			"Correct it, or start again from the menu.",
+		}
 	case errors.Is(err, store.ErrNotFound):
-		return http.StatusNotFound, fault{"Slotwise does not know this one.", "Check its spelling. It may also have left the fleet, or be older than --retention."}
+		return http.StatusNotFound, fault{
+			"Slotwise does not know this one.",
+			"Check its spelling. It may also have left the fleet, or be older than --retention.",
+		}
 	case ctx.Err() == nil:
 		p.Log.Error("a page failed", "error", err)
 	}
-	return http.StatusServiceUnavailable, fault{"Postgres did not answer.", "Jobs still get their slots. The overview, or slotwise doctor, says how to fix it."}
+	return http.StatusServiceUnavailable, fault{
+		"Postgres did not answer.",
+		"Jobs still get their slots. The overview, or slotwise doctor, says how to fix it.",
+	}
 }

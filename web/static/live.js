@@ -2,7 +2,7 @@
 import { morph } from "./morph.js";
 
 const PAUSE_MILLIS = 3000;
-const PATIENCE_MILLIS = 15000;
+const TIMEOUT_MILLIS = 15000;
 
 let underWay = new AbortController();
 let latest = Promise.resolve();
@@ -12,7 +12,7 @@ function part(id, page = document) {
   return /** @type {HTMLElement} */ (page.getElementById(id));
 }
 
-/** The base of a page that was opened with a password in its link has it too, and fetch refuses that. */
+/** Resolves a link without the password that the page's URL may hold, since fetch refuses such a URL. */
 function here(link = "") {
   return new URL(link, location.origin + location.pathname + location.search);
 }
@@ -21,7 +21,7 @@ function here(link = "") {
 async function load(replaced) {
   let fault = "";
   try {
-    const reply = await fetch(here(), { signal: AbortSignal.any([replaced, AbortSignal.timeout(PATIENCE_MILLIS)]) });
+    const reply = await fetch(here(), { signal: AbortSignal.any([replaced, AbortSignal.timeout(TIMEOUT_MILLIS)]) });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     if (reply.ok) {
       for (const id of ["main", "as-of"]) morph(part(id), part(id, page));
@@ -39,11 +39,17 @@ async function load(replaced) {
 function refresh() {
   underWay.abort();
   underWay = new AbortController();
-  return (latest = load(underWay.signal));
+  latest = load(underWay.signal);
+  return latest;
 }
 
+/** Waits for the latest refresh, including any that starts in the meantime. */
 async function settled() {
-  for (let awaited; awaited !== latest; ) await (awaited = latest);
+  let awaited;
+  while (awaited !== latest) {
+    awaited = latest;
+    await awaited;
+  }
 }
 
 /** Shows a link's page in place, with its forms as the service has filled them. @param {string} link */
@@ -69,14 +75,17 @@ function bodyOf(form) {
   const fields = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("[name]")]);
   /** @param {HTMLInputElement} field */
   const valueOf = (field) => (field.type === "checkbox" ? field.checked : "number" in field.dataset ? Number(field.value) : field.value);
-  return fields.length > 0 ? JSON.stringify(Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]))) : form.dataset.body;
+  if (fields.length === 0) return form.dataset.body;
+  return JSON.stringify(Object.fromEntries(fields.map((field) => [field.name, valueOf(field)])));
 }
 
 /** Returns why the service did not take the form, or "". @param {HTMLFormElement} form */
 async function send(form) {
   const { method, path, ifMatch } = form.dataset;
   try {
-    const reply = await fetch(here(`api/v1/${path}`), { method, body: bodyOf(form), headers: ifMatch ? { "If-Match": `"${ifMatch}"` } : {} });
+    /** @type {HeadersInit} */
+    const headers = ifMatch ? { "If-Match": `"${ifMatch}"` } : {};
+    const reply = await fetch(here(`api/v1/${path}`), { method, body: bodyOf(form), headers });
     if (reply.status === 412) return "Someone else changed these settings first, so nothing was changed. See the history.";
     return reply.ok ? "" : `That was refused: ${(await reply.json()).detail}.`;
   } catch {
@@ -113,7 +122,8 @@ document.addEventListener("submit", (event) => {
   void ("method" in form.dataset ? act(form) : follow(form));
 });
 
-for (const live = /** @type {HTMLInputElement} */ (part("live")); ; ) {
+const live = /** @type {HTMLInputElement} */ (part("live"));
+while (true) {
   await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLIS));
   await settled();
   if (live.checked && !document.hidden && !isActing) await refresh();

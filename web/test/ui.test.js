@@ -62,6 +62,7 @@ test("the overview leads from a hot node to its cluster and the job's diagnosis"
   await page.getByRole("img", { name: /^Load from/ }).waitFor();
   await press("link", "flink-000");
   await shows("#jobs tr", /hot-node.*\s+.*on node node-0000/);
+  await page.waitForLoadState(); // The script must be listening before the field changes.
   await page.getByLabel("For a job of this many slots").fill("2");
   await page.locator(".order li:nth-child(2):last-child").waitFor();
 });
