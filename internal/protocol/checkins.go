@@ -7,7 +7,7 @@ const MaxInspections = 1000
 type CheckIn struct {
 	_                      struct{}     `additionalProperties:"true"`
 	Instance               string       `json:"instance" minLength:"1" maxLength:"64" pattern:"^[^\\x00]*$" doc:"New with each run of a JobManager"`
-	Home                   *ClusterRef  `json:"home,omitempty"`
+	Ref                    *ClusterRef  `json:"home,omitempty"`
 	NamedByUser            bool         `json:"namedByUser,omitempty" doc:"The cluster's name is from slotwise.cluster"`
 	RequestsWithNoFreeSlot int          `json:"requestsWithNoFreeSlot,omitempty" minimum:"0" maximum:"1000000000" doc:"Since the last check-in"`
 	Jobs                   []Inspection `json:"jobs,omitempty" maxItems:"1000" doc:"Those of the last reply's inspect that this JobManager runs"`

@@ -62,13 +62,13 @@ func (s *server) confineToOwnCluster(ctx context.Context, cluster string, checkI
 	if caller.Has(access.Hook) {
 		return nil
 	}
-	if checkIn.Home != nil {
-		name, _, err := s.Store.PeekName(ctx, *checkIn.Home)
+	if checkIn.Ref != nil {
+		name, _, err := s.Store.PeekName(ctx, *checkIn.Ref)
 		if err != nil || (caller.SpeaksFor(name) && (!checkIn.NamedByUser || name == cluster)) {
 			return err
 		}
 	}
-	checkIn.Home = nil
+	checkIn.Ref = nil
 	if !caller.SpeaksFor(cluster) {
 		return huma.Error403Forbidden("this token is for the hook of another cluster")
 	}

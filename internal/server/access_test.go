@@ -71,7 +71,7 @@ func TestAHookCannotClaimAnotherClustersRef(t *testing.T) {
 	r := secureRig(t)
 	nameOf := func(role, cluster, namespace string, isNamedByUser bool) string {
 		ref := &protocol.ClusterRef{Namespace: namespace, ClusterID: "app"}
-		checkIn := protocol.CheckIn{Instance: "jm", Home: ref, NamedByUser: isNamedByUser}
+		checkIn := protocol.CheckIn{Instance: "jm", Ref: ref, NamedByUser: isNamedByUser}
 		reply := r.call(http.MethodPost, "/api/v1/clusters/"+cluster+"/check-ins", checkIn, as(role))
 		return decode[protocol.CheckInReply](r, reply).Cluster
 	}

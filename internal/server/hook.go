@@ -73,14 +73,14 @@ func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[proto
 // nameOf is the service's name for the cluster that checks in. On Kubernetes it may differ from the
 // hook's own, as two namespaces can hold the same cluster id.
 func (s *server) nameOf(ctx context.Context, input *checkInInput) (string, error) {
-	if input.Body.Home == nil {
+	if input.Body.Ref == nil {
 		return input.Cluster, nil
 	}
 	chosen := ""
 	if input.Body.NamedByUser {
 		chosen = input.Cluster
 	}
-	return s.Store.NameCluster(ctx, *input.Body.Home, chosen, s.Status.Now())
+	return s.Store.NameCluster(ctx, *input.Body.Ref, chosen, s.Status.Now())
 }
 
 func (s *server) order(ctx context.Context, input *orderingInput) (*reply[protocol.Answer], error) {

@@ -118,7 +118,7 @@ func TestNamesakesInTwoNamespacesStayApart(t *testing.T) {
 	r := newRig(t)
 	name := func(namespace, own string) string {
 		ref := &protocol.ClusterRef{Namespace: namespace, ClusterID: "etl"}
-		message := protocol.CheckIn{Instance: "jm", Home: ref, NamedByUser: own != "etl"}
+		message := protocol.CheckIn{Instance: "jm", Ref: ref, NamedByUser: own != "etl"}
 		return decode[protocol.CheckInReply](r, r.call(http.MethodPost, "/api/v1/clusters/"+own+"/check-ins", message)).Cluster
 	}
 	names := []string{name("prod", "etl"), name("test", "etl"), name("prod", "etl"), name("dev", "chosen")}

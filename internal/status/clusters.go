@@ -27,7 +27,7 @@ type ClusterStatus struct {
 	Unmapped     []string             `json:"unmappedTaskManagers" doc:"Those whose node is not known"`
 	Nodes        []slots.NodeResult   `json:"nodes" doc:"With P among this cluster's nodes, and Y"`
 	LastDecision *record.Summary      `json:"lastDecision,omitempty"`
-	Home         *protocol.ClusterRef `json:"home,omitempty" doc:"Absent unless it is known to be on Kubernetes"`
+	Ref          *protocol.ClusterRef `json:"home,omitempty" doc:"Absent unless it is known to be on Kubernetes"`
 	Hook         HookStatus           `json:"hook"`
 	Choices      record.Choices       `json:"choices"`
 	Jobs         []JobStatus          `json:"jobs" doc:"Those that have not ended, if the cluster is polled"`
@@ -89,7 +89,7 @@ func (s *Service) Cluster(ctx context.Context, name string) (ClusterStatus, erro
 	status.Jobs = seen.jobs()
 	last, _, lastErr := s.Store.Decisions(ctx, store.Filter{Cluster: name}, store.Page{Limit: 1})
 	hook, hookErr := s.Store.Hook(ctx, name, seen.Now)
-	status.Home, err = s.Store.ClusterRef(ctx, name)
+	status.Ref, err = s.Store.ClusterRef(ctx, name)
 	if len(last) > 0 {
 		status.LastDecision = &last[0].Summary
 		hook.SeenAt = fleet.Latest(hook.SeenAt, last[0].DecidedAt)

@@ -108,7 +108,7 @@ func (r *nativeRig) awaitClusters(t *testing.T, wanted string) []status.ClusterS
 		var found []string
 		for _, cluster := range list.Clusters {
 			found = append(found, fmt.Sprintf("%s in %s, hook %t, polled %t",
-				cluster.Name, cluster.Home.Namespace, cluster.Hook.Alive, cluster.Polled))
+				cluster.Name, cluster.Ref.Namespace, cluster.Hook.Alive, cluster.Polled))
 		}
 		if text := strings.Join(found, "; "); text != wanted {
 			return fmt.Errorf("the clusters are %s", text)
