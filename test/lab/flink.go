@@ -53,11 +53,17 @@ func (l *Lab) newFlink(version, restHost string) (*Flink, error) {
 	if _, err := os.Stat(home); err != nil {
 		return nil, fmt.Errorf("run test/install flink-%s: %w", version, err)
 	}
-	port := portOf(FreeAddress())
-	f := &Flink{URL: "http://" + restHost + ":" + port, lab: l, classPath: home + "/*:" + l.Path(jobsJar), base: baseConfig(restHost, port)}
+	f := &Flink{lab: l, classPath: home + "/*:" + l.Path(jobsJar), base: baseConfig(restHost)}
+	return f, f.UseRESTPort(FreePort())
+}
+
+// UseRESTPort sets the port of the next JobManager. A service that was given another port can't poll that one.
+func (f *Flink) UseRESTPort(port string) (err error) {
+	f.base["rest.port"] = port
+	f.URL = "http://" + f.base["rest.address"] + ":" + port
 	f.rest = newRESTClient(f.URL)
 	f.Client, err = flinkapi.New(f.URL, flinkapi.Options{})
-	return f, err
+	return err
 }
 
 // NewFlink starts a standalone TaskManager on each of the nodes, or on all. They wait for StartJobManager.
@@ -77,7 +83,7 @@ func (l *Lab) NewFlink(version string, nodes ...*Node) (*Flink, error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, err := node.start(node.TaskManagerID(), 0, command...); err != nil {
+		if _, err := node.Start(Work{Name: node.TaskManagerID()}, command...); err != nil {
 			return nil, err
 		}
 		f.taskManagers++
@@ -88,6 +94,11 @@ func (l *Lab) NewFlink(version string, nodes ...*Node) (*Flink, error) {
 // StartJobManager replaces any running JobManager, and waits for the TaskManagers to join it. The
 // hook is loaded if the config has slotwise.url.
 func (f *Flink) StartJobManager(ctx context.Context, config Config) error {
+	return f.lab.Unthrottled(func() error { return f.StartJobManagerWithinBudgets(ctx, config) })
+}
+
+// StartJobManagerWithinBudgets is slower than StartJobManager, but leaves the readings of the nodes true.
+func (f *Flink) StartJobManagerWithinBudgets(ctx context.Context, config Config) error {
 	if f.JobManager != nil {
 		f.JobManager.Kill()
 	}
@@ -104,15 +115,13 @@ func (f *Flink) StartJobManager(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	return f.lab.Unthrottled(func() error {
-		if err := f.JobManager.await(ctx, func() error { return f.allSlotsFree(ctx) }); err != nil {
-			return err
-		}
-		var upload struct{ Filename string }
-		err := check(f.rest.R().SetContext(ctx).SetFile("jarfile", f.lab.Path(jobsJar)).SetResult(&upload).Post("/jars/upload"))
-		f.jarID = filepath.Base(upload.Filename)
+	if err := f.JobManager.await(ctx, func() error { return f.allSlotsFree(ctx) }); err != nil {
 		return err
-	})
+	}
+	var upload struct{ Filename string }
+	err = check(f.rest.R().SetContext(ctx).SetFile("jarfile", f.lab.Path(jobsJar)).SetResult(&upload).Post("/jars/upload"))
+	f.jarID = filepath.Base(upload.Filename)
+	return err
 }
 
 func (f *Flink) allSlotsFree(ctx context.Context) error {
@@ -140,6 +149,7 @@ func (f *Flink) command(mainClass string, extra Config, options ...string) ([]st
 		return nil, err
 	}
 	command := append([]string{"env", "FLINK_CONF_DIR=" + dir, "java", "-cp", f.classPath,
+		"-XX:ActiveProcessorCount=2", // A JVM would size itself by the budget that it happened to start with.
 		"-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + dir,
 		"-Djava.net.preferIPv4Stack=true", "-Dlog4j.configurationFile=" + f.lab.Path("test/lab/log4j.properties")}, options...)
 	for _, name := range []string{"lang", "net", "io", "nio", "text", "time", "util", "util.concurrent", "util.concurrent.atomic"} {
@@ -149,15 +159,14 @@ func (f *Flink) command(mainClass string, extra Config, options ...string) ([]st
 	return command, os.WriteFile(filepath.Join(dir, "config.yaml"), content, 0o600)
 }
 
-func baseConfig(restHost, restPort string) Config {
+func baseConfig(restHost string) Config {
 	return Config{
 		"slotwise.cluster":       Cluster,
 		"jobmanager.rpc.address": "127.0.0.1",
 		"jobmanager.bind-host":   "127.0.0.1",
-		"jobmanager.rpc.port":    portOf(FreeAddress()),
+		"jobmanager.rpc.port":    FreePort(),
 		"rest.address":           restHost,
 		"rest.bind-address":      restHost,
-		"rest.port":              restPort,
 
 		"taskmanager.numberOfTaskSlots":              fmt.Sprint(SlotsPerNode),
 		"taskmanager.cpu.cores":                      "4",

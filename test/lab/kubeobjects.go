@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -25,11 +26,10 @@ func (k *Kubernetes) Register(ctx context.Context, node *Node) error {
 	if err != nil {
 		return err
 	}
-	resources := object{"cpu": fmt.Sprint(node.Cores), "memory": fmt.Sprint(node.Memory), "pods": "110"}
 	if err := k.Call(ctx, http.MethodPost, "/api/v1/nodes", object{
 		"metadata": object{"name": node.Name},
 		"status": object{
-			"capacity": resources, "allocatable": resources,
+			"capacity": node.resources(), "allocatable": node.resources(),
 			"addresses":       []object{{"type": "InternalIP", "address": node.Address}},
 			"conditions":      []object{{"type": "Ready", "status": "True"}},
 			"daemonEndpoints": object{"kubeletEndpoint": object{"Port": port}},
@@ -37,14 +37,84 @@ func (k *Kubernetes) Register(ctx context.Context, node *Node) error {
 	}, nil); err != nil {
 		return err
 	}
-	pods := "/api/v1/namespaces/" + Namespace + "/pods"
-	if err := k.Call(ctx, http.MethodPost, pods, object{
-		"metadata": object{"name": node.TaskManagerID(), "labels": object{"app": Cluster, "component": "taskmanager"}},
-		"spec":     object{"nodeName": node.Name, "containers": []object{{"name": containerName, "image": "flink"}}},
-	}, nil); err != nil {
+	return k.createPod(ctx, podObject{node: node, name: node.TaskManagerID()})
+}
+
+func (n *Node) resources() object {
+	return object{"cpu": quantityOf(n.Cores), "memory": fmt.Sprint(n.Memory), "pods": "110"}
+}
+
+func quantityOf(cores float64) string { return fmt.Sprintf("%.0fm", cores*1000) }
+
+// podObject is all that the lab tells Kubernetes about a pod.
+type podObject struct {
+	node *Node
+	name string
+	cpu  CPU
+}
+
+// Publish brings the nodes' sizes and the pods up to date, for a cluster that is not native. A pod
+// with a new request or limit is created anew, as a resize can't change its QoS class.
+func (k *Kubernetes) Publish(ctx context.Context) error {
+	var wanted []podObject
+	for _, node := range k.lab.Nodes {
+		status := object{"status": object{"capacity": node.resources(), "allocatable": node.resources()}}
+		if err := k.Call(ctx, http.MethodPatch, "/api/v1/nodes/"+node.Name+"/status", status, nil); err != nil {
+			return err
+		}
+		wanted = append(wanted, node.podObjects()...)
+	}
+	for pod := range k.pods {
+		if slices.Contains(wanted, pod) {
+			continue
+		}
+		if err := k.Call(ctx, http.MethodDelete, PodsPath+"/"+pod.name+"?gracePeriodSeconds=0", nil, nil); err != nil {
+			return err
+		}
+		delete(k.pods, pod)
+	}
+	for _, pod := range wanted {
+		if k.pods[pod] {
+			continue
+		}
+		if err := k.createPod(ctx, pod); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *Node) podObjects() (pods []podObject) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	for _, m := range n.members {
+		if m.isReported() && !m.hasExited() {
+			pods = append(pods, podObject{node: n, name: m.Name, cpu: m.CPU})
+		}
+	}
+	return pods
+}
+
+func (k *Kubernetes) createPod(ctx context.Context, pod podObject) error {
+	// A pod is Guaranteed only if it requests its limit of memory too.
+	const memory = "1536Mi"
+	resources := object{}
+	for kind, cores := range map[string]float64{"requests": pod.cpu.Request, "limits": pod.cpu.Limit} {
+		if cores > 0 {
+			resources[kind] = object{"cpu": quantityOf(cores), "memory": memory}
+		}
+	}
+	metadata := object{"name": pod.name}
+	if pod.name == pod.node.TaskManagerID() {
+		metadata["labels"] = object{"app": Cluster, "component": "taskmanager"}
+	}
+	container := object{"name": containerName, "image": "flink", "resources": resources}
+	spec := object{"nodeName": pod.node.Name, "containers": []object{container}}
+	if err := k.Call(ctx, http.MethodPost, PodsPath, object{"metadata": metadata, "spec": spec}, nil); err != nil {
 		return err
 	}
-	return k.Call(ctx, http.MethodPatch, pods+"/"+node.TaskManagerID()+"/status", object{"status": object{"phase": "Running"}}, nil)
+	k.pods[pod] = true
+	return k.Call(ctx, http.MethodPatch, PodsPath+"/"+pod.name+"/status", object{"status": object{"phase": "Running"}}, nil)
 }
 
 func (k *Kubernetes) grantServiceItsRole(ctx context.Context) error {
@@ -67,7 +137,7 @@ func (k *Kubernetes) registerMetricsServer(ctx context.Context, kubeconfig strin
 	if err != nil {
 		return err
 	}
-	port, err := strconv.Atoi(portOf(FreeAddress()))
+	port, err := strconv.Atoi(FreePort())
 	if err != nil {
 		return err
 	}
@@ -76,7 +146,7 @@ func (k *Kubernetes) registerMetricsServer(ctx context.Context, kubeconfig strin
 		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
 		"--tls-cert-file=" + serving.certFile, "--tls-private-key-file=" + serving.keyFile,
 		"--kubelet-insecure-tls", "--kubelet-use-node-status-port", "--kubelet-preferred-address-types=InternalIP",
-		"--metric-resolution=10s", "--kubelet-request-timeout=5s",
+		"--metric-resolution=" + k.lab.MetricResolution.String(), "--kubelet-request-timeout=5s",
 	}
 	if err := k.Call(ctx, http.MethodPost, "/api/v1/namespaces/kube-system/services", object{
 		"metadata": object{"name": "metrics-server"}, "spec": object{"type": "ExternalName", "externalName": "127.0.0.1"},

@@ -22,11 +22,13 @@ type Kubernetes struct {
 	admin                                      *resty.Client
 	adminKubeconfig, serviceKubeconfig         string
 	apiServerArguments, metricsServerArguments []string
+	// pods are those that the lab has created.
+	pods map[podObject]bool
 }
 
 // StartKubernetes returns once Metrics-Server has a reading of each node.
 func (l *Lab) StartKubernetes(ctx context.Context) (*Kubernetes, error) {
-	k := &Kubernetes{lab: l}
+	k := &Kubernetes{lab: l, pods: map[podObject]bool{}}
 	adminKubeconfig, err := k.startControlPlane(ctx)
 	if err != nil {
 		return nil, err

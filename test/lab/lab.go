@@ -26,14 +26,24 @@ type Lab struct {
 	// Dir holds the logs and the data, until Close.
 	Dir   string
 	Nodes []*Node
+	// MetricResolution is how often Metrics-Server will read the nodes. It starts as the least that it takes.
+	MetricResolution time.Duration
 
-	project  string
+	project string
+	// cgroups is nil unless the nodes are on cgroups.
+	cgroups  cgroupFS
 	mutex    sync.Mutex
 	cleanUps []func()
 }
 
-// New starts the nodes, with nothing on them.
-func New(nodes ...NodeSpec) (*Lab, error) {
+// New starts nodes that need no root, with nothing on them. Their processes are stopped while they are over the budget.
+func New(nodes ...NodeSpec) (*Lab, error) { return newLab(nil, nodes) }
+
+// NewOnCgroups starts nodes on which the kernel shares the CPU by requests and limits, as it does
+// between pods. Where that is not allowed, the error is [ErrNoCgroups].
+func NewOnCgroups(nodes ...NodeSpec) (*Lab, error) { return newLab(cgroupsAt(cgroupMount), nodes) }
+
+func newLab(cgroups cgroupFS, nodes []NodeSpec) (*Lab, error) {
 	project, err := findProject()
 	if err != nil {
 		return nil, err
@@ -42,7 +52,7 @@ func New(nodes ...NodeSpec) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{Dir: dir, project: project}
+	l := &Lab{Dir: dir, MetricResolution: 10 * time.Second, project: project, cgroups: cgroups}
 	l.onClose(func() { _ = os.RemoveAll(dir) })
 	for _, spec := range nodes {
 		if _, err := l.AddNode(spec); err != nil {
@@ -99,6 +109,9 @@ func FreeAddress() string {
 	defer listener.Close()
 	return listener.Addr().String()
 }
+
+// FreePort is the port of a FreeAddress.
+func FreePort() string { return portOf(FreeAddress()) }
 
 func portOf(address string) string {
 	_, port, _ := net.SplitHostPort(address)

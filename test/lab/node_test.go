@@ -12,7 +12,7 @@ func TestProcessesOfANodeKeepToItsBudget(t *testing.T) {
 	const cores, work = 0.2, 0.4
 	node := ForTest(t, NodeSpec{Name: "n", Cores: cores}).Nodes[0]
 	began := time.Now()
-	greedy, err := node.start("greedy", 0, "sh", "-c", "while :; do :; done")
+	greedy, err := node.Start(Work{Name: "greedy"}, Spin()...)
 	require.NoError(t, err)
 	neighbour, err := node.StartNeighbour(0.75)
 	require.NoError(t, err)

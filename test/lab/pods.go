@@ -104,7 +104,9 @@ func (p *Pods) sync(ctx context.Context, pod *core.Pod) error {
 		return err
 	}
 	command = append([]string{"env", "_POD_NODE_ID=" + node.Name}, command...)
-	p.processes[pod.UID], err = node.start(pod.Name, 0, command...)
+	resources := pod.Spec.Containers[0].Resources
+	cpu := CPU{Request: resources.Requests.Cpu().AsApproximateFloat64(), Limit: resources.Limits.Cpu().AsApproximateFloat64()}
+	p.processes[pod.UID], err = node.Start(Work{Name: pod.Name, CPU: cpu}, command...)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -20,7 +21,7 @@ const (
 type KubeletPage struct {
 	At   time.Time
 	Node Usage
-	// Pods are the TaskManagers, by name.
+	// Pods are by name.
 	Pods map[string]Usage
 	// Down makes the kubelet fail the scrape, and Hung makes it never answer.
 	Down, Hung bool
@@ -40,16 +41,31 @@ func (n *Node) Distort(change func(*KubeletPage)) {
 	n.distort = change
 }
 
-func (n *Node) usage() KubeletPage {
-	page := KubeletPage{At: time.Now(), Node: Usage{CPUSeconds: bootCPUSeconds + n.busy, Memory: SystemMemory}, Pods: map[string]Usage{}}
+// CoresSince is the mean CPU of the node, and of each of its pods, since an earlier page.
+func (p KubeletPage) CoresSince(earlier KubeletPage) (node float64, pods map[string]float64) {
+	seconds := p.At.Sub(earlier.At).Seconds()
+	pods = map[string]float64{}
+	for name, pod := range p.Pods {
+		pods[name] = (pod.CPUSeconds - earlier.Pods[name].CPUSeconds) / seconds
+	}
+	return (p.Node.CPUSeconds - earlier.Node.CPUSeconds) / seconds, pods
+}
+
+func (n *Node) usage() (KubeletPage, error) {
+	total, err := n.limiter.counters()
+	page := KubeletPage{At: time.Now(), Node: Usage{CPUSeconds: bootCPUSeconds + total.busy, Memory: SystemMemory}, Pods: map[string]Usage{}}
 	for _, m := range n.members {
+		cpuSeconds, clockErr := m.CPUSeconds()
+		if clockErr != nil || m.hasExited() {
+			continue
+		}
 		resident := m.residentBytes()
 		page.Node.Memory += resident
-		if m.share == 0 {
-			page.Pods[m.name] = Usage{CPUSeconds: m.cpuSeconds, Memory: resident, Began: m.began}
+		if m.isReported() {
+			page.Pods[m.Name] = Usage{CPUSeconds: cpuSeconds, Memory: resident, Began: m.began}
 		}
 	}
-	return page
+	return page, err
 }
 
 func (l *Lab) newServer(ip string, handler http.HandlerFunc) (*httptest.Server, error) {
@@ -77,14 +93,20 @@ func (n *Node) serveExporter() error {
 	server, err := n.lab.newServer(n.Address, func(w http.ResponseWriter, _ *http.Request) {
 		n.mutex.Lock()
 		defer n.mutex.Unlock()
+		total, totalErr := n.limiter.counters()
+		page, pageErr := n.usage()
+		if err := errors.Join(totalErr, pageErr); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
 		cpus := runtime.NumCPU()
 		for cpu := range cpus {
-			for mode, seconds := range map[string]float64{"user": n.busy, "idle": n.idle, "steal": n.stolen} {
+			for mode, seconds := range map[string]float64{"user": total.busy, "idle": total.idle, "steal": total.stolen} {
 				fmt.Fprintf(w, "node_cpu_seconds_total{cpu=\"%d\",mode=%q} %g\n", cpu, mode, seconds/float64(cpus))
 			}
 		}
 		fmt.Fprintf(w, "node_memory_MemTotal_bytes %d\n", n.Memory)
-		fmt.Fprintf(w, "node_memory_MemAvailable_bytes %d\n", max(0, n.Memory-n.usage().Node.Memory))
+		fmt.Fprintf(w, "node_memory_MemAvailable_bytes %d\n", max(0, n.Memory-page.Node.Memory))
 	})
 	if err == nil {
 		server.Start()
@@ -96,13 +118,13 @@ func (n *Node) serveExporter() error {
 func (n *Node) serveKubelet() (port int, err error) {
 	server, err := n.lab.newServer(n.Address, func(w http.ResponseWriter, request *http.Request) {
 		n.mutex.Lock()
-		page := n.usage()
+		page, err := n.usage()
 		if n.distort != nil {
 			n.distort(&page)
 		}
 		n.mutex.Unlock()
 		switch {
-		case page.Down:
+		case page.Down || err != nil:
 			w.WriteHeader(http.StatusInternalServerError)
 			return
 		case page.Hung:

@@ -115,6 +115,11 @@ func (s *Service) AwaitNodes(ctx context.Context, passes func(status.NodeStatus)
 	})
 }
 
+// AwaitReadings waits until the service has a reading of each node that began after the given time.
+func (s *Service) AwaitReadings(ctx context.Context, since time.Time) error {
+	return s.AwaitNodes(ctx, func(node status.NodeStatus) bool { return node.ReadFrom.After(since) })
+}
+
 // AwaitRest waits for readings, taken after this call, in which only the neighbours are at work.
 // A JVM goes on compiling for a while after a job.
 func (s *Service) AwaitRest(ctx context.Context) error {
