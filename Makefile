@@ -35,10 +35,12 @@ demo: build
 
 export SCENARIO ?= mixed
 export SCALE ?= 1
+export ROUNDS ?= 3
 bench: build
-	@test/install postgres $(call flink,Newest) $(if $(filter native,$(SCENARIO)),kubernetes)
+	@test "$$SCENARIO" = scale || test "$$(id -u)" = 0 || { echo "make bench needs root, as its nodes are cgroups" >&2; exit 1; }
+	@test/install postgres $(call flink,Newest) $(if $(filter-out scale pace,$(SCENARIO)),kubernetes)
 	@$(GO) -C test build -o ../build/benchmark ./bench
-	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE"
+	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS"
 
 # One package of the lab at a time, since each needs the machine's cores to itself. make lint runs vet.
 test: build $(WEB_TOOLS)

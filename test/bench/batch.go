@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"slotwise/test/lab"
@@ -18,6 +17,8 @@ const (
 	// minTaskAgeSeconds holds for both detectors.
 	minTaskAgeSeconds = 2
 )
+
+var sort = workload{name: "sort", class: "Sort"}
 
 // batch runs the scenarios straggler and saturated.
 type batch struct {
@@ -53,7 +54,7 @@ func startSaturated(ctx context.Context, l *lab.Lab, r *results) (trial, error) 
 
 func startBatch(ctx context.Context, l *lab.Lab, r *results) (b *batch, err error) {
 	b = &batch{lab: l, results: r, quietSeconds: map[string]float64{}}
-	b.flink, err = l.NewFlink(lab.NewestFlink)
+	b.flink, err = startTaskManagers(l, r)
 	if err != nil {
 		return b, err
 	}
@@ -61,7 +62,7 @@ func startBatch(ctx context.Context, l *lab.Lab, r *results) (b *batch, err erro
 	if err != nil {
 		return b, err
 	}
-	if err := b.use(ctx, "flink-slots"); err != nil {
+	if err := b.use(ctx, flinkSlots); err != nil {
 		return b, err
 	}
 	for _, workload := range slices.Repeat(slices.Sorted(maps.Keys(r.Sizes)), 3) {
@@ -88,12 +89,12 @@ func (b *batch) use(ctx context.Context, placement string) error {
 	if placement == b.placement {
 		return nil
 	}
-	config := rivalConfig("flink-slots")
-	settings := map[string]any{"mode": "apply", "backups": false, "gate": "demote"}
+	config := rivalConfig(flinkSlots)
+	settings := map[string]any{"mode": nil, "backups": nil, "backupMinAgeSeconds": nil, "gate": nil}
 	// A starved TaskManager is slow to answer.
 	config["heartbeat.timeout"] = "2 min"
 	config["pekko.ask.timeout"] = "2 min"
-	if !strings.HasPrefix(placement, "flink-") {
+	if !isFlinks(placement) {
 		maps.Copy(config, b.service.HookConfig())
 	}
 	switch placement {

@@ -1,58 +1,87 @@
 package main
 
 import (
-	"path/filepath"
+	"math"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"slotwise/internal/protocol"
 )
+
+func resultsOf(secondsByRound map[string][]float64) *results {
+	r := &results{}
+	for _, w := range workloads {
+		for placement, all := range secondsByRound {
+			for round, seconds := range all {
+				r.Runs = append(r.Runs, run{Workload: w.name, Placement: placement, Round: round, Seconds: seconds})
+			}
+		}
+	}
+	return r
+}
 
 func TestTheSpeedUpIsAGeometricMeanOverEachWorkloadsBestRival(t *testing.T) {
 	var measured results
-	for workload, times := range map[string][]float64{"wordcount": {30, 20, 40, 10}, "sort": {80, 90, 99, 10}} {
-		for i, placement := range []string{"flink-none", "flink-slots", "flink-tasks", "fsace"} {
-			measured.Runs = append(measured.Runs, run{Workload: workload, Placement: placement, Seconds: times[i]})
+	for i, times := range [][]float64{{30, 20, 40, 10}, {80, 90, 99, 10}, {50, 60, 40, 10}} {
+		for j, placement := range []string{flinkNone, flinkSlots, flinkTasks, byDefault} {
+			measured.Runs = append(measured.Runs, run{Workload: workloads[i].name, Placement: placement, Seconds: times[j]})
 		}
 	}
-	require.InDelta(t, 4, speedUp(scenarios()["noisy"], measured, "fsace", rivals...), 1e-9)
+	speedUp := measured.speedUp(byDefault, rivals...)
+	require.InDelta(t, 4, speedUp.value, 1e-9)
+	require.True(t, math.IsNaN(speedUp.low), "one round gives no interval")
 }
 
-func TestResultsResumeWhereTheyStopped(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "mixed.json")
-	require.NoError(t, (&results{Sizes: map[string]int{"sort": 7}, Runs: []run{{Workload: "sort", Placement: "pso", Round: 1}}}).save(path))
-	resumed := results{Sizes: map[string]int{"sort": 9}}
-	require.NoError(t, resumed.load(path))
-	require.True(t, resumed.has(1, "sort", "pso"))
-	require.False(t, resumed.has(2, "sort", "pso"))
-	require.Equal(t, 7, resumed.Sizes["sort"])
+func TestTheIntervalIsPairedByRound(t *testing.T) {
+	for name, test := range map[string]struct {
+		flink, ours []float64
+		margin      float64
+	}{
+		"drift that both share cancels":  {[]float64{10, 20, 30}, []float64{5, 10, 15}, 0},
+		"noise gives Student's interval": {[]float64{10, 10, 10}, []float64{4.95, 5, 5.05}, 4.303 * 0.01 / math.Sqrt(3)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			speedUp := resultsOf(map[string][]float64{flinkSlots: test.flink, byDefault: test.ours}).speedUp(byDefault, flinkSlots)
+			require.InDelta(t, 2*math.Exp(-test.margin), speedUp.low, 1e-4)
+			require.InDelta(t, 2*math.Exp(test.margin), speedUp.high, 1e-4)
+		})
+	}
 }
 
-func TestEachRoundHasFlinkFillAnotherPairOfBudgetsFirst(t *testing.T) {
-	for name, s := range scenarios() {
-		seen := map[[2]int]bool{}
-		for round := range rounds {
-			order := s.permutation(round)
-			require.ElementsMatch(t, []int{0, 1, 2, 3}[:len(s.budgets)], order, name)
-			// Parallelism 8 fills two nodes alike, and 6 does not.
-			if s.parallelism == 8 && order[0] > order[1] {
-				order[0], order[1] = order[1], order[0]
+func TestResultsResumeOnlyOnTheSameNodes(t *testing.T) {
+	dir, budgets := t.TempDir(), scenarios()["mixed"].budgets
+	first, err := openResults(dir, "mixed", budgets, map[string]int{"sort": 7})
+	require.NoError(t, err)
+	first.Runs = []run{{Workload: "sort", Placement: byDefault, Round: 1}}
+	require.NoError(t, first.save())
+
+	resumed, err := openResults(dir, "mixed", budgets, map[string]int{"sort": 9})
+	require.NoError(t, err)
+	require.Equal(t, first, resumed)
+	_, err = openResults(dir, "mixed", scenarios()["equal"].budgets, nil)
+	require.ErrorContains(t, err, "other nodes")
+}
+
+func TestAModeThatPacksMeetsEachDistinctFillOrderOnceHoweverManyRounds(t *testing.T) {
+	for name, orders := range map[string]int{
+		"limited-mixed": 1, "limited-noisy": 1, "equal": 1, "noisy": 3, "burstable-noisy": 3, "mixed": 6, "burst": 6, "paper": 6,
+	} {
+		s := &measuredScenario{scenario: scenarios()[name]}
+		for _, rounds := range []int{2, 7} {
+			for _, turn := range plan([]*measuredScenario{s}, rounds) {
+				for _, planned := range turn.runs {
+					s.Runs = append(s.Runs, run{Workload: planned.workload.name, Placement: planned.placement, Round: planned.round})
+				}
 			}
-			seen[[2]int(order)] = true
+			for _, placement := range placements {
+				want := rounds
+				if packs(placement) {
+					want = orders
+				}
+				require.Len(t, s.of(wordCount.name, placement), want, "%s under %s", name, placement)
+			}
 		}
-		require.Len(t, seen, rounds, name)
 	}
-}
-
-func TestIdealGivesTheSlowestSlotTheMostCPU(t *testing.T) {
-	request := protocol.Request{Jobs: []protocol.Job{{Slots: 6}}}
-	for _, id := range []string{"s", "m", "l"} {
-		request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: id, Slots: 4, FreeSlots: 4})
-	}
-	answer := idealAnswer(request, map[string]budget{"s": {1, 0.8}, "m": {0.4, 0}, "l": {1, 0}})
-	require.Equal(t, []string{"l", "l", "m", "l", "l", "m"}, answer.Jobs[0].Order)
 }
 
 func TestAWindowThatIsBackByChanceIsNoRecovery(t *testing.T) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"text/tabwriter"
 
 	"slotwise/internal/cli/chart"
+	"slotwise/slots"
 	"slotwise/test/lab"
 )
 
@@ -18,38 +20,46 @@ type experiment struct {
 	// placements start with the rival.
 	placements []string
 	// sizes are by workload. If one is 0, start measures what it should be.
-	sizes  map[string]int
-	rounds int
-	start  func(context.Context, *lab.Lab, *results) (trial, error)
+	sizes map[string]int
+	start func(context.Context, *lab.Lab, *results) (trial, error)
 }
 
 type trial func(ctx context.Context, workload, placement string, hot *lab.Node) (run, error)
 
 func experiments() map[string]experiment {
-	noisy := scenarios()["noisy"].budgets
+	withNeighbour := func(share float64) []budget {
+		return []budget{unlimited(0.5, share), unlimited(0.5, 0), unlimited(0.5, 0)}
+	}
+	pod := budget{Cores: 0.5, Request: podRequest, Limit: podLimit}
+	hotPod := pod
+	hotPod.Neighbour = 0.8
 	return map[string]experiment{
-		"hotspot": {noisy, []string{"flink-slots", "fsace"}, map[string]int{"tally": 0}, 3, startHotspot},
+		"hotspot": {withNeighbour(0.8), []string{flinkSlots, byDefault}, map[string]int{"tally": 0}, startHotspot},
 		"native": {
-			noisy, []string{"kube-default", "fsace", "headroom"},
-			map[string]int{"wordcount": wordCount.typicalSize / 4}, 3, startNative,
+			[]budget{hotPod, pod, pod}, []string{kubeDefault, byDefault, slots.Headroom}, map[string]int{"wordcount": 312_500}, startNative,
 		},
 		"straggler": {
-			[]budget{{0.5, 0.9}, {0.5, 0}, {0.5, 0}}, []string{"flink-slots", "flink-speculation", "flink-speculation-50", "ir-late"},
-			map[string]int{"grep": 12_000, "sort": 2_000_000}, 3, startStraggler,
+			withNeighbour(0.9), []string{flinkSlots, "flink-speculation", "flink-speculation-50", "ir-late"},
+			map[string]int{"grep": 12_000, "sort": 2_000_000}, startStraggler,
 		},
 		"saturated": {
-			[]budget{{0.5, 0.97}, {0.5, 0}, {0.5, 0}}, []string{"flink-slots", "demote", "withhold"},
-			map[string]int{"sort": sort.typicalSize / 10, crowdedSort: sort.typicalSize / 10}, 3, startSaturated,
+			withNeighbour(0.97), []string{flinkSlots, byDefault, "withhold"},
+			map[string]int{"sort": 260_000, crowdedSort: 260_000}, startSaturated,
 		},
 	}
 }
 
-func (e experiment) run(ctx context.Context, r *results, path string) error {
-	var nodes []lab.NodeSpec
-	for i, b := range e.budgets {
-		nodes = append(nodes, lab.NodeSpec{Name: fmt.Sprint("n", i), Cores: b.Cores, Memory: 16 << 30})
+// startTaskManagers starts them on all nodes, with the request and the limit of the first budget.
+func startTaskManagers(l *lab.Lab, r *results) (*lab.Flink, error) {
+	flink, err := l.NewFlink(lab.NewestFlink)
+	for _, node := range l.Nodes {
+		err = errors.Join(err, node.SetTaskManagerCPU(r.Budgets[0].taskManager()))
 	}
-	l, err := lab.New(nodes...)
+	return flink, err
+}
+
+func (e experiment) run(ctx context.Context, r *results, rounds int) error {
+	l, err := newLab(e.budgets)
 	if err != nil {
 		return err
 	}
@@ -62,7 +72,7 @@ func (e experiment) run(ctx context.Context, r *results, path string) error {
 	if err != nil {
 		return err
 	}
-	for round := range e.rounds {
+	for round := range rounds {
 		for _, placement := range rotated(e.placements, round) {
 			for _, workload := range slices.Sorted(maps.Keys(e.sizes)) {
 				if r.has(round, workload, placement) {
@@ -75,8 +85,8 @@ func (e experiment) run(ctx context.Context, r *results, path string) error {
 				measured.Workload, measured.Placement, measured.Round = workload, placement, round
 				r.Runs = append(r.Runs, measured)
 				fmt.Printf("%3d of %d  %-9s  %-17s  slots %v  %5.1f s  %v\n",
-					len(r.Runs), e.runCount(), workload, placement, measured.Slots, measured.Seconds, measured.Figures)
-				if err := r.save(path); err != nil {
+					len(r.Runs), rounds*len(e.placements)*len(e.sizes), workload, placement, measured.Slots, measured.Seconds, measured.Figures)
+				if err := r.save(); err != nil {
 					return err
 				}
 			}
@@ -85,12 +95,10 @@ func (e experiment) run(ctx context.Context, r *results, path string) error {
 	return nil
 }
 
-func (e experiment) runCount() int { return e.rounds * len(e.placements) * len(e.sizes) }
-
-func (e experiment) report(r results, chartPath string) error {
+func (e experiment) report(r results) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nWORKLOAD\tPLACEMENT\tSECONDS\tOTHER MEANS")
-	bars := chart.Chart{Title: fmt.Sprintf("%s: seconds on Flink %s, mean and range of %d runs", r.Scenario, r.Flink, e.rounds)}
+	bars := chart.Chart{Title: r.chartTitle()}
 	for _, workload := range slices.Sorted(maps.Keys(e.sizes)) {
 		group := chart.Group{Title: workload}
 		for i, placement := range e.placements {
@@ -101,7 +109,7 @@ func (e experiment) report(r results, chartPath string) error {
 					figures[name] = append(figures[name], value)
 				}
 			}
-			fmt.Fprintf(table, "%s\t%s\t%.1f ± %.1f\t", workload, placement, mean(seconds), deviation(seconds))
+			fmt.Fprintf(table, "%s\t%s\t%s\t", workload, placement, meanAndDeviation(seconds))
 			for _, name := range slices.Sorted(maps.Keys(figures)) {
 				fmt.Fprintf(table, "%s %.2f  ", name, mean(figures[name]))
 			}
@@ -115,7 +123,7 @@ func (e experiment) report(r results, chartPath string) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	return bars.Save(chartPath)
+	return bars.Save(r.chartPath())
 }
 
 // hotFirst counts slots by node, with the node that has the neighbour first.

@@ -27,7 +27,7 @@ type hotspot struct {
 
 func startHotspot(ctx context.Context, l *lab.Lab, r *results) (_ trial, err error) {
 	h := hotspot{lab: l, results: r}
-	h.flink, err = l.NewFlink(lab.NewestFlink)
+	h.flink, err = startTaskManagers(l, r)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func startHotspot(ctx context.Context, l *lab.Lab, r *results) (_ trial, err err
 	if err != nil {
 		return nil, err
 	}
-	if err := h.flink.StartJobManager(ctx, rivalConfig("flink-slots")); err != nil {
+	if err := h.flink.StartJobManager(ctx, rivalConfig(flinkSlots)); err != nil {
 		return nil, err
 	}
 	const flatOut = 2000
@@ -65,8 +65,8 @@ func (h hotspot) stream(ctx context.Context, eventsPerSecond int) (lab.Job, *met
 
 // take times from the neighbour's start to the job's recovery.
 func (h hotspot) take(ctx context.Context, _, placement string, hot *lab.Node) (run, error) {
-	config := rivalConfig("flink-slots")
-	if !isRival(placement) {
+	config := rivalConfig(flinkSlots)
+	if !isFlinks(placement) {
 		config["slotwise.url"] = h.service.URL
 	}
 	// Both start from Flink's even spread, so that only the move differs.
@@ -77,8 +77,8 @@ func (h hotspot) take(ctx context.Context, _, placement string, hot *lab.Node) (
 	if err != nil {
 		return run{}, err
 	}
-	if !isRival(placement) {
-		settings := map[string]any{"mode": "apply", "policy": placement, "moves": "auto", "moveHoldSeconds": lab.ShortHoldSeconds}
+	if !isFlinks(placement) {
+		settings := map[string]any{"mode": nil, "moves": "auto", "moveHoldSeconds": lab.ShortHoldSeconds}
 		if err := h.service.Set(ctx, settings); err != nil {
 			return run{}, err
 		}

@@ -1,14 +1,14 @@
-// Bench times real Flink jobs under Flink's own placements and under Slotwise's policies.
+// Bench times real Flink jobs under Flink's own placements and under Slotwise's, on nodes made of cgroups.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,69 +16,125 @@ import (
 	"slotwise/test/lab"
 )
 
+const defaultRounds = 3
+
+type options struct {
+	dir    string
+	scale  float64
+	rounds int
+}
+
 func main() {
-	name := flag.String("scenario", "", "the scenario to run")
-	dir := flag.String("out", "build/bench", "the directory of the results")
-	scale := flag.Float64("scale", 1, "a factor for the size of the workloads, for a faster or slower machine")
+	var o options
+	list := flag.String("scenario", "", "the scenarios to run, with commas between them")
+	flag.StringVar(&o.dir, "out", "build/bench", "the directory of the results")
+	flag.Float64Var(&o.scale, "scale", 1, "a factor for the size of the workloads, for a faster or slower machine")
+	flag.IntVar(&o.rounds, "rounds", defaultRounds, "how many rounds the results should have in the end")
 	flag.Parse()
-	chosen, isScenario := scenarios()[*name]
-	chosenExperiment, isExperiment := experiments()[*name]
-	if !isScenario && !isExperiment && *name != "scale" {
-		names := slices.AppendSeq(slices.Sorted(maps.Keys(scenarios())), slices.Values(slices.Sorted(maps.Keys(experiments()))))
-		fmt.Fprintf(os.Stderr, "bench: SCENARIO must be one of: %s, scale\n", strings.Join(names, ", "))
+	names := strings.Split(*list, ",")
+	if err := o.check(names); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
 	}
-	chosen.scale *= *scale
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	var err error
-	switch {
-	case isScenario:
-		err = runScenario(ctx, *name, chosen, *dir)
-	case isExperiment:
-		err = runExperiment(ctx, *name, chosenExperiment, *scale, *dir)
-	default:
-		err = measureScale(ctx, *dir)
-	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	// A closed pipe must not end the program before it has removed its cgroups.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	err := o.run(ctx, names)
 	stop()
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "\nbench: %v\nThe same command goes on from the last finished run.\n", err)
-		os.Exit(1)
+	if err == nil {
+		return
 	}
+	fmt.Fprintln(os.Stderr, "\nbench:", err)
+	if !errors.Is(err, lab.ErrNoCgroups) {
+		fmt.Fprintln(os.Stderr, "The same command goes on from the last finished run.")
+	}
+	os.Exit(1)
 }
 
-func runScenario(ctx context.Context, name string, chosen scenario, dir string) error {
-	s := session{
-		rig:     rig{scenario: chosen},
-		results: results{Scenario: name, Flink: lab.NewestFlink, Budgets: chosen.budgets, Sizes: map[string]int{}},
-		path:    filepath.Join(dir, name+".json"),
+func (o options) check(names []string) error {
+	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), []string{"scale"})
+	for i, name := range names {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("SCENARIO has %q, but each must be one of: %s", name, strings.Join(known, ", "))
+		}
+		if slices.Contains(names[:i], name) {
+			return fmt.Errorf("SCENARIO has %q twice", name)
+		}
 	}
-	for _, w := range chosen.workloads {
-		s.results.Sizes[w.name] = max(1, int(float64(w.typicalSize)*chosen.scale))
+	if o.rounds < 1 || o.scale <= 0 {
+		return errors.New("ROUNDS and SCALE must be above 0")
 	}
-	if err := s.results.resume(s.path, chosen.runCount()); err != nil {
-		return err
+	return nil
+}
+
+// run takes the placement scenarios first. Those with the same number of nodes share a lab.
+func (o options) run(ctx context.Context, names []string) error {
+	byNodeCount := map[int][]string{}
+	var others []string
+	for _, name := range names {
+		if count := len(scenarios()[name].budgets); count > 0 {
+			byNodeCount[count] = append(byNodeCount[count], name)
+		} else {
+			others = append(others, name)
+		}
 	}
-	if len(s.results.Runs) < chosen.runCount() {
-		if err := s.run(ctx); err != nil {
+	for _, count := range slices.Sorted(maps.Keys(byNodeCount)) {
+		if err := o.runScenarios(ctx, byNodeCount[count]); err != nil {
 			return err
 		}
 	}
-	return report(ctx, os.Stdout, chosen, s.results, filepath.Join(dir, name+".svg"))
+	for _, name := range others {
+		if err := o.runOther(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func runExperiment(ctx context.Context, name string, e experiment, scale float64, dir string) error {
-	r := results{Scenario: name, Flink: lab.NewestFlink, Budgets: e.budgets, Sizes: map[string]int{}}
-	path := filepath.Join(dir, name+".json")
+func (o options) runScenarios(ctx context.Context, names []string) error {
+	var all []*measuredScenario
+	for _, name := range names {
+		s := scenarios()[name]
+		sizes := map[string]int{}
+		for _, w := range workloads {
+			sizes[w.name] = w.size(jobCPUSeconds * s.jobCores * o.scale)
+		}
+		r, err := openResults(o.dir, name, s.budgets, sizes)
+		if err != nil {
+			return err
+		}
+		all = append(all, &measuredScenario{s, r})
+	}
+	if turns := plan(all, o.rounds); len(turns) > 0 {
+		if err := takeTurns(ctx, turns); err != nil {
+			return err
+		}
+	}
+	for _, s := range all {
+		if err := s.report(ctx, os.Stdout); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o options) runOther(ctx context.Context, name string) error {
+	if name == "scale" {
+		return measureScale(ctx, o.dir)
+	}
+	e := experiments()[name]
+	sizes := map[string]int{}
 	for workload, size := range e.sizes {
-		r.Sizes[workload] = int(float64(size) * scale)
+		sizes[workload] = int(float64(size) * o.scale)
 	}
-	if err := r.resume(path, e.runCount()); err != nil {
+	r, err := openResults(o.dir, name, e.budgets, sizes)
+	if err != nil {
 		return err
 	}
-	if len(r.Runs) < e.runCount() {
-		if err := e.run(ctx, &r, path); err != nil {
+	if len(r.Runs) < o.rounds*len(e.placements)*len(e.sizes) {
+		if err := e.run(ctx, &r, o.rounds); err != nil {
 			return err
 		}
 	}
-	return e.report(r, filepath.Join(dir, name+".svg"))
+	return e.report(r)
 }

@@ -5,24 +5,24 @@ import (
 	"fmt"
 	"slices"
 
+	"slotwise/internal/settings"
 	"slotwise/internal/simulate"
 	"slotwise/scoring"
 	"slotwise/slots"
 	"slotwise/test/lab"
 )
 
-// baselines are the simulator's stand-ins for Flink's modes.
-var baselines = map[string]string{"flink-none": simulate.Packed, "flink-slots": simulate.Even}
+// simulated are the simulator's names for the placements that it has.
+var simulated = map[string]string{
+	flinkNone: simulate.Packed, flinkSlots: simulate.Even, byDefault: settings.Defaults().Options().Policy, slots.Headroom: slots.Headroom,
+}
 
 // modelledSpeedUp is what slotwise simulate would predict for a placement over an even spread. It
 // is 0 for a placement that the simulator lacks.
 func modelledSpeedUp(ctx context.Context, s scenario, placement string) (float64, error) {
-	name, isBaseline := baselines[placement]
-	if !isBaseline {
-		name = placement
-		if !slices.Contains(slots.Policies(), name) {
-			return 0, nil
-		}
+	name, isSimulated := simulated[placement]
+	if !isSimulated {
+		return 0, nil
 	}
 	even, err := modelledSeconds(ctx, s, simulate.Even)
 	if err != nil {
@@ -34,22 +34,24 @@ func modelledSpeedUp(ctx context.Context, s scenario, placement string) (float64
 
 // modelledSeconds is the mean time of a run, over many that are far apart.
 func modelledSeconds(ctx context.Context, s scenario, placement string) (float64, error) {
-	// The jobs of a run have about as much work as the real ones.
-	const runs, secondsApart, cpuSeconds = 300, 1000, 8
-	model := simulate.Model{Cluster: slots.Request{Options: slots.DefaultOptions()}, ReadingDelay: 15}
+	const runs, secondsApart = 300, 1000
+	// The jobs have about as much work as the real ones.
+	slotSeconds := jobCPUSeconds * s.jobCores / float64(s.parallelism)
+	model := simulate.Model{Cluster: slots.Request{Options: settings.Defaults().Options()}, ReadingDelay: 15}
 	for i, b := range s.budgets {
 		name := fmt.Sprint("n", i)
 		model.Cluster.Nodes = append(model.Cluster.Nodes, slots.Node{
 			Name: name, Allocatable: scoring.Resources{CPU: scoring.Cores(b.Cores), Memory: 1},
-			Usage: &scoring.Resources{CPU: scoring.Cores(b.Cores - b.free())},
+			Usage: &scoring.Resources{CPU: scoring.Cores(b.usedByNeighbour())},
 		})
 		model.Cluster.TaskManagers = append(model.Cluster.TaskManagers, slots.TaskManager{
 			ID: name, Node: name, Slots: lab.SlotsPerNode, FreeSlots: lab.SlotsPerNode,
+			CPURequest: scoring.Cores(b.Request), CPULimit: scoring.Cores(b.Limit),
 		})
 	}
 	for i := range runs * s.jobs {
 		at := float64(i/s.jobs*secondsApart) + float64(i%s.jobs)*burstGap.Seconds()
-		model.Jobs = append(model.Jobs, simulate.Job{At: at, Seconds: cpuSeconds * s.scale / float64(s.parallelism), Slots: s.parallelism})
+		model.Jobs = append(model.Jobs, simulate.Job{At: at, Seconds: slotSeconds, Slots: s.parallelism})
 	}
 	seconds, err := simulate.Run(ctx, model, placement, model.Cluster.Options.Delta)
 	var lasts []float64

@@ -8,8 +8,8 @@ import (
 	"slotwise/test/lab"
 )
 
-// A pod's request is what the neighbour leaves of a node, so the lab grants what Kubernetes would.
 const (
+	kubeDefault             = "kube-default"
 	nativePods, slotsInAPod = 3, 2
 	podRequest, podLimit    = 0.1, 0.5
 )
@@ -33,7 +33,7 @@ func startNative(ctx context.Context, l *lab.Lab, r *results) (_ trial, err erro
 	if err != nil {
 		return nil, err
 	}
-	n.service, err = l.StartService(ctx, n.kubernetes.Flags(), n.webhook.Flags())
+	n.service, err = l.StartService(ctx, n.kubernetes.Flags(), n.webhook.Flags(), usualPolls)
 	if err != nil {
 		return nil, err
 	}
@@ -55,20 +55,24 @@ func (n native) take(ctx context.Context, workload, placement string, hot *lab.N
 	if _, err := n.flink.Pods.AwaitBound(ctx, 0); err != nil {
 		return run{}, err
 	}
-	if placement != "kube-default" {
-		policyErr := n.service.Set(ctx, map[string]any{"policy": placement})
+	if placement != kubeDefault {
+		policyErr := n.service.Set(ctx, policySettings(placement))
 		if err := errors.Join(policyErr, n.kubernetes.RegisterWebhook(ctx, n.webhook)); err != nil {
 			return run{}, err
 		}
 		defer func() { err = errors.Join(err, n.kubernetes.RemoveWebhook(ctx)) }()
 	}
-	neighbour, err := hot.StartNeighbour(n.results.Budgets[0].Neighbour)
+	// The scheduler would avoid a pod that requests as much, and the kernel would hold back one that doesn't.
+	daemon := lab.Work{Name: "daemon", CPU: lab.CPU{Limit: n.results.Budgets[0].usedByNeighbour()}, IsOutsidePods: true}
+	neighbour, err := hot.Start(daemon, lab.Spin()...)
 	if err != nil {
 		return run{}, err
 	}
 	defer neighbour.Kill()
-	if err := n.service.AwaitRest(ctx); err != nil {
-		return run{}, err
+	if placement != kubeDefault {
+		if err := n.service.AwaitReadings(ctx, time.Now()); err != nil {
+			return run{}, err
+		}
 	}
 	job, err := n.flink.Submit(ctx, wordCount.job(n.results.Sizes[workload], nativePods*slotsInAPod))
 	if err != nil {

@@ -4,99 +4,70 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"text/tabwriter"
 
 	"slotwise/internal/cli/chart"
+	"slotwise/slots"
 )
 
-func report(ctx context.Context, out io.Writer, s scenario, r results, chartPath string) error {
+const legend = `Times are means ± standard deviations. A speed-up is over the best Flink mode of each workload, as a geometric mean,
+with its 95% interval. CPU-S is what the TaskManagers used in a run, and HOOK MS is how long the JobManager waited in one.
+The last two columns are the speed-up over an even spread, as measured and as the simulator models it.`
+
+func (s *measuredScenario) report(ctx context.Context, out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "\nPLACEMENT")
-	for _, w := range s.workloads {
+	fmt.Fprintf(table, "\n%s\nPLACEMENT\tROUNDS", s.Scenario)
+	for _, w := range workloads {
 		fmt.Fprintf(table, "\t%s (s)", w.name)
 	}
-	fmt.Fprintln(table, "\tSPEED-UP\tCPU SPREAD\tOVER SLOTS\tMODELLED")
-	for _, placement := range s.placements() {
-		fmt.Fprint(table, placement)
-		var spreads []float64
-		for _, w := range s.workloads {
-			seconds := r.seconds(w.name, placement)
-			fmt.Fprintf(table, "\t%.2f ± %.2f", mean(seconds), deviation(seconds))
-			for _, one := range r.of(w.name, placement) {
-				spreads = append(spreads, slices.Max(one.CPUUse)-slices.Min(one.CPUUse))
-			}
-		}
-		modelled, err := modelledSpeedUp(ctx, s, placement)
-		if err != nil {
+	fmt.Fprintln(table, "\tSPEED-UP\tCPU-S\tHOOK MS\tOVER SLOTS\tMODELLED")
+	for _, placement := range placements {
+		if err := s.reportRow(ctx, table, placement); err != nil {
 			return err
 		}
-		overBest := speedUp(s, r, placement, rivals...)
-		overEven := speedUp(s, r, placement, "flink-slots")
-		fmt.Fprintf(table, "\t%.2f\t%.0f\t%.2f", overBest, 100*mean(spreads), overEven)
-		if modelled > 0 {
-			fmt.Fprintf(table, "\t%.2f", modelled)
-		}
-		fmt.Fprintln(table)
 	}
-	fmt.Fprintf(table, "\nTimes are means ± standard deviations of %d runs. The speed-up is over the best Flink mode of each\n"+
-		"workload, as a geometric mean. CPU spread is the busiest node's use less the idlest's, in percentage points.\n"+
-		"The last two columns are the speed-up over an even spread, as measured and as the simulator models it.\n"+
-		"The chart is %s.\n", rounds, chartPath)
+	fmt.Fprintf(table, "\ndefault over the best of Flink: %v\n", s.speedUp(byDefault, rivals...))
+	fmt.Fprintf(table, "Flink against itself:           %v\n", s.speedUp(flinkSlotsAgain, flinkSlots))
+	fmt.Fprintf(table, "default over headroom:          %v\n", s.speedUp(byDefault, slots.Headroom))
+	fmt.Fprintf(table, "\n%s\nThe chart is %s.\n", legend, s.chartPath())
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	return chartOf(s, r).Save(chartPath)
+	return s.chart().Save(s.chartPath())
 }
 
-func speedUp(s scenario, r results, placement string, over ...string) float64 {
-	var logs []float64
-	for _, w := range s.workloads {
-		best := math.Inf(1)
-		for _, rival := range over {
-			best = min(best, mean(r.seconds(w.name, rival)))
+func (s *measuredScenario) reportRow(ctx context.Context, table io.Writer, placement string) error {
+	fmt.Fprintf(table, "%s\t%d", placement, len(s.of(workloads[0].name, placement)))
+	var cpuSeconds, hookMillis []float64
+	for _, w := range workloads {
+		fmt.Fprintf(table, "\t%s", meanAndDeviation(s.seconds(w.name, placement)))
+		for _, one := range s.of(w.name, placement) {
+			cpuSeconds = append(cpuSeconds, sum(one.TaskManagerCPUSeconds))
+			hookMillis = append(hookMillis, one.hookMillis())
 		}
-		logs = append(logs, math.Log(best/mean(r.seconds(w.name, placement))))
 	}
-	return math.Exp(mean(logs))
+	fmt.Fprintf(table, "\t%v\t%.2f\t%.0f", s.speedUp(placement, rivals...), mean(cpuSeconds), mean(hookMillis))
+	fmt.Fprintf(table, "\t%.2f\t", s.speedUp(placement, flinkSlots).value)
+	modelled, err := modelledSpeedUp(ctx, s.scenario, placement)
+	if modelled > 0 {
+		fmt.Fprintf(table, "%.2f", modelled)
+	}
+	fmt.Fprintln(table)
+	return err
 }
 
-func chartOf(s scenario, r results) chart.Chart {
-	c := chart.Chart{Title: fmt.Sprintf("%s: seconds on Flink %s, mean and range of %d runs", r.Scenario, r.Flink, rounds)}
-	for _, w := range s.workloads {
+func (s *measuredScenario) chart() chart.Chart {
+	c := chart.Chart{Title: s.chartTitle()}
+	for _, w := range workloads {
 		group := chart.Group{Title: w.name}
-		for _, placement := range s.placements() {
-			seconds := r.seconds(w.name, placement)
+		for _, placement := range placements {
+			seconds := s.seconds(w.name, placement)
 			group.Bars = append(group.Bars, chart.Bar{
-				Label: placement, Value: mean(seconds), Low: slices.Min(seconds), High: slices.Max(seconds),
-				Baseline: isRival(placement) || placement == ideal,
+				Label: placement, Value: mean(seconds), Low: slices.Min(seconds), High: slices.Max(seconds), Baseline: isFlinks(placement),
 			})
 		}
 		c.Groups = append(c.Groups, group)
 	}
 	return c
-}
-
-func (r *results) seconds(workload, placement string) (all []float64) {
-	for _, one := range r.of(workload, placement) {
-		all = append(all, one.Seconds)
-	}
-	return all
-}
-
-func mean(values []float64) (sum float64) {
-	for _, value := range values {
-		sum += value
-	}
-	return sum / float64(len(values))
-}
-
-func deviation(values []float64) float64 {
-	var squares float64
-	centre := mean(values)
-	for _, value := range values {
-		squares += (value - centre) * (value - centre)
-	}
-	return math.Sqrt(squares / float64(len(values)-1))
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"slotwise/test/lab"
 )
 
 // results is the file that a scenario writes after each run, and resumes from.
@@ -16,9 +18,13 @@ type results struct {
 	Scenario string   `json:"scenario"`
 	Flink    string   `json:"flink"`
 	Budgets  []budget `json:"budgets"`
-	// Sizes are by workload: lines, records or data sets. A resumed scenario keeps them.
+	// Sizes are by workload: lines, events or records. A resumed scenario keeps them.
 	Sizes map[string]int `json:"sizes"`
 	Runs  []run          `json:"runs"`
+	// Lab keeps results from another kind of node out of these.
+	Lab string `json:"lab"`
+
+	dir string
 }
 
 type run struct {
@@ -30,44 +36,73 @@ type run struct {
 	// Slots, and CPUUse as a share of the budget, are in the order of the budgets.
 	Slots  []int     `json:"slots"`
 	CPUUse []float64 `json:"cpuUse"`
+	// TaskManagerCPUSeconds are in that order too.
+	TaskManagerCPUSeconds []float64  `json:"taskManagerCpuSeconds,omitempty"`
+	Hook                  []hookCall `json:"hook,omitempty"`
 	// Figures are what else an experiment measures.
 	Figures map[string]float64 `json:"figures,omitempty"`
 }
 
-func (r *results) resume(path string, runCount int) error {
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), r.load(path)); err != nil {
-		return err
-	}
-	if done := len(r.Runs); done > 0 {
-		fmt.Printf("%s has %d of %d runs. Delete it to start afresh.\n", path, done, runCount)
-	}
-	return nil
+// hookCall is one request of the hook during a run.
+type hookCall struct {
+	Policy  string `json:"policy"`
+	Applied bool   `json:"applied"`
+	Millis  int    `json:"elapsedMillis"`
 }
 
-func (r *results) load(path string) error {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+func (c hookCall) String() string {
+	if !c.Applied {
+		return fmt.Sprintf("%s NOT APPLIED after %d ms", c.Policy, c.Millis)
 	}
+	return fmt.Sprintf("%s in %d ms", c.Policy, c.Millis)
+}
+
+func (r run) hookMillis() (total float64) {
+	for _, call := range r.Hook {
+		total += float64(call.Millis)
+	}
+	return total
+}
+
+// openResults goes on from the scenario's file, if there is one.
+func openResults(dir, name string, budgets []budget, sizes map[string]int) (results, error) {
+	fresh := results{Scenario: name, Flink: lab.NewestFlink, Budgets: budgets, Sizes: sizes, Lab: "cgroups", dir: dir}
+	content, err := os.ReadFile(fresh.path())
+	if errors.Is(err, fs.ErrNotExist) {
+		return fresh, os.MkdirAll(dir, 0o755)
+	}
+	saved := results{dir: dir}
 	if err == nil {
-		err = json.Unmarshal(content, r)
+		err = json.Unmarshal(content, &saved)
 	}
 	if err != nil {
-		return fmt.Errorf("resuming from %s: %w", path, err)
+		return saved, fmt.Errorf("resuming from %s: %w", fresh.path(), err)
 	}
-	return nil
+	if saved.Lab != fresh.Lab || saved.Flink != fresh.Flink || !slices.Equal(saved.Budgets, budgets) {
+		return saved, fmt.Errorf("%s was measured on other nodes or another Flink: delete it", fresh.path())
+	}
+	fmt.Printf("%s has %d runs. Delete it to start afresh.\n", saved.path(), len(saved.Runs))
+	return saved, nil
+}
+
+func (r *results) path() string { return filepath.Join(r.dir, r.Scenario+".json") }
+
+func (r *results) chartPath() string { return filepath.Join(r.dir, r.Scenario+".svg") }
+
+func (r *results) chartTitle() string {
+	return fmt.Sprintf("%s: seconds on Flink %s, as the mean and the range", r.Scenario, r.Flink)
 }
 
 // save renames, so that an interruption leaves the last whole file.
-func (r *results) save(path string) error {
+func (r *results) save() error {
 	content, err := json.MarshalIndent(r, "", " ")
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", content, 0o644); err != nil {
+	if err := os.WriteFile(r.path()+".new", content, 0o644); err != nil {
 		return err
 	}
-	return os.Rename(path+".new", path)
+	return os.Rename(r.path()+".new", r.path())
 }
 
 func (r *results) of(workload, placement string) []run {
@@ -76,6 +111,13 @@ func (r *results) of(workload, placement string) []run {
 
 func (r *results) has(round int, workload, placement string) bool {
 	return slices.ContainsFunc(r.of(workload, placement), func(one run) bool { return one.Round == round })
+}
+
+func (r *results) seconds(workload, placement string) (all []float64) {
+	for _, one := range r.of(workload, placement) {
+		all = append(all, one.Seconds)
+	}
+	return all
 }
 
 func rounded(value float64) float64 { return math.Round(value*1000) / 1000 }

@@ -5,101 +5,148 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http/httptest"
+	"math"
 	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"slotwise/test/lab"
 )
 
-// hooked names the JobManager that has the hook. Each rival has one named after it.
-const hooked = "hooked"
+const (
+	// hooked names the JobManager that has the hook. Each of Flink's placements has one named after it.
+	hooked = "hooked"
+	// usualResolution is that of Metrics-Server's own manifests.
+	usualResolution = 15 * time.Second
+)
 
-// rig is the lab, set up for one scenario.
+// usualPolls undo the lab's quick ones.
+var usualPolls = []string{"--poll-interval", pollInterval.String()}
+
+// rig is the lab of the placement scenarios that have the same number of nodes.
 type rig struct {
-	scenario
-	lab     *lab.Lab
-	flink   *lab.Flink
-	service *lab.Service
-	oracle  *oracle
-	front   *httptest.Server
+	lab        *lab.Lab
+	kubernetes *lab.Kubernetes
+	flink      *lab.Flink
+	service    *lab.Service
+	// The service polls only the JobManager on polledPort.
+	polledPort string
 
-	jobManager string
 	// fillOrder is the order in which the running JobManager fills the nodes by itself.
 	fillOrder []*lab.Node
-	// holders[i] is the node that has the scenario's budgets[i] in this round.
-	holders    []*lab.Node
-	neighbours []*lab.Process
+	// holders[i] is the node that has budgets[i].
+	budgets        []budget
+	holders        []*lab.Node
+	neighbours     []*lab.Process
+	neighbourCount int
+	// arrangedAt is when the nodes were last rearranged or unthrottled.
+	arrangedAt time.Time
+}
+
+func newLab(budgets []budget) (*lab.Lab, error) {
+	var nodes []lab.NodeSpec
+	for i, b := range budgets {
+		nodes = append(nodes, lab.NodeSpec{Name: fmt.Sprint("n", i), Cores: b.Cores, Memory: 16 << 30})
+	}
+	l, err := lab.NewOnCgroups(nodes...)
+	if err == nil {
+		l.MetricResolution = usualResolution
+	}
+	return l, err
 }
 
 func (r *rig) start(ctx context.Context) (err error) {
-	var nodes []lab.NodeSpec
-	for i, b := range r.budgets {
-		nodes = append(nodes, lab.NodeSpec{Name: fmt.Sprint("n", i), Cores: b.Cores})
-	}
-	r.lab, err = lab.New(nodes...)
-	if err != nil {
-		return err
-	}
 	r.flink, err = r.lab.NewFlink(lab.NewestFlink)
 	if err != nil {
 		return err
 	}
-	r.service, err = r.lab.StartService(ctx, r.lab.ExporterFlags(), r.flink.Flags())
-	if err != nil {
+	r.polledPort = lab.FreePort()
+	if err := r.flink.UseRESTPort(r.polledPort); err != nil {
 		return err
 	}
-	r.oracle, err = newOracle(r.service.URL)
-	if err != nil {
+	polled := r.flink.Flags()
+	return r.lab.Unthrottled(func() error {
+		// Most of Kubernetes' start is a wait for two readings, which the warm-up fills.
+		kubernetesErr := make(chan error)
+		go func() {
+			var err error
+			r.kubernetes, err = r.lab.StartKubernetes(ctx)
+			kubernetesErr <- err
+		}()
+		if err := errors.Join(r.warmTaskManagers(ctx), <-kubernetesErr); err != nil {
+			return err
+		}
+		r.service, err = r.lab.StartService(ctx, r.kubernetes.Flags(), polled, usualPolls)
+		return err
+	})
+}
+
+// warmTaskManagers runs the workloads until their CPU time has stopped falling. It alternates them,
+// since each makes a JVM throw away code that was compiled for the others.
+func (r *rig) warmTaskManagers(ctx context.Context) error {
+	const maxPasses, steadyPasses, realFall, cpuSecondsOfAJob = 20, 3, 0.97, 2
+	if err := r.startJobManager(ctx, flinkSlots); err != nil {
 		return err
 	}
-	r.front = httptest.NewServer(r.oracle)
-	return r.useJobManager(ctx, hooked)
-}
-
-func (r *rig) close() {
-	if r.lab != nil {
-		r.lab.Close()
-	}
-	if r.front != nil {
-		r.front.Close()
-	}
-}
-
-// useJobManager replaces only the JobManager, so the TaskManagers stay warm.
-func (r *rig) useJobManager(ctx context.Context, name string) error {
-	if name == r.jobManager {
-		return nil
-	}
-	r.stopNeighbours()
-	r.oracle.budgets.Store(nil)
-	config := rivalConfig(name)
-	if name == hooked {
-		config = r.service.HookConfig()
-		config["slotwise.url"] = r.front.URL
-	}
-	if err := errors.Join(r.service.Set(ctx, map[string]any{"mode": "off"}), r.flink.StartJobManager(ctx, config)); err != nil {
-		return err
-	}
-	r.jobManager = name
-	return r.lab.Unthrottled(func() error { return r.probe(ctx) })
-}
-
-// probe warms a new JobManager with tiny jobs, and sees from them in which order it fills the
-// nodes. That order is new with each JobManager, so permuting over names would leave it to luck.
-func (r *rig) probe(ctx context.Context) error {
-	const tiny = 100
-	filled := lab.Placement{}
-	for i := range max(len(r.workloads), r.jobs) {
-		w := r.workloads[i%len(r.workloads)]
-		result, err := r.flink.Run(ctx, w.job(w.typicalSize/tiny, r.parallelism*(1+i%r.jobs)))
+	least, steady := math.Inf(1), 0
+	for pass := 0; pass < maxPasses && steady < steadyPasses; pass++ {
+		before, err := readNodes(r.lab.Nodes)
 		if err != nil {
 			return err
 		}
-		for id, count := range result.Placement {
-			filled[id] += count
+		for _, w := range workloads {
+			if _, err := r.flink.Run(ctx, w.job(w.size(cpuSecondsOfAJob), 2*len(r.lab.Nodes))); err != nil {
+				return err
+			}
+		}
+		_, used, err := before.usedSince()
+		if err != nil {
+			return err
+		}
+		fmt.Printf(" %.1f CPU-s ", sum(used))
+		steady++
+		if sum(used) < realFall*least {
+			least, steady = sum(used), 0
+		}
+	}
+	return nil
+}
+
+// useJobManager replaces only the JobManager, so the TaskManagers stay warm. The hook's starts
+// within the budgets, so that the wait for a reading passes meanwhile.
+func (r *rig) useJobManager(ctx context.Context, name string) error {
+	if name == hooked {
+		r.arrangedAt = time.Now()
+		return errors.Join(r.service.Set(ctx, policySettings(byDefault)), r.startJobManager(ctx, name))
+	}
+	r.stopNeighbours()
+	return r.lab.Unthrottled(func() error { return r.startJobManager(ctx, name) })
+}
+
+// startJobManager warms each alike, with tiny jobs, and sees from them in which order it fills the
+// nodes. That order is new with each JobManager, so permuting over names would leave it to luck.
+func (r *rig) startJobManager(ctx context.Context, name string) error {
+	const tinyCPUSeconds = 0.01
+	port := r.polledPort
+	var config lab.Config
+	if name == hooked {
+		config = lab.Config{"slotwise.url": r.service.URL, "slotwise.deadline": r.service.HookConfig()["slotwise.deadline"]}
+	} else {
+		port, config = lab.FreePort(), rivalConfig(name)
+	}
+	if err := errors.Join(r.flink.UseRESTPort(port), r.flink.StartJobManagerWithinBudgets(ctx, config)); err != nil {
+		return err
+	}
+	filled := lab.Placement{}
+	// These end within the second and the third TaskManager.
+	for _, parallelism := range []int{lab.SlotsPerNode + 2, 2*lab.SlotsPerNode + 1} {
+		for _, w := range workloads {
+			result, err := r.flink.Run(ctx, w.job(w.size(tinyCPUSeconds), parallelism))
+			if err != nil {
+				return err
+			}
+			for id, count := range result.Placement {
+				filled[id] += count
+			}
 		}
 	}
 	r.fillOrder = slices.SortedStableFunc(slices.Values(r.lab.Nodes), func(a, b *lab.Node) int {
@@ -108,85 +155,44 @@ func (r *rig) probe(ctx context.Context) error {
 	return nil
 }
 
-// arrange hands out the budgets and starts the neighbours.
-func (r *rig) arrange(ctx context.Context, round int) error {
+// arrange gives budgets[i] to holders[i], and tells Kubernetes.
+func (r *rig) arrange(ctx context.Context, budgets []budget, holders []*lab.Node) error {
+	if slices.Equal(budgets, r.budgets) && slices.Equal(holders, r.holders) {
+		return nil
+	}
 	r.stopNeighbours()
-	r.holders = make([]*lab.Node, len(r.budgets))
-	for rank, i := range r.permutation(round) {
-		node := r.fillOrder[rank]
-		r.holders[i] = node
-		node.SetCores(r.budgets[i].Cores)
-		if share := r.budgets[i].Neighbour; share > 0 {
-			neighbour, err := node.StartNeighbour(share)
-			if err != nil {
-				return err
-			}
-			r.neighbours = append(r.neighbours, neighbour)
+	sizes := map[*lab.Node]float64{}
+	for i, node := range holders {
+		sizes[node] = budgets[i].Cores
+	}
+	if err := r.lab.Resize(sizes); err != nil {
+		return err
+	}
+	for i, node := range holders {
+		if err := errors.Join(node.SetTaskManagerCPU(budgets[i].taskManager()), r.startNeighbour(node, budgets[i].neighbour())); err != nil {
+			return err
 		}
 	}
-	return r.service.AwaitRest(ctx)
+	r.budgets, r.holders, r.arrangedAt = budgets, holders, time.Now()
+	return r.kubernetes.Publish(ctx)
+}
+
+func (r *rig) startNeighbour(node *lab.Node, cpu lab.CPU) error {
+	if cpu == (lab.CPU{}) {
+		return nil
+	}
+	// Under an old name, its counter would seem to have gone backwards.
+	r.neighbourCount++
+	neighbour, err := node.Start(lab.Work{Name: fmt.Sprint("neighbour-", r.neighbourCount), CPU: cpu}, lab.Spin()...)
+	if err == nil {
+		r.neighbours = append(r.neighbours, neighbour)
+	}
+	return err
 }
 
 func (r *rig) stopNeighbours() {
 	for _, neighbour := range r.neighbours {
 		neighbour.Kill()
 	}
-	r.neighbours = nil
-}
-
-func (r *rig) choose(ctx context.Context, placement string) error {
-	r.oracle.budgets.Store(nil)
-	switch {
-	case isRival(placement):
-		return nil
-	case placement == ideal:
-		known := map[string]budget{}
-		for i, node := range r.holders {
-			known[node.TaskManagerID()] = r.budgets[i]
-		}
-		r.oracle.budgets.Store(&known)
-		return nil
-	}
-	return r.service.Set(ctx, map[string]any{"mode": "apply", "policy": placement})
-}
-
-// measure times one run, from the first job's submission to the last end, by Flink's own clock.
-func (r *rig) measure(ctx context.Context, placement string, w workload, size int) (run, error) {
-	if err := errors.Join(r.choose(ctx, placement), r.service.AwaitRest(ctx)); err != nil {
-		return run{}, err
-	}
-	var meters []func() float64
-	for _, node := range r.holders {
-		meters = append(meters, node.Used())
-	}
-	results := make([]lab.Result, r.jobs)
-	var jobs errgroup.Group
-	for i := range results {
-		jobs.Go(func() error {
-			if err := lab.Sleep(ctx, time.Duration(i)*burstGap); err != nil {
-				return err
-			}
-			job, err := r.flink.Submit(ctx, w.job(size, r.parallelism))
-			if err == nil {
-				results[i], err = job.Wait(ctx)
-			}
-			return err
-		})
-	}
-	if err := jobs.Wait(); err != nil {
-		return run{}, err
-	}
-
-	measured := run{Workload: w.name, Placement: placement, Slots: make([]int, len(r.holders))}
-	for _, used := range meters {
-		measured.CPUUse = append(measured.CPUUse, rounded(used()))
-	}
-	for _, result := range results {
-		measured.Seconds = max(measured.Seconds, rounded(result.Ended.Sub(results[0].Began).Seconds()))
-		measured.JobSeconds = append(measured.JobSeconds, rounded(result.Seconds()))
-		for i, node := range r.holders {
-			measured.Slots[i] += result.Placement[node.TaskManagerID()]
-		}
-	}
-	return measured, r.flink.AwaitFreeSlots(ctx)
+	r.neighbours, r.budgets = nil, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,79 +12,172 @@ import (
 )
 
 const (
-	rounds = 6
-	ideal  = "ideal"
 	// burstGap is the time between two jobs of a burst.
 	burstGap = time.Second
+	// jobCPUSeconds is a job's work for each core that it can use. With its start, it then takes about 4 s.
+	jobCPUSeconds = 3.6
+	// smallRequest is that of a TaskManager that lives on what its neighbours leave.
+	smallRequest = 0.01
 )
 
-// rivals are Flink's own modes of placement.
-var rivals = []string{"flink-none", "flink-slots", "flink-tasks"}
+const (
+	flinkNone, flinkSlots, flinkTasks = "flink-none", "flink-slots", "flink-tasks"
+	// flinkSlotsAgain shows the lab's noise, as it differs from flinkSlots in nothing.
+	flinkSlotsAgain = "flink-slots-again"
+	// byDefault is Slotwise with untouched settings.
+	byDefault = "default"
+)
 
-func isRival(placement string) bool { return slices.Contains(rivals, placement) }
+var (
+	// rivals are Flink's own modes of placement.
+	rivals = []string{flinkNone, flinkSlots, flinkTasks}
+	// ours go through the hook.
+	ours       = []string{byDefault, slots.Headroom}
+	placements = slices.Concat(rivals, []string{flinkSlotsAgain}, ours)
+)
+
+func isFlinks(placement string) bool { return strings.HasPrefix(placement, "flink-") }
+
+// packs is true of the modes that fill one TaskManager after another, so that the nodes' order matters.
+func packs(placement string) bool { return placement == flinkNone || placement == flinkTasks }
 
 func rivalConfig(placement string) lab.Config {
-	return lab.Config{"taskmanager.load-balance.mode": strings.ToUpper(strings.TrimPrefix(placement, "flink-"))}
+	mode := strings.Split(placement, "-")[1]
+	return lab.Config{"taskmanager.load-balance.mode": strings.ToUpper(mode)}
 }
 
-// budget is a node's cores, and the share of them that a neighbour takes.
+// policySettings choose one of ours. A null takes a setting back to its default.
+func policySettings(placement string) map[string]any {
+	if placement == byDefault {
+		return map[string]any{"mode": nil, "policy": nil}
+	}
+	return map[string]any{"mode": nil, "policy": placement}
+}
+
+// budget is a node and its pods. All but Neighbour are in cores.
 type budget struct {
-	Cores     float64 `json:"cores"`
+	Cores float64 `json:"cores"`
+	// Request and Limit are the TaskManager's.
+	Request float64 `json:"request,omitempty"`
+	Limit   float64 `json:"limit,omitempty"`
+	// Neighbour is the share of the node that a spinning neighbour has as its request and its limit.
 	Neighbour float64 `json:"neighbour,omitempty"`
+	// NeighbourRequest is that of a spinning neighbour with no limit.
+	NeighbourRequest float64 `json:"neighbourRequest,omitempty"`
 }
 
-func (b budget) free() float64 { return b.Cores * (1 - b.Neighbour) }
+// unlimited is a node whose TaskManager requests little and has no limit.
+func unlimited(cores, neighbour float64) budget {
+	return budget{Cores: cores, Request: smallRequest, Neighbour: neighbour}
+}
+
+func (b budget) taskManager() lab.CPU { return lab.CPU{Request: b.Request, Limit: b.Limit} }
+
+// neighbour is the zero value if there is none.
+func (b budget) neighbour() lab.CPU {
+	if b.NeighbourRequest > 0 {
+		return lab.CPU{Request: b.NeighbourRequest}
+	}
+	return lab.CPU{Request: b.Neighbour * b.Cores, Limit: b.Neighbour * b.Cores}
+}
+
+// usedByNeighbour is its CPU while the TaskManager is idle.
+func (b budget) usedByNeighbour() float64 {
+	if b.NeighbourRequest > 0 {
+		return b.Cores
+	}
+	return b.Neighbour * b.Cores
+}
 
 type scenario struct {
 	budgets []budget
 	// jobs of this parallelism make one run.
 	jobs, parallelism int
-	workloads         []workload
-	// scale sizes the workloads for the CPU that the scenario leaves a slot.
-	scale float64
-	// ours are the placements that go through the hook.
-	ours []string
+	// jobCores is the CPU that a job can use under the best placement. It sizes the workloads.
+	jobCores float64
+	// isUniform is true if each TaskManager can get the same CPU.
+	isUniform bool
 }
 
 func scenarios() map[string]scenario {
-	mixed := []budget{{0.2, 0}, {0.4, 0}, {1, 0}}
-	short := func(jobs, parallelism int, scale float64, budgets ...budget) scenario {
-		return scenario{budgets, jobs, parallelism, []workload{wordCount, sort}, scale, []string{slots.FSACE, slots.Headroom}}
+	limited := func(cores, neighbourRequest float64) budget {
+		return budget{Cores: cores, Request: 0.3, Limit: 0.3, NeighbourRequest: neighbourRequest}
 	}
+	burstable := func(neighbourRequest float64) budget {
+		return budget{Cores: 0.45, Request: 0.15, NeighbourRequest: neighbourRequest}
+	}
+	mixed := []budget{unlimited(0.2, 0), unlimited(0.4, 0), unlimited(1, 0)}
+	quiet := unlimited(0.5, 0)
 	return map[string]scenario{
-		"mixed": {mixed, 1, 6, []workload{wordCount, sort, kMeans}, 1, append(slots.Policies(), ideal)},
-		"noisy": short(1, 6, 0.75, budget{0.5, 0.8}, budget{0.5, 0}, budget{0.5, 0}),
-		"paper": short(1, 8, 0.48, budget{0.6, 0.1}, budget{0.3, 0.2}, budget{0.3, 0.4}, budget{0.3, 0.6}),
-		"burst": short(3, 3, 0.28, mixed...),
-		"equal": short(1, 6, 0.92, budget{0.5, 0}, budget{0.5, 0}, budget{0.5, 0}),
+		"limited-mixed":   {[]budget{limited(0.33, 0), limited(0.5, 0), limited(0.85, 0)}, 1, 6, 0.9, true},
+		"limited-noisy":   {[]budget{limited(0.45, 0.1), limited(0.45, 0), limited(0.45, 0)}, 1, 6, 0.9, true},
+		"burstable-noisy": {[]budget{burstable(0.3), burstable(0), burstable(0)}, 1, 6, 0.9, false},
+		"mixed":           {mixed, 1, 6, 1.2, false},
+		"burst":           {mixed, 3, 3, 0.4, false},
+		"noisy":           {[]budget{unlimited(0.5, 0.8), quiet, quiet}, 1, 6, 1, false},
+		"equal":           {[]budget{quiet, quiet, quiet}, 1, 6, 1.5, true},
+		"paper":           {[]budget{unlimited(0.6, 0.1), unlimited(0.3, 0.2), unlimited(0.3, 0.4), unlimited(0.3, 0.6)}, 1, 8, 0.96, false},
 	}
 }
 
-func (s scenario) placements() []string { return slices.Concat(rivals, s.ours) }
-
-func (s scenario) runCount() int { return rounds * len(s.workloads) * len(s.placements()) }
-
-// permutation gives the budget of each node, with the nodes in the order in which Flink fills
-// them. Three nodes see every order. Of four, every pair comes first once.
-func (s scenario) permutation(round int) []int {
-	if len(s.budgets) == 3 {
-		return [rounds][]int{{0, 1, 2}, {2, 1, 0}, {1, 2, 0}, {0, 2, 1}, {2, 0, 1}, {1, 0, 2}}[round]
+// fillOrders are the orders of the budgets that a packing mode must meet: one for each distinct way
+// in which it would place the jobs.
+func (s scenario) fillOrders() (orders [][]int) {
+	all := permutations(len(s.budgets))
+	if s.isUniform {
+		return all[:1]
 	}
-	return [rounds][]int{{0, 1, 2, 3}, {2, 3, 0, 1}, {2, 0, 3, 1}, {3, 1, 2, 0}, {0, 3, 1, 2}, {1, 2, 0, 3}}[round]
+	seen := map[string]bool{}
+	for _, order := range all {
+		key := s.packed(order)
+		if !seen[key] {
+			orders = append(orders, order)
+		}
+		seen[key] = true
+	}
+	return orders
+}
+
+// packed describes each node's budget and the jobs in its slots, once the nodes were filled in this order.
+func (s scenario) packed(order []int) string {
+	nodes := make([]string, len(order))
+	for rank, i := range order {
+		nodes[rank] = fmt.Sprint(s.budgets[i])
+	}
+	for slot := range s.jobs * s.parallelism {
+		nodes[slot/lab.SlotsPerNode] += fmt.Sprint(" job", slot/s.parallelism)
+	}
+	slices.Sort(nodes)
+	return strings.Join(nodes, ",")
+}
+
+func permutations(count int) (all [][]int) {
+	if count == 0 {
+		return [][]int{nil}
+	}
+	for _, shorter := range permutations(count - 1) {
+		for at := count - 1; at >= 0; at-- {
+			all = append(all, slices.Insert(slices.Clone(shorter), at, count-1))
+		}
+	}
+	return all
 }
 
 type workload struct {
 	name, class string
 	arguments   []string
-	// typicalSize takes 6 to 8 s under the best placement on mixed.
-	typicalSize int
+	// inACPUSecond is about how many lines, events or records take one second of CPU.
+	inACPUSecond int
 }
 
 var (
-	wordCount = workload{"wordcount", "WordCount", []string{"STREAMING"}, 1_250_000}
-	sort      = workload{"sort", "Sort", nil, 2_600_000}
-	kMeans    = workload{"kmeans", "KMeans", nil, 690}
+	wordCount = workload{"wordcount", "WordCount", []string{"STREAMING"}, 140_000}
+	workloads = []workload{wordCount, {"nexmark-q3", "NexmarkQ3", nil, 500_000}, {"nexmark-q5", "NexmarkQ5", nil, 500_000}}
 )
+
+func (w workload) size(cpuSeconds float64) int {
+	return max(1, int(cpuSeconds*float64(w.inACPUSecond)))
+}
 
 func (w workload) job(size, parallelism int) lab.JobSpec {
 	return lab.JobSpec{Class: w.class, Arguments: append(slices.Clone(w.arguments), strconv.Itoa(size)), Parallelism: parallelism}

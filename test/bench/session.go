@@ -4,100 +4,138 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"slotwise/test/lab"
 )
 
-const (
-	warmUpPasses = 8
-	// A JobManager takes this many rounds in one turn, as starting it takes longer than a run.
-	roundsInATurn = 2
+// The JobManagers that are compared by round take their turns together, and each takes each place once in three rounds.
+var (
+	pairedJobManagers  = []string{hooked, flinkSlots, flinkSlotsAgain}
+	packingJobManagers = []string{flinkNone, flinkTasks}
 )
 
-// session takes the runs that the results lack.
-type session struct {
-	rig
-	results results
-	path    string
-	began   time.Time
-	taken   int
+// measuredScenario is a scenario with its results so far.
+type measuredScenario struct {
+	scenario
+	results
 }
 
-func (s *session) run(ctx context.Context) error {
-	defer s.close()
-	if err := lab.Step("Starting Postgres, Slotwise and Flink", func() error { return s.start(ctx) }); err != nil {
-		return err
+// plannedRun is a run that the results lack.
+type plannedRun struct {
+	scenario  *measuredScenario
+	workload  workload
+	placement string
+	// round is the number of the fill order, for a placement that packs.
+	round int
+}
+
+// turn is the life of one JobManager.
+type turn struct {
+	jobManager string
+	runs       []plannedRun
+}
+
+// plan orders the runs that are missing. The JobManagers, the scenarios, the workloads and our
+// placements all rotate, so that the machine's drift cancels.
+func plan(all []*measuredScenario, rounds int) (turns []turn) {
+	for round := range rounds {
+		for _, jobManager := range slices.Concat(rotated(pairedJobManagers, round), rotated(packingJobManagers, round)) {
+			next := turn{jobManager: jobManager}
+			for _, s := range rotated(all, round) {
+				next.runs = append(next.runs, s.missingRuns(jobManager, round, rounds)...)
+			}
+			if len(next.runs) > 0 {
+				turns = append(turns, next)
+			}
+		}
 	}
-	if err := lab.Step("Warming up the JVMs", func() error { return s.warmUp(ctx) }); err != nil {
-		return err
+	return turns
+}
+
+func (s *measuredScenario) missingRuns(jobManager string, round, rounds int) (runs []plannedRun) {
+	numbers := []int{round}
+	if packs(jobManager) {
+		// Its fill orders are dealt out over the rounds.
+		numbers = nil
+		for number := round; number < len(s.fillOrders()); number += rounds {
+			numbers = append(numbers, number)
+		}
 	}
-	s.began = time.Now()
-	jobManagers := append([]string{hooked}, rivals...)
-	for pass := range rounds / roundsInATurn {
-		// A pass starts with the JobManager that the last one ended with, so that the order changes.
-		for _, jobManager := range rotated(jobManagers, pass*(len(jobManagers)-1)) {
-			for round := range roundsInATurn {
-				if err := s.takeRound(ctx, pass*roundsInATurn+round, jobManager); err != nil {
-					return err
+	for _, number := range numbers {
+		for _, w := range rotated(workloads, number) {
+			served := []string{jobManager}
+			if jobManager == hooked {
+				served = rotated(ours, round+slices.IndexFunc(workloads, func(other workload) bool { return other.name == w.name }))
+			}
+			for _, placement := range served {
+				if !s.has(number, w.name, placement) {
+					runs = append(runs, plannedRun{s, w, placement, number})
 				}
 			}
 		}
 	}
-	return nil
+	return runs
 }
 
-// warmUp alternates the workloads, since each makes a JVM throw away code compiled for the others.
-func (s *session) warmUp(ctx context.Context) error {
-	for _, w := range slices.Repeat(s.workloads, warmUpPasses) {
-		if err := s.flink.WarmUp(ctx, w.job(w.typicalSize/2, 0), 1); err != nil {
-			return err
-		}
+// takeTurns measures scenarios that have the same number of nodes, in one lab.
+func takeTurns(ctx context.Context, turns []turn) error {
+	l, err := newLab(turns[0].runs[0].scenario.budgets)
+	if err != nil {
+		return err
 	}
-	return nil
-}
-
-// takeRound takes one round's runs of the placements that a JobManager serves.
-func (s *session) takeRound(ctx context.Context, round int, jobManager string) error {
-	placements := []string{jobManager}
-	ready := false
-	if jobManager == hooked {
-		placements = rotated(s.ours, round)
+	defer l.Close()
+	r := &rig{lab: l}
+	if err := lab.Step("Starting the lab and warming the TaskManagers", func() error { return r.start(ctx) }); err != nil {
+		return err
 	}
-	for _, w := range rotated(s.workloads, round) {
-		for _, placement := range placements {
-			if s.results.has(round, w.name, placement) {
-				continue
-			}
-			if !ready {
-				if err := s.useJobManager(ctx, jobManager); err != nil {
-					return err
-				}
-				if err := s.arrange(ctx, round); err != nil {
-					return err
-				}
-				ready = true
-			}
-			if err := s.take(ctx, round, placement, w); err != nil {
+	for i, t := range turns {
+		if t.jobManager == hooked {
+			if err := r.arrangeFor(ctx, t.runs[0]); err != nil {
 				return err
 			}
 		}
+		title := fmt.Sprintf("Turn %d of %d: starting the JobManager %s", i+1, len(turns), t.jobManager)
+		if err := lab.Step(title, func() error { return r.useJobManager(ctx, t.jobManager) }); err != nil {
+			return err
+		}
+		for _, planned := range t.runs {
+			if err := r.take(ctx, planned); err != nil {
+				return fmt.Errorf("%s, %s under %s: %w", planned.scenario.Scenario, planned.workload.name, planned.placement, err)
+			}
+		}
 	}
 	return nil
 }
 
-func (s *session) take(ctx context.Context, round int, placement string, w workload) error {
-	measured, err := s.measure(ctx, placement, w, s.results.Sizes[w.name])
-	if err != nil {
-		return fmt.Errorf("%s under %s: %w", w.name, placement, err)
+// arrangeFor gives the same node the same budget for all placements of a round, except for those that pack.
+func (r *rig) arrangeFor(ctx context.Context, planned plannedRun) error {
+	holders := rotated(r.lab.Nodes, planned.round)
+	if packs(planned.placement) {
+		for rank, i := range planned.scenario.fillOrders()[planned.round] {
+			holders[i] = r.fillOrder[rank]
+		}
 	}
-	measured.Round = round
-	s.results.Runs = append(s.results.Runs, measured)
-	s.taken++
-	left := time.Since(s.began) / time.Duration(s.taken) * time.Duration(s.runCount()-len(s.results.Runs))
-	fmt.Printf("%3d of %d  %-9s  %-11s  slots %v  %5.1f s   about %.0f min left\n",
-		len(s.results.Runs), s.runCount(), w.name, placement, measured.Slots, measured.Seconds, left.Minutes())
-	return s.results.save(s.path)
+	return r.arrange(ctx, planned.scenario.budgets, holders)
+}
+
+func (r *rig) take(ctx context.Context, planned plannedRun) error {
+	if err := r.arrangeFor(ctx, planned); err != nil {
+		return err
+	}
+	s, w := planned.scenario, planned.workload
+	measured, err := r.measure(ctx, planned.placement, w.job(s.Sizes[w.name], s.parallelism), s.jobs)
+	if err != nil {
+		return err
+	}
+	measured.Workload, measured.Round = w.name, planned.round
+	s.Runs = append(s.Runs, measured)
+	fmt.Printf("  %-15s  %-10s  %-17s  slots %v  %5.2f s  %5.2f CPU-s",
+		s.Scenario, w.name, planned.placement, measured.Slots, measured.Seconds, sum(measured.TaskManagerCPUSeconds))
+	for _, call := range measured.Hook {
+		fmt.Printf("  %v", call)
+	}
+	fmt.Println()
+	return s.save()
 }
 
 func rotated[T any](items []T, by int) []T {
