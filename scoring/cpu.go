@@ -1,40 +1,85 @@
 package scoring
 
-// minSupply keeps a load finite on a node that has no CPU at all.
-const minSupply = 1e-6
+const (
+	// minSupply keeps a load finite on a node that has no CPU at all.
+	minSupply = 1e-6
+	// minWeight is the weight that the kubelet gives a pod with no request.
+	minWeight = 0.002
+)
 
 // NodeCPU is what is known of a node's CPU, apart from the work of the TaskManagers in question.
 type NodeCPU struct {
 	Allocatable Cores
 	// Others is the CPU that all other work on the node uses.
 	Others Cores
+	// Neighbours is nil if nothing is known of the node's pods.
+	Neighbours *Neighbours
 }
 
-// Claim is one TaskManager's claim on its node's CPU.
+// Neighbours are the pods on a node other than the TaskManagers in question.
+type Neighbours struct {
+	Request     Cores   `json:"request" doc:"The sum of their CPU requests"`
+	AreMeasured bool    `json:"measured,omitempty" doc:"The pods account for all of their usage, so any other usage is outside pods"`
+	Pods        []Claim `json:"pods,omitempty" doc:"With their usage as their demand"`
+}
+
+// Claim is one pod's claim on its node's CPU.
 type Claim struct {
 	// Demand is the CPU that its work would use if nothing held it back.
-	Demand Cores
-	// Request and Limit are those of its container, or 0 where there is none.
-	Request, Limit Cores
+	Demand Cores `json:"demand"`
+	// Request and Limit are 0 where there is none.
+	Request Cores `json:"request,omitempty"`
+	Limit   Cores `json:"limit,omitempty"`
 }
 
-// SharedCPU is a node's CPU as its TaskManagers share it. It answers "at what pace would this work
-// run here?" for orderings, moves, explanations and the simulator.
+func (c Claim) weight() Cores { return max(c.Request, minWeight) }
+
+// withinLimit is the part of an amount that the claim's limit allows.
+func (c Claim) withinLimit(amount Cores) Cores {
+	if c.Limit > 0 {
+		return min(amount, c.Limit)
+	}
+	return amount
+}
+
+// SharedCPU is a node's CPU as the kernel shares it: by the weight of each pod's request, up to each
+// pod's limit. It answers "at what pace would this work run here?" for every lever, the explanations
+// and the simulator, from the best facts that it has:
+//
+//	Each pod's usage and request:  weighted max-min shares. Usage outside any pod does not yield.
+//	The sum of the pods' requests: what the others leave, or the own request's share of the node if that is more.
+//	Only the node's usage:         what the others leave, or the TaskManagers' requests if that is more.
 type SharedCPU struct {
 	node   NodeCPU
 	claims []Claim
 	// demand and requested are sums over the claims.
 	demand, requested Cores
+	// forPods is the CPU that work outside any pod leaves, as far as that is known.
+	forPods Cores
+	// neighbourScale shrinks the neighbours' usage to fit in Others, from which a projection may have taken some.
+	neighbourScale Cores
 }
 
-// Share returns the node's CPU under these claims. It keeps the slice, and Add changes it.
+// Share returns the node's CPU under these TaskManagers' claims. It keeps the slice, and Add changes it.
 func (n NodeCPU) Share(claims []Claim) SharedCPU {
-	shared := SharedCPU{node: n, claims: claims}
+	shared := SharedCPU{node: n, claims: claims, forPods: n.Allocatable}
 	for _, claim := range claims {
 		shared.demand += claim.Demand
 		shared.requested += claim.Request
 	}
+	if shared.knowsEachPod() {
+		var inPods Cores
+		for _, pod := range n.Neighbours.Pods {
+			inPods += pod.Demand
+		}
+		shared.forPods = max(0, n.Allocatable-max(0, n.Others-inPods))
+		shared.neighbourScale = min(1, n.Others/max(inPods, minSupply))
+	}
 	return shared
+}
+
+func (s *SharedCPU) knowsEachPod() bool {
+	return s.node.Neighbours != nil && s.node.Neighbours.AreMeasured
 }
 
 // Add raises the demand of the TaskManager with this index.
@@ -43,22 +88,76 @@ func (s *SharedCPU) Add(index int, demand Cores) {
 	s.demand += demand
 }
 
-// Supply is the CPU that the TaskManagers can get together, before their limits. The kernel gives
-// a container its request however busy the node is.
-//
-//	supply = max(allocatable − others, Σ requests, 1% of allocatable)
-func (s *SharedCPU) Supply() Cores {
-	allocatable := s.node.Allocatable
-	return max(allocatable-s.node.Others, s.requested, allocatable/100, minSupply)
-}
-
 // Load is a TaskManager's demand, with some more added, over the CPU that it can get. It is taken
 // at the node or at the TaskManager's limit, whichever is tighter. Above 1, the work is slowed by
 // that factor.
 func (s *SharedCPU) Load(index int, more Cores) float64 {
-	load := (s.demand + more) / s.Supply()
-	if claim := s.claims[index]; claim.Limit > 0 {
-		load = max(load, (claim.Demand+more)/claim.Limit)
+	claim := s.claims[index]
+	demand := claim.Demand + more
+	var load Cores
+	if s.knowsEachPod() {
+		load = demand / s.atLeastMinimum(s.maxMinShare(claim.weight(), s.claims[:index], s.claims[index+1:]))
+	} else {
+		load = (s.demand + more) / s.Supply()
+	}
+	// Whatever the others want, they can't take a TaskManager's share from it.
+	if share := s.shareOf(claim.Request); share > 0 {
+		load = min(load, demand/share)
+	}
+	if claim.Limit > 0 {
+		load = max(load, demand/claim.Limit)
 	}
 	return float64(load)
+}
+
+// Supply is the CPU that the TaskManagers can get together, before their limits.
+func (s *SharedCPU) Supply() Cores {
+	if s.knowsEachPod() {
+		return s.atLeastMinimum(s.maxMinShare(max(s.requested, minWeight)))
+	}
+	return s.atLeastMinimum(max(s.node.Allocatable-s.node.Others, s.requested, s.shareOf(s.requested)))
+}
+
+// atLeastMinimum keeps loads comparable between nodes that are full.
+func (s *SharedCPU) atLeastMinimum(supply Cores) Cores {
+	return max(supply, s.node.Allocatable/100, minSupply)
+}
+
+// shareOf is what a request gets when every pod on the node wants all that it can get. It is 0 if
+// the other pods' requests are not known.
+func (s *SharedCPU) shareOf(request Cores) Cores {
+	if s.node.Neighbours == nil || request <= 0 {
+		return 0
+	}
+	return s.forPods * request / (s.requested + s.node.Neighbours.Request)
+}
+
+// maxMinShare is what a pod of this weight would get if it wanted everything, beside the neighbours
+// and some TaskManagers. All pods rise in step with their weights. A pod stops at its demand or its
+// limit, and the others share what it leaves.
+func (s *SharedCPU) maxMinShare(weight Cores, taskManagers ...[]Claim) Cores {
+	// level is the CPU for each unit of weight.
+	var level Cores
+	for {
+		left, rising := s.forPods, weight
+		count := func(pod Claim, demand Cores) {
+			if wanted := pod.withinLimit(demand); wanted <= level*pod.weight() {
+				left -= wanted
+			} else {
+				rising += pod.weight()
+			}
+		}
+		for _, pod := range s.node.Neighbours.Pods {
+			count(pod, pod.Demand*s.neighbourScale)
+		}
+		for _, group := range taskManagers {
+			for _, pod := range group {
+				count(pod, pod.Demand)
+			}
+		}
+		if !(left/rising > level) {
+			return level * weight
+		}
+		level = left / rising
+	}
 }

@@ -26,6 +26,8 @@ type Reading struct {
 	Usage  Resources
 	At     time.Time
 	Window time.Duration
+	// MemoryExcludesCache is set if the memory in use leaves out the page cache, which the kernel can take back.
+	MemoryExcludesCache bool
 }
 
 // Start is the moment at which the reading's window opened.
