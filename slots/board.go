@@ -19,6 +19,9 @@ type board struct {
 	picks   []string
 	// steps is nil unless the picks are to be explained.
 	steps []Pick
+	// guardBound is nil unless the plan is guarded. The guard is made once the nodes are assessed.
+	guardBound *float64
+	guard      *guard
 }
 
 type candidate struct {
@@ -35,6 +38,8 @@ type candidate struct {
 	credit    NodeCredit
 	// benchmark is BenchmarkSeconds, made fit for comparing nodes.
 	benchmark float64
+	// heldBack is nil unless the guard has kept a slot off one of the node's TaskManagers.
+	heldBack *HeldBack
 }
 
 // worker is a TaskManager whose FreeSlots count down as it is picked.
@@ -42,13 +47,18 @@ type worker struct {
 	TaskManager
 	host      *candidate
 	pickedCPU scoring.Cores
+	// isHeldBack is set while the guard allows it no more slots.
+	isHeldBack bool
 }
 
 // UnmappedNode names the unknown node behind a host or a TaskManager id that maps to no node.
 func UnmappedNode(hostOrID string) string { return "unmapped:" + hostOrID }
 
-func newBoard(request Request) *board {
+func newBoard(request Request, isExplained bool) *board {
 	b := &board{}
+	if isExplained {
+		b.steps = []Pick{}
+	}
 	known := make(map[string]*Node, len(request.Nodes))
 	for i := range request.Nodes {
 		known[request.Nodes[i].Name] = &request.Nodes[i]
@@ -132,6 +142,21 @@ func (b *board) pick(w *worker) {
 	w.host.picked++
 	b.picks = append(b.picks, w.ID)
 	b.noteStep(w)
+	if b.guard != nil {
+		b.guard.follow(w, demand)
+	}
+}
+
+// nextOn is the TaskManager that takes the node's next slot. It is nil if none has a free slot
+// that the guard allows.
+func (b *board) nextOn(c *candidate) *worker {
+	for {
+		w := c.leastOccupied()
+		if w == nil || b.guard == nil || b.guard.admits(w) {
+			return w
+		}
+		w.isHeldBack = true
+	}
 }
 
 // leastOccupied is the TaskManager with the lowest share of its slots in use, then the lowest id.
@@ -139,7 +164,7 @@ func (b *board) pick(w *worker) {
 func (c *candidate) leastOccupied() *worker {
 	var best *worker
 	for _, w := range c.workers {
-		if w.FreeSlots > 0 && (best == nil || w.FreeSlots*best.Slots > best.FreeSlots*w.Slots) {
+		if w.FreeSlots > 0 && !w.isHeldBack && (best == nil || w.FreeSlots*best.Slots > best.FreeSlots*w.Slots) {
 			best = w
 		}
 	}

@@ -39,8 +39,8 @@ func (c contender) saveCredit() { c.candidate.credit.Balance = c.y - c.weight }
 //
 //	Y += P for every node;  take the highest Y, or on a tie the lowest name;  its Y −= ΣP
 //
-// That charge is FSACE's decay. A node that fills up leaves with its credit frozen, or it would
-// take dozens of picks in a row on its return.
+// That charge is FSACE's decay. A node that fills up, or that the guard holds back, leaves with its
+// credit frozen. Otherwise it would take dozens of picks in a row on its return.
 func rotate(b *board, contenders []contender, count int) int {
 	var total int64
 	for i := range contenders {
@@ -59,9 +59,9 @@ func rotate(b *board, contenders []contender, count int) int {
 		}
 		winner := &contenders[best]
 		winner.y -= total
-		b.pick(winner.candidate.leastOccupied())
+		b.pick(b.nextOn(winner.candidate))
 		b.noteCharge(winner, total)
-		if winner.candidate.freeSlots == 0 {
+		if count > 1 && b.nextOn(winner.candidate) == nil {
 			winner.saveCredit()
 			total -= winner.weight
 			contenders = slices.Delete(contenders, best, best+1)

@@ -14,10 +14,13 @@ func leastLoad(b *board, tier []*candidate, count int) {
 		nodes[i].l = rounded(nodes[i].load.L())
 	}
 	order := newRanking(nodes, func(x, y loaded) bool { return x.l < y.l || (x.l == y.l && x.Name < y.Name) })
-	for _, demand := range b.next(count) {
+	for i, demand := range b.next(count) {
+		if order.Len() == 0 {
+			return
+		}
 		node := order.best()
-		b.pick(node.leastOccupied())
-		if node.freeSlots == 0 {
+		b.pick(b.nextOn(node.candidate))
+		if i+1 < count && b.nextOn(node.candidate) == nil {
 			order.dropBest()
 			continue
 		}

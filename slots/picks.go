@@ -15,9 +15,8 @@ func Picks(request Request) ([]Pick, error) {
 	if err := request.Validate(); err != nil {
 		return nil, err
 	}
-	b := newBoard(request)
-	b.steps = []Pick{}
-	ordering, next := b.plan(request), 0
+	b, ordering := planValid(request, true)
+	next := 0
 	for _, i := range servingOrder(request.Jobs) {
 		for range ordering.Jobs[i].Order {
 			b.steps[next].Job = request.Jobs[i].ID

@@ -28,9 +28,10 @@ type JobOrder struct {
 // NodeResult says what a node got, and why.
 type NodeResult struct {
 	Assessment
-	YBefore float64 `json:"currentScoreBefore" doc:"Y before the first pick"`
-	Y       float64 `json:"currentScore" doc:"Y after the last pick"`
-	Picked  int     `json:"pickedSlots"`
+	YBefore  float64   `json:"currentScoreBefore" doc:"Y before the first pick"`
+	Y        float64   `json:"currentScore" doc:"Y after the last pick"`
+	Picked   int       `json:"pickedSlots"`
+	HeldBack *HeldBack `json:"heldBack,omitempty" doc:"Absent unless the guard kept a slot off the node"`
 }
 
 // Plan picks min(wanted, free) slots, tier by tier, for the jobs in the order of their ids. It
@@ -39,7 +40,16 @@ func Plan(request Request) (Ordering, error) {
 	if err := request.Validate(); err != nil {
 		return Ordering{}, err
 	}
-	return newBoard(request).plan(request), nil
+	_, ordering := planValid(request, false)
+	return ordering, nil
+}
+
+func planValid(request Request, isExplained bool) (*board, Ordering) {
+	if slices.ContainsFunc(request.Jobs, func(job Job) bool { return request.OptionsOf(job).Guard }) {
+		return guardedPlan(request, isExplained)
+	}
+	b := newBoard(request, isExplained)
+	return b, b.plan(request)
 }
 
 func (b *board) plan(request Request) Ordering {
@@ -52,6 +62,9 @@ func (b *board) plan(request Request) Ordering {
 	}
 
 	if slices.ContainsFunc(b.candidates, func(c *candidate) bool { return c.assessment.State != Unknown }) {
+		if b.guardBound != nil {
+			b.guard = newGuard(b, *b.guardBound)
+		}
 		for i, batch := range batches {
 			if i > 0 {
 				b.assess(batch.options)
@@ -59,6 +72,9 @@ func (b *board) plan(request Request) Ordering {
 			}
 			b.demands = append(b.demands, batch.demands...)
 			b.fill()
+			if b.guard != nil && b.guard.isStuck {
+				return Ordering{}
+			}
 			ordering.Credit = b.credit()
 		}
 	} else {
@@ -73,11 +89,18 @@ func (b *board) plan(request Request) Ordering {
 		if len(b.picks) > 0 {
 			result.Reason += "; " + c.verdict(lastTier, hasWithheld)
 		}
+		if c.isHeldBack() {
+			result.HeldBack = c.heldBack
+			result.Reason += "; " + c.heldBack.String()
+		}
 	}
 	return ordering
 }
 
 func (b *board) fill() {
+	if b.guard != nil {
+		b.guard.isOn = b.options.Guard
+	}
 	for number := range tierCount {
 		tier, free := b.tier(number)
 		count := min(len(b.demands)-len(b.picks), free)
@@ -87,10 +110,21 @@ func (b *board) fill() {
 			b.withhold()
 			return
 		case number == Unavailable.tier(), number == Unknown.tier() && b.model == nil:
-			spreadEvenly(b, tier, count)
-		default:
+			b.place(spreadEvenly, tier, count)
+		case PricesCPU(b.options.Policy):
 			policies()[b.options.Policy](b, tier, count)
+		default:
+			b.place(policies()[b.options.Policy], tier, count)
 		}
+	}
+}
+
+// place runs a policy that does not weigh CPU by itself.
+func (b *board) place(pick policy, tier []*candidate, count int) {
+	if b.guard == nil {
+		pick(b, tier, count)
+	} else {
+		b.guard.place(b, pick, tier, count)
 	}
 }
 
@@ -145,10 +179,17 @@ func (c *candidate) verdict(lastTier int, hasWithheld bool) string {
 		return fmt.Sprintf("took %d", c.picked)
 	case c.freeSlots == 0:
 		return "had no free slot"
+	case c.isHeldBack():
+		return "took none"
 	case hasWithheld && c.assessment.State.tier() > 0:
 		return "its slots are withheld"
 	case c.assessment.State.tier() > lastTier:
 		return "passed over, as an earlier tier had room"
 	}
 	return "passed over, as other nodes ranked higher"
+}
+
+// isHeldBack reports whether the node has free slots, and the guard allowed none of them.
+func (c *candidate) isHeldBack() bool {
+	return c.heldBack != nil && c.freeSlots > 0 && c.leastOccupied() == nil
 }

@@ -14,6 +14,7 @@ const (
 )
 
 // A policy places the next count slots on the nodes of one tier, which have at least that many free.
+// It may place fewer if the guard holds nodes back.
 type policy func(b *board, tier []*candidate, count int)
 
 func policies() map[string]policy {

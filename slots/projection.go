@@ -31,6 +31,8 @@ type Activity struct {
 	// CPU is the TaskManager's part of the reading, while it had SlotsDuringReading in use.
 	CPU                scoring.Cores
 	SlotsDuringReading int
+	// Waiting is how much more than CPU it wanted then.
+	Waiting scoring.Cores
 	// SlotsInUse was counted at SeenAt.
 	SlotsInUse int
 	SeenAt     time.Time
@@ -60,11 +62,12 @@ func (p Projection) Apply(request Request) (projected Request, held []int) {
 	}
 	for _, activity := range p.Activities {
 		if node := nodes[activity.Node]; node != nil && node.Usage != nil {
-			node.Usage = &scoring.Resources{CPU: max(0, node.Usage.CPU-activity.freedCPU()), Memory: node.Usage.Memory}
+			node.Usage = &scoring.Resources{CPU: max(0, node.Usage.CPU-activity.freed(activity.CPU)), Memory: node.Usage.Memory}
 			node.addToRunQueue(min(0, activity.SlotsInUse-activity.SlotsDuringReading))
 		}
 		if tm := own[activity.TaskManager]; tm != nil && activity.Cluster == p.Cluster {
-			tm.CPUUsage = max(0, activity.CPU-activity.freedCPU())
+			tm.CPUUsage = max(0, activity.CPU-activity.freed(activity.CPU))
+			tm.CPUWaiting = max(0, activity.Waiting-activity.freed(activity.Waiting))
 		}
 	}
 	held = p.held(nodes)
@@ -89,13 +92,13 @@ func (n *Node) addToRunQueue(slots int) {
 	}
 }
 
-// freedCPU is the load of slots that were given back since the reading. Left in, it would drive
-// a resubmitted job away from its own old load. Memory stays, as a JVM keeps its heap.
-func (a Activity) freedCPU() scoring.Cores {
+// freed is the part of some CPU that belongs to slots that were given back since the reading. Left in,
+// it would drive a resubmitted job away from its own old load. Memory stays, as a JVM keeps its heap.
+func (a Activity) freed(cpu scoring.Cores) scoring.Cores {
 	if a.SlotsInUse >= a.SlotsDuringReading {
 		return 0
 	}
-	return a.CPU * scoring.Cores(a.SlotsDuringReading-a.SlotsInUse) / scoring.Cores(a.SlotsDuringReading)
+	return cpu * scoring.Cores(a.SlotsDuringReading-a.SlotsInUse) / scoring.Cores(a.SlotsDuringReading)
 }
 
 func (p Projection) held(nodes map[string]*Node) []int {

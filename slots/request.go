@@ -36,6 +36,13 @@ type Node struct {
 	BenchmarkSeconds float64 `json:"benchmarkSeconds,omitempty"`
 	// Unavailable says why the node is a last resort, such as "cordoned". It is empty otherwise.
 	Unavailable string `json:"unavailable,omitempty"`
+	// Neighbours are the pods that are not the request's TaskManagers. It is nil if they are not known.
+	Neighbours *scoring.Neighbours `json:"neighbours,omitempty"`
+	// MemoryPressure is the kubelet's condition of that name. It gates the node under the guard.
+	MemoryPressure bool `json:"memoryPressure,omitempty"`
+	// MemoryExcludesCache says that the memory in Usage leaves out the page cache, as node_exporter's
+	// does and Metrics-Server's does not. Under the guard, only such a figure gates the node.
+	MemoryExcludesCache bool `json:"memoryExcludesCache,omitempty"`
 }
 
 // TaskManager is a Flink worker. Its node is unknown unless Node names one of the request's nodes.
@@ -50,6 +57,8 @@ type TaskManager struct {
 	CPUUsage   scoring.Cores `json:"cpuUsage,omitempty"`
 	CPURequest scoring.Cores `json:"cpuRequest,omitempty"`
 	CPULimit   scoring.Cores `json:"cpuLimit,omitempty"`
+	// CPUWaiting is how much more than its usage it would take, if it is starved.
+	CPUWaiting scoring.Cores `json:"cpuWaiting,omitempty"`
 	// Reserved is the CPU of the cluster's own reservations.
 	Reserved scoring.Cores `json:"reservedCpu,omitempty"`
 }
@@ -76,9 +85,12 @@ type Options struct {
 	GateThreshold float64 `json:"gateThreshold"`
 	// Withhold gates at the threshold alone, and leaves a slot unplaced rather than on a gated node.
 	Withhold bool `json:"withhold,omitempty"`
+	// Guard lets the policy pick only TaskManagers on which the job is no slower than it need be, and
+	// has no less room than under Flink's even spread. It takes the place of the gate on CPU.
+	Guard bool `json:"guard,omitempty"`
 }
 
-// DefaultOptions are FSACE with the paper's δ, one core a slot, and the gate at 95%.
+// DefaultOptions are FSACE with the paper's δ, one core a slot, the gate at 95%, and no guard.
 func DefaultOptions() Options {
 	return Options{Policy: FSACE, Delta: 0.9, SlotCPU: 1, GateThreshold: 0.95}
 }

@@ -42,18 +42,44 @@ func poolsOf(b *board, nodes []*candidate) []pool {
 	return pools
 }
 
+// seats are those of all TaskManagers whose nodes have a reading, or an open node that stands for them.
+func (b *board) seats() map[*worker]*seat {
+	known := slices.DeleteFunc(slices.Clone(b.candidates), func(c *candidate) bool { return c.Usage == nil && b.model == nil })
+	seats := map[*worker]*seat{}
+	for _, p := range poolsOf(b, known) {
+		for i := range p.seats {
+			seats[p.seats[i].worker] = &p.seats[i]
+		}
+	}
+	return seats
+}
+
 // sharedCPU has one claim for each of the node's TaskManagers, and a last one for the Flink work
 // that belongs to none of them.
 func (b *board) sharedCPU(c *candidate) scoring.SharedCPU {
 	claims := make([]scoring.Claim, len(c.workers), len(c.workers)+1)
 	for i, w := range c.workers {
-		claims[i] = scoring.Claim{Demand: w.CPUUsage + w.Reserved + w.pickedCPU, Request: w.CPURequest, Limit: w.CPULimit}
+		demand := w.CPUUsage + w.CPUWaiting + w.Reserved + w.pickedCPU
+		claims[i] = scoring.Claim{Demand: demand, Request: w.CPURequest, Limit: w.CPULimit}
 	}
 	measured, usage := b.measured(c)
 	// A node with no reading has the totals of the one that stands for it.
 	total, own := measured.total(), c.total()
 	rest := scoring.Claim{Demand: measured.Reserved + total.CPUUsage - own.CPUUsage, Request: total.CPURequest - own.CPURequest}
-	node := scoring.NodeCPU{Allocatable: measured.Allocatable.CPU, Others: max(0, usage.CPU-total.CPUUsage)}
+	node := scoring.NodeCPU{Allocatable: measured.Allocatable.CPU, Others: max(0, usage.CPU-total.CPUUsage), Neighbours: c.Neighbours}
+	switch {
+	case c.Neighbours == nil:
+	case measured != c:
+		// All that is certain here is that each TaskManager gets its request.
+		node.Neighbours = &scoring.Neighbours{Request: max(0, node.Allocatable-total.CPURequest)}
+	case c.Neighbours.AreMeasured && c.Reserved > 0:
+		// Other clusters' new slots will compete with the weight of their pods.
+		arriving := scoring.Claim{Demand: c.Reserved, Request: min(c.Reserved, c.Neighbours.Request)}
+		node.Neighbours = new(*c.Neighbours)
+		node.Neighbours.Pods = append(slices.Clip(c.Neighbours.Pods), arriving)
+		node.Others += c.Reserved
+		rest.Demand = 0
+	}
 	return node.Share(append(claims, rest))
 }
 
@@ -68,6 +94,9 @@ func (c *candidate) total() (sum TaskManager) {
 
 // load is the seat's load with some more demand added.
 func (s *seat) load(more scoring.Cores) float64 { return s.pool.cpu.Load(s.index, more) }
+
+// speedLoad is the load in terms of the fastest node's cores.
+func (s *seat) speedLoad(more scoring.Cores) float64 { return rounded(s.load(more) * s.pool.slowness) }
 
 // slowdown is how many times as long a slot takes here as on an idle core of the fastest node.
 func (s *seat) slowdown(load float64) float64 { return max(1, load) * s.pool.slowness }
@@ -86,14 +115,12 @@ func (s *seat) giveBack(demand scoring.Cores) {
 // of the fastest node. The orders are those of the request's jobs, in their order. It is not known
 // if a slot is on a TaskManager that the request lacks, or on a node with no reading.
 func Slowdown(request Request, orders [][]string) (slowdown float64, isKnown bool) {
-	b := newBoard(request)
+	b := newBoard(request, false)
 	b.assess(request.Options)
-	read := slices.DeleteFunc(slices.Clone(b.candidates), func(c *candidate) bool { return c.Usage == nil })
 	seats := map[string]*seat{}
-	pools := poolsOf(b, read)
-	for i := range pools {
-		for j := range pools[i].seats {
-			seats[pools[i].seats[j].worker.ID] = &pools[i].seats[j]
+	for w, s := range b.seats() {
+		if w.host.Usage != nil {
+			seats[w.ID] = s
 		}
 	}
 	var taken []*seat

@@ -69,7 +69,10 @@ func assessAlone(node Node, options Options) Assessment {
 	if node.Usage != nil {
 		usage := scoring.Resources{CPU: node.Usage.CPU + node.Reserved, Memory: node.Usage.Memory}
 		assessment.Free = scoring.Free(node.Allocatable, usage)
-		assessment.State, assessment.Reason = gate(node.Allocatable, usage, options)
+		assessment.State, assessment.Reason = gate(node, usage, options)
+	}
+	if options.Guard && node.MemoryPressure {
+		assessment.State, assessment.Reason = Gated, "memory pressure"
 	}
 	if node.Unavailable != "" {
 		assessment.State, assessment.Reason = Unavailable, node.Unavailable
@@ -78,16 +81,20 @@ func assessAlone(node Node, options Options) Assessment {
 }
 
 // gate closes on memory at the threshold, and on CPU at the threshold with no room for one slot.
-func gate(allocatable, usage scoring.Resources, options Options) (State, string) {
+// The guard weighs CPU by itself, and trusts no memory figure that counts the page cache.
+func gate(node Node, usage scoring.Resources, options Options) (State, string) {
+	allocatable := node.Allocatable
 	const roundingError = 1e-9 // 3.8 of 4 cores is 95%, whatever floats say
 	cpu := utilisation(float64(usage.CPU), float64(allocatable.CPU))
 	memory := utilisation(float64(usage.Memory), float64(allocatable.Memory))
-	switch threshold := options.GateThreshold - roundingError; {
-	case memory >= threshold:
+	threshold := options.GateThreshold - roundingError
+	hasRoom := allocatable.CPU-usage.CPU >= options.SlotCPU-roundingError
+	switch {
+	case memory >= threshold && (node.MemoryExcludesCache || !options.Guard):
 		return Gated, fmt.Sprintf("memory at %.0f%%", 100*memory)
 	case options.Withhold && cpu >= threshold:
 		return Gated, fmt.Sprintf("CPU at %.0f%%", 100*cpu)
-	case !PricesCPU(options.Policy) && cpu >= threshold && allocatable.CPU-usage.CPU < options.SlotCPU-roundingError:
+	case cpu >= threshold && !hasRoom && !options.Guard && !PricesCPU(options.Policy):
 		return Gated, fmt.Sprintf("CPU at %.0f%%, with no room for a slot", 100*cpu)
 	}
 	return Open, "below the gate"

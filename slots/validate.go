@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"slotwise/scoring"
 )
 
 // The limits of one request.
@@ -72,6 +74,8 @@ func validateTaskManagers(taskManagers []TaskManager) error {
 			return notAnAmount("taskManagers", i, "cpuRequest")
 		case !isAmount(float64(tm.CPULimit)):
 			return notAnAmount("taskManagers", i, "cpuLimit")
+		case !isAmount(float64(tm.CPUWaiting)):
+			return notAnAmount("taskManagers", i, "cpuWaiting")
 		case !isAmount(float64(tm.Reserved)):
 			return notAnAmount("taskManagers", i, "reservedCpu")
 		}
@@ -108,11 +112,19 @@ func validateNodes(nodes []Node) error {
 			return notAnAmount("nodes", i, "reservedCpu")
 		case node.LoadAverage != nil && !isAmount(*node.LoadAverage):
 			return notAnAmount("nodes", i, "loadAverage")
+		case node.Neighbours != nil && !areAmounts(*node.Neighbours):
+			return notAnAmount("nodes", i, "neighbours")
 		case !isAmount(node.BenchmarkSeconds):
 			return notAnAmount("nodes", i, "benchmarkSeconds")
 		}
 	}
 	return validateKeys(nodes, "nodes", "name", func(node Node) string { return node.Name })
+}
+
+func areAmounts(neighbours scoring.Neighbours) bool {
+	return isAmount(float64(neighbours.Request)) && !slices.ContainsFunc(neighbours.Pods, func(pod scoring.Claim) bool {
+		return !isAmount(float64(pod.Demand)) || !isAmount(float64(pod.Request)) || !isAmount(float64(pod.Limit))
+	})
 }
 
 func validateKeys[T any](items []T, list, field string, keyOf func(T) string) error {
