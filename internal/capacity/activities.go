@@ -48,6 +48,7 @@ func (v *View) activity(cluster string, tm *fleet.TaskManager, slotsInUse int, s
 	activity.CPU, _ = v.TaskManagerCPU(tm)
 	if reading := v.Snapshot.Node(tm.Node).Reading; reading != nil {
 		activity.SlotsDuringReading = tm.Occupancy.During(*reading)
+		activity.Waiting = v.waitingCPU(tm, activity.CPU, *reading)
 	}
 	return activity
 }

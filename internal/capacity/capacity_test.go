@@ -29,6 +29,8 @@ type facts struct {
 	// podCPU and jvmCPU are 0 where no source gives them.
 	podCPU, jvmCPU scoring.Cores
 	hasJustStarted bool
+	// wasNeverIdle is a node that the service has only seen with Flink at work.
+	wasNeverIdle bool
 }
 
 func (f facts) view() *capacity.View {
@@ -55,7 +57,11 @@ func (f facts) view() *capacity.View {
 	id := fleet.SourceID{Kind: fleet.Flink, Name: "etl"}
 	builder.Add(id, fleet.Report{})
 	builder.Record(fleet.Poll{Source: id, Began: began, Ended: now, Report: report})
-	return &capacity.View{State: record.State{Settings: settings.Defaults()}, Cluster: "etl", Snapshot: builder.Snapshot(), Now: now}
+	snapshot := builder.Snapshot()
+	if !f.wasNeverIdle {
+		snapshot.Node("n").CPUWithoutFlink = new(scoring.Cores)
+	}
+	return &capacity.View{State: record.State{Settings: settings.Defaults()}, Cluster: "etl", Snapshot: snapshot, Now: now}
 }
 
 func (f facts) flink() *fleet.FlinkReport {
@@ -123,7 +129,7 @@ func TestTaskManagerCPU(t *testing.T) {
 		want scoring.Cores
 	}{
 		"the pod's reading comes first":           {facts{usage: 4, jobs: one, podCPU: 2, jvmCPU: 3}, 2},
-		"the JVM's own figure comes second":       {facts{usage: 4, jobs: one, jvmCPU: 3}, 3},
+		"the JVM's own figure comes second":       {facts{usage: 4, jobs: one, jvmCPU: 3, wasNeverIdle: true}, 3},
 		"but not for work newer than the reading": {facts{usage: 0.5, jobs: one, jvmCPU: 3, hasJustStarted: true}, 0.5},
 		"an estimate is at most slotCpu a slot":   {facts{usage: 4, jobs: one}, 1},
 		"an idle TaskManager is charged nothing":  {facts{usage: 4}, 0},

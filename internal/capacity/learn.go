@@ -48,6 +48,9 @@ func (v *View) sampleJobs() []record.JobRun {
 		cpu    scoring.Cores
 		slots  int
 		readAt time.Time
+		// starvedSlotCPU is the most that a slot wants on a starved TaskManager. Back-pressure holds the
+		// job's other slots down to that slot's pace, so their usage understates their demand too.
+		starvedSlotCPU scoring.Cores
 	}
 	cluster := v.Polled()
 	measured := map[string]tally{}
@@ -63,7 +66,13 @@ func (v *View) sampleJobs() []record.JobRun {
 		}
 		for id, cpu := range v.SplitByJob(tm, usage) {
 			sum := measured[id]
-			measured[id] = tally{cpu: sum.cpu + cpu, slots: sum.slots + tm.SlotsByJob[id], readAt: fleet.Latest(sum.readAt, reading.At)}
+			sum.cpu += cpu
+			sum.slots += tm.SlotsByJob[id]
+			sum.readAt = fleet.Latest(sum.readAt, reading.At)
+			if v.isStarved(tm, usage) {
+				sum.starvedSlotCPU = max(sum.starvedSlotCPU, v.starvedSlotCPU(tm, id))
+			}
+			measured[id] = sum
 		}
 	}
 	// In the order of their ids, so that two replicas never lock rows in opposite orders.
@@ -76,7 +85,7 @@ func (v *View) sampleJobs() []record.JobRun {
 			BeganAt: cluster.PolledAt.Add(-time.Duration(job.DurationMillis) * time.Millisecond),
 			ReadAt:  sum.readAt,
 			Slots:   held[id],
-			SlotCPU: sum.cpu / scoring.Cores(sum.slots),
+			SlotCPU: max(sum.cpu/scoring.Cores(sum.slots), sum.starvedSlotCPU),
 		})
 	}
 	return samples

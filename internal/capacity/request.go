@@ -80,11 +80,25 @@ func (v *View) Inputs(request *Request) (inputs slots.Request, held []int) {
 			inputs.Jobs[i].Options = &options
 		}
 	}
-	inputs.Nodes = append(v.Nodes(request.Nodes), v.refusedHosts(request)...)
+	inputs.Nodes = append(v.NodesOf(request), v.refusedHosts(request)...)
 	narrowToMove(&inputs, v.Move)
 	narrowToBackups(&inputs, v.Backups)
 	projection := slots.Projection{Now: v.Now, Cluster: v.Cluster, Activities: v.Activities(request), Reservations: v.followReservations()}
 	return projection.Apply(inputs)
+}
+
+// NodesOf describes the request's nodes, with the pods that its TaskManagers compete with.
+func (v *View) NodesOf(request *Request) []slots.Node {
+	own := make(map[string][]*fleet.Pod, len(request.Nodes))
+	for _, tm := range request.TaskManagers {
+		at := request.Locations[tm.ID]
+		own[at.Node] = append(own[at.Node], at.Pod)
+	}
+	nodes := v.Nodes(request.Nodes)
+	for i, node := range nodes {
+		nodes[i].Neighbours = v.Neighbours(node.Name, own[node.Name])
+	}
+	return nodes
 }
 
 // refusedHosts applies the filters by a TaskManager's host, where no source knows its node.

@@ -25,7 +25,10 @@ func (v *View) TaskManagerCPU(tm *fleet.TaskManager) (scoring.Cores, *scoring.Re
 	if cpu, isKnown := v.jvmCPU(tm); isKnown && isSteadySince(tm, reading.Start()) {
 		return cpu, reading
 	}
-	return v.estimateCPU(tm, *reading), reading
+	if cpu, isKnown := v.estimateCPU(tm, *reading); isKnown {
+		return cpu, reading
+	}
+	return 0, nil
 }
 
 // jvmCPU is the newest figure that the TaskManager has given for any of its jobs.
@@ -43,33 +46,39 @@ func (v *View) jvmCPU(tm *fleet.TaskManager) (cpu scoring.Cores, isKnown bool) {
 
 // estimateCPU shares out what the node's usage has risen by since Flink last had no work there. A
 // neighbour that started later is part of that rise, so a slot is charged at most the setting slotCpu.
-func (v *View) estimateCPU(tm *fleet.TaskManager, reading scoring.Reading) scoring.Cores {
+// If the node has not been seen without Flink's work, nothing tells that work from a neighbour's.
+func (v *View) estimateCPU(tm *fleet.TaskManager, reading scoring.Reading) (cpu scoring.Cores, isKnown bool) {
 	own := tm.Occupancy.During(reading)
-	if own == 0 {
-		return 0
-	}
 	node := v.Snapshot.Node(tm.Node)
-	rise := max(0, reading.Usage.CPU-node.CPUWithoutFlink)
+	if own == 0 || node.CPUWithoutFlink == nil {
+		return 0, own == 0
+	}
+	rise := max(0, reading.Usage.CPU-*node.CPUWithoutFlink)
 	slotCPU := rise / scoring.Cores(max(own, node.SlotsDuring(reading)))
-	return min(slotCPU, v.Settings.SlotCPU) * scoring.Cores(own)
+	return min(slotCPU, v.Settings.SlotCPU) * scoring.Cores(own), true
 }
 
 // SplitByJob divides a TaskManager's usage among its jobs, in proportion to what their slots are
 // expected to use. The result is by job id.
 func (v *View) SplitByJob(tm *fleet.TaskManager, usage scoring.Cores) map[string]scoring.Cores {
-	learning := v.Settings
-	learning.LearnSlotCPU = true
 	parts := make(map[string]scoring.Cores, len(tm.SlotsByJob))
 	var expected scoring.Cores
 	for id, count := range tm.SlotsByJob {
-		name := tm.Cluster.Jobs[id].Name
-		parts[id] = learning.OptionsFor(name, v.LearnedSlotCPU[name]).SlotCPU * scoring.Cores(count)
+		parts[id] = v.expectedSlotCPU(tm, id) * scoring.Cores(count)
 		expected += parts[id]
 	}
 	for id := range parts {
 		parts[id] *= usage / expected
 	}
 	return parts
+}
+
+// expectedSlotCPU goes by what was learned of the job, even if the settings keep that out of orderings.
+func (v *View) expectedSlotCPU(tm *fleet.TaskManager, jobID string) scoring.Cores {
+	learning := v.Settings
+	learning.LearnSlotCPU = true
+	name := tm.Cluster.Jobs[jobID].Name
+	return learning.OptionsFor(name, v.LearnedSlotCPU[name]).SlotCPU
 }
 
 // isSteadySince reports whether the TaskManager's slots have been known, and their jobs at work,

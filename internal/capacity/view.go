@@ -43,10 +43,12 @@ func (v *View) Node(name string) slots.Node {
 	planned := slots.Node{Name: name, Unavailable: v.Filter(name).Reason, BenchmarkSeconds: v.Benchmarks[name]}
 	if node := v.Snapshot.Node(name); node != nil {
 		planned.Allocatable = node.Allocatable
+		planned.MemoryPressure = node.MemoryPressure
 		planned.LoadAverage = node.LoadAverage(v.Freshness())
 	}
 	if reading := v.Reading(name); reading != nil {
 		planned.Usage = &reading.Usage
+		planned.MemoryExcludesCache = reading.MemoryExcludesCache
 		planned.ReadingStart = reading.Start()
 	}
 	return planned

@@ -62,6 +62,7 @@ func planCommand() *cobra.Command {
 func definePlanOptions(flags *pflag.FlagSet, options *slots.Options) {
 	flags.Float64Var(&options.Delta, "delta", options.Delta, "δ, the weight of CPU against memory, from 0 to 1")
 	flags.Float64Var((*float64)(&options.SlotCPU), "slot-cpu", float64(options.SlotCPU), "the `cores` that one slot is expected to use")
+	flags.BoolVar(&options.Guard, "guard", false, "keep the policy from slowing a job, as the service does by default")
 }
 
 func readSnapshot(command *cobra.Command, path string) (slots.Request, error) {

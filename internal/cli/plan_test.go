@@ -59,6 +59,32 @@ func TestPlanPrintsATable(t *testing.T) {
 	require.Contains(t, output, "Order: tm-s1 tm-s3 tm-s1 tm-s2 tm-s1 tm-s3\n")
 }
 
+func TestPlanIsGuardedOnlyIfAskedAndThenReadsTheNeighbours(t *testing.T) {
+	const snapshot = `
+nodes:
+  - {name: a, allocatable: {cpu: 4, memory: 8Gi}, usage: {cpu: 4, memory: 2Gi}, neighbours: NEIGHBOURS}
+  - {name: b, allocatable: {cpu: 4, memory: 8Gi}, usage: {cpu: 2500m, memory: 2Gi}}
+taskManagers:
+  - {id: a, node: a, slots: 4, freeSlots: 4, cpuRequest: 500m}
+  - {id: b, node: b, slots: 4, freeSlots: 4}
+`
+	plan := func(neighbours string, flags ...string) result {
+		path := writeFile(t, strings.Replace(snapshot, "NEIGHBOURS", neighbours, 1))
+		return slotwise(t, nil, append([]string{"plan", "--json", "--slots", "4", "--snapshot", path}, flags...)...)
+	}
+	require.Zero(t, planned(t, plan("{pods: [{cpuUsage: 4}]}")).Nodes[0].Picked)
+	for neighbours, want := range map[string]int{"{pods: [{cpuUsage: 4}]}": 3, "{cpuRequest: 500m}": 2, "{pods: []}": 0, "null": 1} {
+		require.Equal(t, want, planned(t, plan(neighbours, "--guard")).Nodes[0].Picked, neighbours)
+	}
+	for neighbours, field := range map[string]string{
+		"{}":                        "nodes[0].neighbours.cpuRequest: is missing",
+		"{pods: [{cpuRequest: 1}]}": "nodes[0].neighbours.pods[0].cpuUsage: is missing",
+		"{pods: [{cpuUsage: -1}]}":  "nodes[0].neighbours.pods[0].cpuUsage",
+	} {
+		require.Contains(t, plan(neighbours, "--guard").stderr, field)
+	}
+}
+
 func TestPlanTakesYAMLAsPeopleTypeIt(t *testing.T) {
 	output := planned(t, planEdited(t, "", "\ufeff---"))
 	require.Equal(t, []string{"tm", "tm", "tm"}, output.Order)

@@ -157,7 +157,7 @@ func (n *Node) addReading(reading scoring.Reading, arrived time.Time) {
 	}
 	// Look at the previous reading, because only by now have Flink's polls covered its window.
 	if n.Reading != nil && len(n.TaskManagers) > 0 && n.SlotsDuring(*n.Reading) == 0 {
-		n.CPUWithoutFlink = n.Reading.Usage.CPU
+		n.CPUWithoutFlink = &n.Reading.Usage.CPU
 	}
 	n.Reading = &reading
 }

@@ -20,6 +20,19 @@ type JobFigures struct {
 // minBusy keeps a ratio of busy times finite.
 const minBusy = 0.01
 
+// BusyOn is the sum of the busy shares of the job's subtasks on one TaskManager.
+func (f JobFigures) BusyOn(taskManager string) (busy float64, isCounted bool) {
+	for _, vertex := range f.Vertices {
+		for _, subtask := range vertex.Subtasks {
+			if subtask.TaskManager == taskManager {
+				busy += subtask.Busy
+				isCounted = true
+			}
+		}
+	}
+	return busy, isCounted
+}
+
 // Vertex is a chain of operators, with its running subtasks.
 type Vertex struct {
 	Name     string

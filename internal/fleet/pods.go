@@ -29,12 +29,12 @@ type Pod struct {
 	Replaceable *podfit.Needs
 }
 
-// Pods finds pods by name and by IP. It is the one part of a snapshot that changes, pod by pod,
+// Pods finds pods by name, by IP and by node. It is the one part of a snapshot that changes, pod by pod,
 // since indexing all of a large fleet's pods anew would be the costliest part of each poll.
 type Pods struct {
-	mutex        sync.RWMutex
-	byName, byIP map[string][]*Pod
-	bySteering   map[string]*Pod
+	mutex                sync.RWMutex
+	byName, byIP, byNode map[string][]*Pod
+	bySteering           map[string]*Pod
 	// requested is by node.
 	requested map[string]podfit.Amounts
 }
@@ -42,7 +42,7 @@ type Pods struct {
 // IndexPods keeps the pods, which must not change afterwards.
 func IndexPods(pods []*Pod) *Pods {
 	index := &Pods{
-		byName: map[string][]*Pod{}, byIP: map[string][]*Pod{},
+		byName: map[string][]*Pod{}, byIP: map[string][]*Pod{}, byNode: map[string][]*Pod{},
 		bySteering: map[string]*Pod{}, requested: map[string]podfit.Amounts{},
 	}
 	for _, pod := range pods {
@@ -92,6 +92,7 @@ func (p *Pods) update(pod *Pod, requests podfit.Amounts, change func([]*Pod) []*
 		}
 	}
 	apply(p.byName, pod.Name)
+	apply(p.byNode, pod.Node)
 	// IPs are reused, and pods on the host's network share the node's.
 	if pod.Running && !pod.HostNetwork {
 		for _, ip := range pod.IPs {
@@ -122,6 +123,9 @@ func lookUp[T any](p *Pods, index map[string]T, key string) T {
 func (s *Snapshot) Requested(node string) podfit.Amounts {
 	return lookUp(s.pods, s.pods.requested, node)
 }
+
+// PodsOn lists a node's pods. The caller must not change the list.
+func (s *Snapshot) PodsOn(node string) []*Pod { return lookUp(s.pods, s.pods.byNode, node) }
 
 // SteeredPod finds a pod by the steering that changed it, or else by its name. It may return nil.
 func (s *Snapshot) SteeredPod(steering string, name PodName) *Pod {

@@ -35,6 +35,8 @@ type Machine struct {
 	Allocatable scoring.Resources
 	// Unavailable is "cordoned", "NotReady" or empty.
 	Unavailable string
+	// MemoryPressure is the kubelet's condition of that name.
+	MemoryPressure bool
 	// Offer is nil for a node that Kubernetes does not know.
 	Offer *podfit.Offer
 }

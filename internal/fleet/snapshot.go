@@ -51,8 +51,9 @@ type Node struct {
 	TaskManagers []*TaskManager
 	// IO is 0 unless node_exporter gives it.
 	IO IO
-	// CPUWithoutFlink is the usage at the last reading during which no polled slot was in use.
-	CPUWithoutFlink scoring.Cores
+	// CPUWithoutFlink is the usage at the last reading during which no polled slot was in use. It is
+	// nil if there has been none.
+	CPUWithoutFlink *scoring.Cores
 	loadAverage     float64
 	loadAverageAt   time.Time
 }

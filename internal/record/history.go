@@ -14,7 +14,7 @@ type JobRun struct {
 	BeganAt time.Time     `json:"beganAt"`
 	ReadAt  time.Time     `json:"readAt" doc:"The end of the last reading that showed it at work"`
 	Slots   int           `json:"slots" doc:"The most that it was seen to hold"`
-	SlotCPU scoring.Cores `json:"slotCpu" doc:"The cores that one slot used, on average"`
+	SlotCPU scoring.Cores `json:"slotCpu" doc:"The cores that one slot used on average, or wanted if it was starved"`
 }
 
 // NodeScore is a node at one moment of its history.

@@ -2,6 +2,8 @@
 package record
 
 import (
+	"time"
+
 	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
 	"slotwise/internal/settings"
@@ -43,6 +45,8 @@ type ClusterState struct {
 	ShadowCredit    slots.Credit            `json:"shadowCredit,omitempty"`
 	LoadBalanceMode string                  `json:"loadBalanceMode,omitempty"`
 	TaskManagers    []RememberedTaskManager `json:"taskManagers,omitempty"`
+	// LastJoinedAt is when a request last showed a new TaskManager.
+	LastJoinedAt time.Time `json:"lastJoinedAt,omitzero"`
 	// Pods choose among other nodes than slots do, so they have credits of their own.
 	PodCredit       slots.Credit `json:"podCredit,omitempty"`
 	ShadowPodCredit slots.Credit `json:"shadowPodCredit,omitempty"`

@@ -28,7 +28,7 @@ func TestAnExplanationHasThePapersStepsAndAVerdictOnFlinksPlacement(t *testing.T
 	require.Equal(t, "better", explained("b", "s2", "s2", "s2").Verdict)
 	require.Equal(t, "same", explained("c", "s3", "s1", "s1").Verdict)
 	require.Equal(t, "equal", explained("d", "s1", "s1", "s1").Verdict)
-	r.set("", `{"slotCpu":2}`)
+	r.set("", `{"slotCpu":2,"guard":false}`)
 	require.Equal(t, "worse", explained("a", "s1", "s1", "s3").Verdict)
 	require.Equal(t, "unknown", explained("e", "gone", "s1", "s1").Verdict)
 }

@@ -115,7 +115,7 @@ func TestSettingsByJobNameWinAndMergeByKey(t *testing.T) {
 	request.Jobs[0].Name = "etl"
 	answer := r.ask("prod", request)
 	require.Equal(t, slots.Headroom, answer.Policy)
-	require.Equal(t, &slots.Options{Policy: slots.Headroom, Delta: 0.2, SlotCPU: 2, GateThreshold: 0.95},
+	require.Equal(t, &slots.Options{Policy: slots.Headroom, Delta: 0.2, SlotCPU: 2, GateThreshold: 0.95, Guard: true},
 		get[record.Decision](r, "/api/v1/decisions/"+answer.DecisionID).Inputs.Jobs[0].Options)
 
 	r.set("/clusters/prod", `{"jobs":{"etl":{"policy":null}}}`)

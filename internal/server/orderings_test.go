@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -105,7 +106,14 @@ func TestDecisionsArePagedNewestFirst(t *testing.T) {
 
 func TestTheSnapshotKeepsClustersApart(t *testing.T) {
 	r := paperRig(t)
+	r.pollFlink("a", nil, 0, 0)
+	r.wait(readingWindow)
+	r.read(0, 3, 2)
+	r.wait(time.Second)
+	r.pollFlink("a", nil, 0, 0)
+	r.wait(time.Second)
 	r.pollFlink("a", nil, 1, 0)
+	r.read(1, 3, 2)
 	r.pollFlink("b", nil, 0)
 	one := get[snapshotfile.File](r, "/api/v1/snapshot?cluster=a")
 	require.Equal(t, snapshotfile.Resources{"cpu": "3", "memory": "6Gi"}, one.Nodes[1].Usage)

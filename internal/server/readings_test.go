@@ -124,14 +124,17 @@ func TestAResubmittedJobGoesBackToTheStrongNodes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, "strong1", "strong2", "weak")
 			r.set("", `{"delta":1}`)
+			r.pollFlink("prod", nil, 0, 0, 0)
 			r.read(0.1, 0.1, 3.7)
+			r.wait(time.Second)
+			r.pollFlink("prod", nil, 0, 0, 0)
 			first := r.order("prod", 8)
 			require.NotContains(t, first, "weak")
 
 			r.wait(time.Minute)
 			duringTheJob(r)
 			r.read(4, 4, 3.7)
-			require.Equal(t, slots.Gated, r.nodeStatuses()[0].State)
+			require.True(t, r.nodeStatuses()[0].Hot)
 			r.wait(time.Second)
 			require.NotContains(t, r.order("prod", 8), "weak")
 		})

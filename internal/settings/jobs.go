@@ -29,6 +29,7 @@ type Job struct {
 	Delta   *float64       `json:"delta,omitempty" minimum:"0" maximum:"1"`
 	Policy  *string        `json:"policy,omitempty"`
 	SlotCPU *scoring.Cores `json:"slotCpu,omitempty" exclusiveMinimum:"0" maximum:"1024" doc:"It wins over what was learned"`
+	Guard   *bool          `json:"guard,omitempty"`
 	Moves   *Moves         `json:"moves,omitempty" enum:"off,advise,auto"`
 }
 
@@ -42,6 +43,7 @@ func (s Settings) OptionsFor(jobName string, learned scoring.Cores) slots.Option
 	options.Delta = *cmp.Or(job.Delta, &options.Delta)
 	options.Policy = *cmp.Or(job.Policy, &options.Policy)
 	options.SlotCPU = *cmp.Or(job.SlotCPU, &options.SlotCPU)
+	options.Guard = *cmp.Or(job.Guard, &options.Guard)
 	return options
 }
 
@@ -50,6 +52,7 @@ func (j *Job) fields() map[string]field {
 		"delta":   {&j.Delta, "a number"},
 		"policy":  {&j.Policy, "a string"},
 		"slotCpu": {&j.SlotCPU, "a number"},
+		"guard":   {&j.Guard, "true or false"},
 		"moves":   {&j.Moves, "a string"},
 	}
 }
@@ -71,6 +74,7 @@ func (inherited ByJobName) with(raw json.RawMessage) (ByJobName, error) {
 			Delta:   cmp.Or(job.Delta, parent.Delta),
 			Policy:  cmp.Or(job.Policy, parent.Policy),
 			SlotCPU: cmp.Or(job.SlotCPU, parent.SlotCPU),
+			Guard:   cmp.Or(job.Guard, parent.Guard),
 			Moves:   cmp.Or(job.Moves, parent.Moves),
 		}
 	}

@@ -20,6 +20,7 @@ import (
 type Settings struct {
 	Delta                float64       `json:"delta" minimum:"0" maximum:"1" doc:"δ, the weight of CPU against memory in a score"`
 	Policy               string        `json:"policy" doc:"The rule that turns scores into an ordering"`
+	Guard                bool          `json:"guard" doc:"Keep the policy from slowing a job. If false, it runs as its paper has it."`
 	Mode                 Mode          `json:"mode" enum:"apply,shadow,off" doc:"shadow plans and records, but Flink places. off does not plan."`
 	SlotCPU              scoring.Cores `json:"slotCpu" exclusiveMinimum:"0" maximum:"1024" doc:"The cores that one new slot is expected to use, unless learned"`
 	LearnSlotCPU         bool          `json:"learnSlotCpu" doc:"Use what a slot of a job of the same name has used before"`
@@ -37,6 +38,7 @@ func Defaults() Settings {
 	return Settings{
 		Delta:                options.Delta,
 		Policy:               options.Policy,
+		Guard:                true,
 		Mode:                 Apply,
 		SlotCPU:              options.SlotCPU,
 		LearnSlotCPU:         true,
@@ -49,7 +51,7 @@ func Defaults() Settings {
 
 // Options are the settings that a plan takes.
 func (s Settings) Options() slots.Options {
-	return slots.Options{Policy: s.Policy, Delta: s.Delta, SlotCPU: s.SlotCPU, GateThreshold: s.GateThreshold}
+	return slots.Options{Policy: s.Policy, Delta: s.Delta, SlotCPU: s.SlotCPU, GateThreshold: s.GateThreshold, Guard: s.Guard}
 }
 
 // MaxReadingAge is MaxReadingAgeSeconds as a duration.
@@ -124,6 +126,7 @@ func (s *Settings) fields() map[string]field {
 	return map[string]field{
 		"delta":                {&s.Delta, "a number"},
 		"policy":               {&s.Policy, "a string"},
+		"guard":                {&s.Guard, "true or false"},
 		"mode":                 {&s.Mode, "a string"},
 		"slotCpu":              {&s.SlotCPU, "a number"},
 		"learnSlotCpu":         {&s.LearnSlotCPU, "true or false"},

@@ -22,7 +22,7 @@ func (n *node) supply(background scoring.Resources) scoring.Cores {
 	for i, tm := range n.taskManagers {
 		claims[i] = scoring.Claim{Request: tm.CPURequest, Limit: tm.CPULimit}
 	}
-	cpu := scoring.NodeCPU{Allocatable: n.Allocatable.CPU, Others: background.CPU}.Share(claims)
+	cpu := scoring.NodeCPU{Allocatable: n.Allocatable.CPU, Others: background.CPU, Neighbours: n.Neighbours}.Share(claims)
 	return cpu.Supply()
 }
 

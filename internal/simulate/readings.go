@@ -25,9 +25,16 @@ func (sim *simulation) lateRequest() slots.Request {
 	for _, job := range sim.recent {
 		rate := scoring.Cores((job.doneBy(end) - job.doneBy(start)) / window)
 		for _, tm := range job.slots {
-			if activity := during[tm]; job.history[0].at < end {
-				during[tm] = slots.Activity{CPU: activity.CPU + rate*sim.slotCPU(tm.host), SlotsDuringReading: activity.SlotsDuringReading + 1}
+			activity := during[tm]
+			if job.history[0].at < end {
+				activity.CPU += rate * sim.slotCPU(tm.host)
+				activity.SlotsDuringReading++
 			}
+			ranThroughout := job.history[0].at < start && job.last().at >= end
+			if ranThroughout && sim.Cluster.Options.Guard {
+				activity.Waiting += max(0, 1-rate) * sim.slotCPU(tm.host)
+			}
+			during[tm] = activity
 		}
 	}
 	for _, job := range sim.running {

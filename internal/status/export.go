@@ -6,7 +6,6 @@ import (
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/store"
-	"slotwise/scoring"
 	"slotwise/slots"
 )
 
@@ -19,7 +18,7 @@ func (s *Service) Export(ctx context.Context, cluster string) ([]slots.Node, []s
 		if err != nil {
 			return nil, nil, err
 		}
-		return only.Nodes(only.request.Nodes), taskManagersOf([]lastSeen{only}), nil
+		return only.NodesOf(only.request), taskManagersOf([]lastSeen{only}), nil
 	}
 	clusters, err := forEachCluster(ctx, s, look)
 	if err != nil {
@@ -41,14 +40,15 @@ func taskManagersOf(clusters []lastSeen) []slots.TaskManager {
 	}
 	var all []slots.TaskManager
 	for _, cluster := range clusters {
-		usage := map[string]scoring.Cores{}
+		activities := map[string]slots.Activity{}
 		for _, activity := range cluster.Activities(cluster.request) {
 			if activity.Cluster == cluster.Cluster {
-				usage[activity.TaskManager] = activity.CPU
+				activities[activity.TaskManager] = activity
 			}
 		}
 		for _, tm := range cluster.request.Bare.TaskManagers {
-			tm.CPUUsage = usage[tm.ID]
+			tm.CPUUsage = activities[tm.ID].CPU
+			tm.CPUWaiting = activities[tm.ID].Waiting
 			if uses[tm.ID] > 1 {
 				tm.ID = cluster.Cluster + "/" + tm.ID
 			}

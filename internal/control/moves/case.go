@@ -24,6 +24,7 @@ func (v *view) caseOf(move record.Move, approved []record.Move) Case {
 		return nodes[name]
 	}
 	var replacement *podfit.Needs
+	ownPods := map[string][]*fleet.Pod{}
 	for _, tm := range v.Polled().TaskManagers {
 		whole, own := v.cpuOf(tm, move.Job)
 		described := TaskManager{ID: tm.ID, Held: tm.SlotsByJob[move.Job], Free: tm.Slots - tm.Occupancy.Latest()}
@@ -37,6 +38,7 @@ func (v *view) caseOf(move record.Move, approved []record.Move) Case {
 		}
 		node := nodeNamed(nodeOf(tm))
 		node.TaskManagers = append(node.TaskManagers, described)
+		ownPods[node.Name] = append(ownPods[node.Name], tm.Pod)
 		node.CPU.Others = max(0, node.CPU.Others-own)
 	}
 	for _, known := range v.Snapshot.Nodes {
@@ -46,6 +48,7 @@ func (v *view) caseOf(move record.Move, approved []record.Move) Case {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
+		nodes[name].CPU.Neighbours = v.Neighbours(name, ownPods[name])
 		c.Nodes = append(c.Nodes, *nodes[name])
 	}
 	return c

@@ -20,6 +20,7 @@ func (c *call) decide(state record.State, now time.Time, plan func(slots.Request
 		return err
 	}
 	inputs, held := c.view.Inputs(c.request)
+	c.awaitCoolTaskManagers(&inputs)
 	if state.Settings.StandsAside(c.request.LoadBalanceMode) != "" {
 		for i := range inputs.Jobs {
 			inputs.Jobs[i].Slots = 0
@@ -114,6 +115,7 @@ func (c *call) remember(answer protocol.Answer) record.ClusterState {
 		state.Choices.WithoutChoice++
 	}
 	history := state.Occupancies()
+	state.LastJoinedAt = c.lastJoinedAt()
 	state.LoadBalanceMode = c.request.LoadBalanceMode
 	state.TaskManagers = make([]record.RememberedTaskManager, len(c.request.TaskManagers))
 	for i, tm := range c.request.TaskManagers {

@@ -94,7 +94,7 @@ func (c *choice) decide() (record.Steered, error) {
 }
 
 // inputs describe the choice as a request for one slot. Each node has one stand-in TaskManager, whose
-// free slots are the pods that fit there.
+// free slots are the pods that fit there. It stands for the new pod and those that were just sent there.
 func (c *choice) inputs() slots.Request {
 	inputs := slots.Request{Options: c.Settings.Options(), Jobs: []slots.Job{{ID: "pod", Slots: 1}}, Credit: c.ClusterState.PodCredit}
 	if c.Settings.Mode == settings.Shadow {
@@ -106,19 +106,25 @@ func (c *choice) inputs() slots.Request {
 
 	inputs, held := c.ProjectNodes(inputs)
 	// The cluster's own pods are in its credit, so they must not lower the scores too.
-	own := map[string]scoring.Cores{}
+	ownCPU := map[string]scoring.Cores{}
+	ownPods := map[string]scoring.Cores{}
 	for i, reservation := range c.Reservations {
-		if reservation.Cluster == c.Cluster && reservation.Job == "" {
-			own[reservation.Node] += scoring.Cores(held[i]) * reservation.SlotCPU
+		if reservation.Cluster == c.Cluster && reservation.Job == "" && held[i] > 0 {
+			ownCPU[reservation.Node] += scoring.Cores(held[i]) * reservation.SlotCPU
+			ownPods[reservation.Node]++
 		}
 	}
 	inputs.Nodes = shortlist(inputs.Nodes, inputs.Options)
 	for i := range inputs.Nodes {
 		node := &inputs.Nodes[i]
-		node.Reserved = max(0, node.Reserved-own[node.Name])
+		node.Reserved = max(0, node.Reserved-ownCPU[node.Name])
+		node.Neighbours = c.Neighbours(node.Name, nil)
 		room := min(c.room[node.Name], slots.MaxSlots)
-		standIn := slots.TaskManager{ID: node.Name, Node: node.Name, Slots: room, FreeSlots: room, Reserved: own[node.Name]}
-		inputs.TaskManagers = append(inputs.TaskManagers, standIn)
+		pods := ownPods[node.Name] + 1
+		inputs.TaskManagers = append(inputs.TaskManagers, slots.TaskManager{
+			ID: node.Name, Node: node.Name, Slots: room, FreeSlots: room,
+			Reserved: ownCPU[node.Name], CPURequest: pods * c.pod.CPURequest, CPULimit: pods * c.pod.CPULimit,
+		})
 	}
 	return inputs
 }

@@ -40,11 +40,11 @@ type Steerer struct {
 type NewPod struct {
 	Cluster protocol.ClusterRef
 	// Name is empty if the apiserver has yet to make one up.
-	Name     string
-	Slots    int
-	CPULimit scoring.Cores
-	Needs    *podfit.Needs
-	DryRun   bool
+	Name                 string
+	Slots                int
+	CPURequest, CPULimit scoring.Cores
+	Needs                *podfit.Needs
+	DryRun               bool
 }
 
 // Steer chooses a node for a pod, as an ordering of one slot over the nodes that could run it.

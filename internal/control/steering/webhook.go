@@ -73,9 +73,9 @@ func (h Handler) patchFor(ctx context.Context, request *admission.AdmissionReque
 	}
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
-	_, limit := kube.CPUOf(&pod)
+	cpuRequest, cpuLimit := kube.CPUOf(&pod)
 	steering, err := h.Steer(ctx, NewPod{
-		Cluster: cluster, Name: pod.Name, Slots: kube.SlotsOf(&pod), CPULimit: limit,
+		Cluster: cluster, Name: pod.Name, Slots: kube.SlotsOf(&pod), CPURequest: cpuRequest, CPULimit: cpuLimit,
 		Needs: podfit.NeedsOf(&pod), DryRun: request.DryRun != nil && *request.DryRun,
 	})
 	if err != nil || !steering.Apply {

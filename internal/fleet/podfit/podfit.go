@@ -15,6 +15,8 @@ import (
 	"k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"slotwise/scoring"
 )
 
 // Amounts are resources in the scheduler's units: millicores of CPU, and whole units of the rest.
@@ -65,6 +67,9 @@ func (a Amounts) Negated() Amounts {
 	}
 	return negated
 }
+
+// CPU is the amount of CPU, in cores.
+func (a Amounts) CPU() scoring.Cores { return scoring.Cores(a.of(core.ResourceCPU)) / 1000 }
 
 func (a Amounts) index(name core.ResourceName) int {
 	return slices.IndexFunc(a, func(amount Amount) bool { return amount.Name == name })

@@ -49,6 +49,9 @@ func machineOf(node *core.Node) fleet.Machine {
 		if condition.Type == core.NodeReady && condition.Status != core.ConditionTrue {
 			machine.Unavailable = "NotReady"
 		}
+		if condition.Type == core.NodeMemoryPressure && condition.Status == core.ConditionTrue {
+			machine.MemoryPressure = true
+		}
 	}
 	return machine
 }

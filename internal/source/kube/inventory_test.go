@@ -22,3 +22,10 @@ func TestAPodsCPUIsItsTaskManagersAndNotItsSidecars(t *testing.T) {
 	pod.Spec.Resources = &core.ResourceRequirements{Limits: cpu("3")}
 	require.Equal(t, []scoring.Cores{1.5, 3}, []scoring.Cores{podOf(pod).CPURequest, podOf(pod).CPULimit})
 }
+
+func TestANodeHasMemoryPressureOnlyWhileItsConditionIsTrue(t *testing.T) {
+	for status, want := range map[core.ConditionStatus]bool{core.ConditionTrue: true, core.ConditionFalse: false} {
+		node := core.Node{Status: core.NodeStatus{Conditions: []core.NodeCondition{{Type: core.NodeMemoryPressure, Status: status}}}}
+		require.Equal(t, want, machineOf(&node).MemoryPressure)
+	}
+}

@@ -77,14 +77,16 @@ func parseSample(page io.Reader, at time.Time) (*sample, error) {
 // since works in shares of the counted time, so that a slow scrape does not skew the reading.
 // Time that a hypervisor stole is not the node's to give, and so is not allocatable.
 func (s *sample) since(earlier *sample) (allocatable scoring.Resources, reading scoring.Reading, err error) {
-	busy, idle, stolen := s.busy-earlier.busy, s.idle-earlier.idle, s.stolen-earlier.stolen
+	busy, idle := s.busy-earlier.busy, s.idle-earlier.idle
+	// Some hypervisors make the steal counter run backwards for good. The other modes still give a reading.
+	stolen := max(0, s.stolen-earlier.stolen)
 	counted := busy + idle + stolen
 	// On a saturated node the idle counter jitters backwards a little.
 	jitter := -0.01 * counted
 	switch {
 	case s.cpus == 0 || s.cpus != earlier.cpus:
 		return allocatable, reading, fmt.Errorf("the number of CPUs went from %d to %d", earlier.cpus, s.cpus)
-	case counted < 0 || min(busy, idle, stolen) < jitter:
+	case counted < 0 || min(busy, idle) < jitter:
 		return allocatable, reading, errors.New("the CPU counters went backwards")
 	case counted == 0:
 		return allocatable, reading, errors.New("the CPU counters have not moved")
@@ -94,9 +96,10 @@ func (s *sample) since(earlier *sample) (allocatable scoring.Resources, reading 
 	}
 	return scoring.Resources{CPU: cores(busy + idle), Memory: scoring.Bytes(s.memoryTotal)},
 		scoring.Reading{
-			Usage:  scoring.Resources{CPU: cores(busy), Memory: scoring.Bytes(s.memoryTotal - s.memoryAvailable)},
-			At:     s.at,
-			Window: s.at.Sub(earlier.at),
+			Usage:               scoring.Resources{CPU: cores(busy), Memory: scoring.Bytes(s.memoryTotal - s.memoryAvailable)},
+			At:                  s.at,
+			Window:              s.at.Sub(earlier.at),
+			MemoryExcludesCache: true,
 		}, nil
 }
 

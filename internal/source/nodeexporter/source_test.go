@@ -25,7 +25,7 @@ func page(user, idle, steal float64) string {
 
 func pollAfter(t *testing.T, second string) (fleet.Report, error) {
 	pages := make(chan string, 2)
-	pages <- page(100, 100, 0)
+	pages <- page(100, 100, 100)
 	pages <- second
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, <-pages) }))
 	defer server.Close()
@@ -35,16 +35,24 @@ func pollAfter(t *testing.T, second string) (fleet.Report, error) {
 }
 
 func TestUsageComesFromTwoSamplesAndStolenTimeIsNotAllocatable(t *testing.T) {
-	report, err := pollAfter(t, page(101, 102, 1))
+	report, err := pollAfter(t, page(101, 102, 101))
 	require.NoError(t, err)
 	require.Equal(t, scoring.Resources{CPU: 3, Memory: 8e9}, report.Machines[0].Allocatable)
 	require.Equal(t, scoring.Resources{CPU: 1, Memory: 2e9}, report.Readings["n1"].Usage)
+	require.True(t, report.Readings["n1"].MemoryExcludesCache)
+}
+
+func TestAStealCounterThatRunsBackwardsLeavesAReadingFromTheOtherModes(t *testing.T) {
+	report, err := pollAfter(t, page(101, 103, 20))
+	require.NoError(t, err)
+	require.Equal(t, scoring.Cores(4), report.Machines[0].Allocatable.CPU)
+	require.Equal(t, scoring.Cores(1), report.Readings["n1"].Usage.CPU)
 }
 
 func TestABadPageGivesNoReading(t *testing.T) {
 	for cause, second := range map[string]string{
 		"went backwards":            page(1, 1, 0),
-		"have not moved":            page(100, 100, 0),
+		"have not moved":            page(100, 100, 100),
 		"is -1":                     page(-1, 100, 0),
 		"no node_cpu_seconds_total": "",
 		"not Prometheus metrics":    "<html>",

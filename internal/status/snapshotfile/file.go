@@ -19,12 +19,29 @@ type File struct {
 
 // Node is unknown if it has no usage.
 type Node struct {
-	Name             string      `json:"name" yaml:"name"`
-	Allocatable      Resources   `json:"allocatable" yaml:"allocatable"`
-	Usage            Resources   `json:"usage,omitempty" yaml:"usage"`
-	Unavailable      string      `json:"unavailable,omitempty" yaml:"unavailable"`
-	LoadAverage      json.Number `json:"loadAverage,omitempty" yaml:"loadAverage"`
-	BenchmarkSeconds json.Number `json:"benchmarkSeconds,omitempty" yaml:"benchmarkSeconds"`
+	Name                string      `json:"name" yaml:"name"`
+	Allocatable         Resources   `json:"allocatable" yaml:"allocatable"`
+	Usage               Resources   `json:"usage,omitempty" yaml:"usage"`
+	Unavailable         string      `json:"unavailable,omitempty" yaml:"unavailable"`
+	LoadAverage         json.Number `json:"loadAverage,omitempty" yaml:"loadAverage"`
+	BenchmarkSeconds    json.Number `json:"benchmarkSeconds,omitempty" yaml:"benchmarkSeconds"`
+	Neighbours          *Neighbours `json:"neighbours,omitempty" yaml:"neighbours"`
+	MemoryPressure      bool        `json:"memoryPressure,omitempty" yaml:"memoryPressure"`
+	MemoryExcludesCache bool        `json:"memoryExcludesCache,omitempty" yaml:"memoryExcludesCache"`
+}
+
+// Neighbours are the pods on a node that are not the file's TaskManagers.
+type Neighbours struct {
+	// CPURequest is the sum of their requests. If it is left out, it is that of Pods.
+	CPURequest string `json:"cpuRequest,omitempty" yaml:"cpuRequest"`
+	// Pods is nil if their usage is not known. If it is empty, all other usage is outside pods.
+	Pods *[]Pod `json:"pods,omitempty" yaml:"pods"`
+}
+
+// Pod is one neighbour.
+type Pod struct {
+	CPUUsage   string `json:"cpuUsage" yaml:"cpuUsage"`
+	CPURequest string `json:"cpuRequest,omitempty" yaml:"cpuRequest"`
 }
 
 // Resources has cpu and memory. Other keys pass, so that kubectl's output can be pasted in.
@@ -38,6 +55,7 @@ type TaskManager struct {
 	FreeSlots  json.Number `json:"freeSlots" yaml:"freeSlots"`
 	Blocked    bool        `json:"blocked,omitempty" yaml:"blocked"`
 	CPUUsage   string      `json:"cpuUsage,omitempty" yaml:"cpuUsage"`
+	CPUWaiting string      `json:"cpuWaiting,omitempty" yaml:"cpuWaiting"`
 	CPURequest string      `json:"cpuRequest,omitempty" yaml:"cpuRequest"`
 	CPULimit   string      `json:"cpuLimit,omitempty" yaml:"cpuLimit"`
 }
@@ -47,6 +65,8 @@ func From(nodes []slots.Node, taskManagers []slots.TaskManager) File {
 	file := File{Nodes: []Node{}, TaskManagers: []TaskManager{}}
 	for _, node := range nodes {
 		entry := Node{Name: node.Name, Allocatable: formatResources(node.Allocatable), Unavailable: node.Unavailable}
+		entry.MemoryPressure, entry.MemoryExcludesCache = node.MemoryPressure, node.MemoryExcludesCache
+		entry.Neighbours = formatNeighbours(node.Neighbours)
 		if node.Usage != nil {
 			entry.Usage = formatResources(*node.Usage)
 		}
@@ -62,10 +82,26 @@ func From(nodes []slots.Node, taskManagers []slots.TaskManager) File {
 		file.TaskManagers = append(file.TaskManagers, TaskManager{
 			ID: tm.ID, Node: tm.Node, Blocked: tm.Blocked,
 			Slots: json.Number(strconv.Itoa(tm.Slots)), FreeSlots: json.Number(strconv.Itoa(tm.FreeSlots)),
-			CPUUsage: formatOptional(tm.CPUUsage), CPURequest: formatOptional(tm.CPURequest), CPULimit: formatOptional(tm.CPULimit),
+			CPUUsage: formatOptional(tm.CPUUsage), CPUWaiting: formatOptional(tm.CPUWaiting),
+			CPURequest: formatOptional(tm.CPURequest), CPULimit: formatOptional(tm.CPULimit),
 		})
 	}
 	return file
+}
+
+func formatNeighbours(neighbours *scoring.Neighbours) *Neighbours {
+	if neighbours == nil {
+		return nil
+	}
+	entry := &Neighbours{CPURequest: quantity.FormatCores(neighbours.Request)}
+	if neighbours.AreMeasured {
+		pods := []Pod{}
+		for _, pod := range neighbours.Pods {
+			pods = append(pods, Pod{CPUUsage: quantity.FormatCores(pod.Demand), CPURequest: formatOptional(pod.Request)})
+		}
+		entry.Pods = &pods
+	}
+	return entry
 }
 
 func formatResources(resources scoring.Resources) Resources {

@@ -57,10 +57,13 @@ type reader struct {
 
 func (r *reader) node(path string, entry Node) slots.Node {
 	node := slots.Node{
-		Name:             strings.TrimSpace(entry.Name),
-		Allocatable:      r.resources(path+".allocatable", entry.Allocatable),
-		Unavailable:      entry.Unavailable,
-		BenchmarkSeconds: r.optionalNumber(path+".benchmarkSeconds", entry.BenchmarkSeconds),
+		Name:                strings.TrimSpace(entry.Name),
+		Allocatable:         r.resources(path+".allocatable", entry.Allocatable),
+		Unavailable:         entry.Unavailable,
+		BenchmarkSeconds:    r.optionalNumber(path+".benchmarkSeconds", entry.BenchmarkSeconds),
+		Neighbours:          r.neighbours(path+".neighbours", entry.Neighbours),
+		MemoryPressure:      entry.MemoryPressure,
+		MemoryExcludesCache: entry.MemoryExcludesCache,
 	}
 	if entry.LoadAverage != "" {
 		node.LoadAverage = new(r.optionalNumber(path+".loadAverage", entry.LoadAverage))
@@ -81,11 +84,36 @@ func (r *reader) node(path string, entry Node) slots.Node {
 	return node
 }
 
+func (r *reader) neighbours(path string, entry *Neighbours) *scoring.Neighbours {
+	if entry == nil {
+		return nil
+	}
+	neighbours := &scoring.Neighbours{Request: r.optionalCores(path+".cpuRequest", entry.CPURequest), AreMeasured: entry.Pods != nil}
+	r.require(entry.CPURequest != "" || entry.Pods != nil, path+".cpuRequest", "", "")
+	if entry.Pods == nil {
+		return neighbours
+	}
+	var requested scoring.Cores
+	for i, pod := range *entry.Pods {
+		podPath := fmt.Sprintf("%s.pods[%d]", path, i)
+		r.require(pod.CPUUsage != "", podPath+".cpuUsage", "", "")
+		claim := scoring.Claim{
+			Demand:  r.optionalCores(podPath+".cpuUsage", pod.CPUUsage),
+			Request: r.optionalCores(podPath+".cpuRequest", pod.CPURequest),
+		}
+		neighbours.Pods = append(neighbours.Pods, claim)
+		requested += claim.Request
+	}
+	neighbours.Request = max(neighbours.Request, requested)
+	return neighbours
+}
+
 func (r *reader) taskManager(path string, entry TaskManager) slots.TaskManager {
 	return slots.TaskManager{
 		ID: strings.TrimSpace(entry.ID), Node: strings.TrimSpace(entry.Node), Blocked: entry.Blocked,
 		Slots: r.count(path+".slots", entry.Slots), FreeSlots: r.count(path+".freeSlots", entry.FreeSlots),
 		CPUUsage:   r.optionalCores(path+".cpuUsage", entry.CPUUsage),
+		CPUWaiting: r.optionalCores(path+".cpuWaiting", entry.CPUWaiting),
 		CPURequest: r.optionalCores(path+".cpuRequest", entry.CPURequest),
 		CPULimit:   r.optionalCores(path+".cpuLimit", entry.CPULimit),
 	}
