@@ -169,7 +169,7 @@ func (r *rig) testFaultsOfNodes(t *testing.T) {
 	})
 	t.Run("usage above allocatable leaves nothing free", func(t *testing.T) {
 		node := r.awaitNode(t, "overloaded", func(node status.NodeStatus) bool { return node.Usage.CPU > 1.5 })
-		require.Equal(t, slots.Gated, node.State)
+		require.True(t, node.Hot)
 		require.Zero(t, node.Free)
 		require.Zero(t, node.P)
 	})

@@ -45,6 +45,9 @@ func TestJobsAvoidANoisyNeighbour(t *testing.T) {
 	require.Equal(t, lab.Placement{"tm-a": 2, "tm-b": 2}, place(), "by CPU")
 
 	require.NoError(t, service.Set(ctx, map[string]any{"delta": 0}))
+	require.Zero(t, place()["tm-noisy"], "the guard holds the node back, whatever its score")
+
+	require.NoError(t, service.Set(ctx, map[string]any{"guard": false}))
 	require.GreaterOrEqual(t, place()["tm-noisy"], 3, "by memory, of which that node has the most")
 
 	var cluster status.ClusterStatus

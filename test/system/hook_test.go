@@ -22,7 +22,8 @@ func flinkVersions() []string {
 	return strings.Fields(cmp.Or(os.Getenv("FLINK_VERSIONS"), lab.OldestFlink+" "+lab.NewestFlink))
 }
 
-// unequalNodes give fsace the weights 1:3:2 at δ = 0, whatever else the machine is doing.
+// unequalNodes give fsace the weights 1:3:2 at δ = 0, whatever else the machine is doing. Their CPU
+// is equal, so the guard would hold the ordering to an even spread.
 func unequalNodes() []lab.NodeSpec {
 	const tebibyte = 1 << 40
 	return []lab.NodeSpec{
@@ -38,7 +39,7 @@ func startUnequalNodes(t *testing.T, version string) (*lab.Flink, *lab.Service) 
 	require.NoError(t, err)
 	service, err := l.StartService(t.Context(), l.ExporterFlags(), flink.Flags())
 	require.NoError(t, err)
-	require.NoError(t, service.Set(t.Context(), map[string]any{"delta": 0, "slotCpu": 0.001}))
+	require.NoError(t, service.Set(t.Context(), map[string]any{"delta": 0, "slotCpu": 0.001, "guard": false}))
 	return flink, service
 }
 

@@ -40,7 +40,11 @@ func TestWhatIsMeasuredOfJobsAndNodesIsUsed(t *testing.T) {
 	require.NoError(t, err)
 	var second record.Decision
 	require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/decisions/"+decisions[0].DecisionID, nil, &second))
-	require.InDelta(t, 0.2, float64(second.Inputs.Jobs[0].Options.SlotCPU), 0.12, "four slots shared one core")
+	var measured struct{ Runs []record.JobRun }
+	require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/clusters/"+lab.Cluster+"/runs", nil, &measured))
+	learned := measured.Runs[len(measured.Runs)-1].SlotCPU
+	require.Equal(t, learned, second.Inputs.OptionsOf(second.Inputs.Jobs[0]).SlotCPU)
+	require.InDelta(t, 0.8, float64(learned), 0.4, "four slots shared one core, and each wanted all of it")
 
 	require.Contains(t, slotwise("simulate", "--history", lab.Cluster, "--recorded-jobs"), "Recommended δ")
 

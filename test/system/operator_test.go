@@ -129,12 +129,12 @@ func (c *console) testCLI(t *testing.T) {
 		status  int
 		pattern string
 	}{
-		{"nodes", 0, `node-0000 +gated +97% +10%`},
+		{"nodes", 0, `node-0000 +open +97% +10%`},
 		{"clusters", 0, `flink-000 +alive +fsace +0.9 +4 +1 +0/1 +applied`},
 		{"decisions --job ENRICH", 0, `RESULT\n\S+ +\w+ +flink-001 +orders-enrichment-1 .*applied\n$`},
 		{"decisions --node node-0119", 0, `RESULT\n$`},
 		{"decisions --limit 1", 0, `--cursor 2`},
-		{"explain " + c.decisions[0], 0, `(?s)Against Flink: +better.*node-0000 +gated.*passed over.*Y-AFTER.*\n6 `},
+		{"explain " + c.decisions[0], 0, `(?s)Against Flink: +better.*node-0000 +open.*the guard held it back.*Y-AFTER.*\n6 `},
 		{"explain nonsense", 3, `decision "nonsense": not found`},
 		{"doctor", 0, `(?s)Postgres +ok.*RBAC +ok.*Metrics-Server +ok.*Flink +ok.*Node mapping +ok.*Hook +ok`},
 		{"doctor --server http://" + lab.FreeAddress(), 1, "is slotwise serve running"},

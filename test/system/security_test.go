@@ -26,7 +26,7 @@ func TestTheHookFollowsRenewedCredentialsAndNothingShowsThem(t *testing.T) {
 	flags := []string{"--log-level", "debug", "--log-format", "json", "--flink", flinkWithPassword}
 	service, err := first.StartSecureService(ctx, l.ExporterFlags(), flags)
 	require.NoError(t, err)
-	require.NoError(t, service.Set(ctx, map[string]any{"delta": 0, "slotCpu": 0.001}))
+	require.NoError(t, service.Set(ctx, map[string]any{"delta": 0, "slotCpu": 0.001, "guard": false}))
 	config := service.HookConfig()
 	maps.Copy(config, first.HookConfig())
 	require.NoError(t, flink.StartJobManager(ctx, config))
