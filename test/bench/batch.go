@@ -26,6 +26,8 @@ type batch struct {
 	flink   *lab.Flink
 	service *lab.Service
 	results *results
+	// The service polls only the JobManager on polledPort.
+	polledPort string
 	// placement is the one that the JobManager was started for.
 	placement string
 	// quietSeconds are by workload, with no neighbour.
@@ -58,6 +60,7 @@ func startBatch(ctx context.Context, l *lab.Lab, r *results) (b *batch, err erro
 	if err != nil {
 		return b, err
 	}
+	b.polledPort = b.flink.RESTPort()
 	b.service, err = l.StartService(ctx, l.ExporterFlags(), b.flink.Flags())
 	if err != nil {
 		return b, err
@@ -90,7 +93,7 @@ func (b *batch) use(ctx context.Context, placement string) error {
 		return nil
 	}
 	config := rivalConfig(flinkSlots)
-	settings := map[string]any{"mode": nil, "backups": nil, "backupMinAgeSeconds": nil, "gate": nil}
+	settings := map[string]any{"mode": "apply", "backups": false, "gate": "demote"}
 	// A starved TaskManager is slow to answer.
 	config["heartbeat.timeout"] = "2 min"
 	config["pekko.ask.timeout"] = "2 min"
@@ -111,6 +114,9 @@ func (b *batch) use(ctx context.Context, placement string) error {
 		settings["gate"] = placement
 	}
 	b.placement = placement
+	if err := b.flink.UseRESTPort(restPortOf(placement, b.polledPort)); err != nil {
+		return err
+	}
 	if err := errors.Join(b.service.Set(ctx, map[string]any{"mode": "off"}), b.flink.StartJobManager(ctx, config)); err != nil {
 		return err
 	}

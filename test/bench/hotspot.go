@@ -23,6 +23,8 @@ type hotspot struct {
 	flink   *lab.Flink
 	service *lab.Service
 	results *results
+	// The service polls only the JobManager on polledPort.
+	polledPort string
 }
 
 func startHotspot(ctx context.Context, l *lab.Lab, r *results) (_ trial, err error) {
@@ -31,6 +33,7 @@ func startHotspot(ctx context.Context, l *lab.Lab, r *results) (_ trial, err err
 	if err != nil {
 		return nil, err
 	}
+	h.polledPort = h.flink.RESTPort()
 	h.service, err = l.StartService(ctx, l.ExporterFlags(), h.flink.Flags())
 	if err != nil {
 		return nil, err
@@ -69,6 +72,9 @@ func (h hotspot) take(ctx context.Context, _, placement string, hot *lab.Node) (
 	if !isFlinks(placement) {
 		config["slotwise.url"] = h.service.URL
 	}
+	if err := h.flink.UseRESTPort(restPortOf(placement, h.polledPort)); err != nil {
+		return run{}, err
+	}
 	// Both start from Flink's even spread, so that only the move differs.
 	if err := errors.Join(h.service.Set(ctx, map[string]any{"mode": "off"}), h.flink.StartJobManager(ctx, config)); err != nil {
 		return run{}, err
@@ -78,7 +84,7 @@ func (h hotspot) take(ctx context.Context, _, placement string, hot *lab.Node) (
 		return run{}, err
 	}
 	if !isFlinks(placement) {
-		settings := map[string]any{"mode": nil, "moves": "auto", "moveHoldSeconds": lab.ShortHoldSeconds}
+		settings := map[string]any{"mode": "apply", "moves": "auto", "moveHoldSeconds": lab.ShortHoldSeconds}
 		if err := h.service.Set(ctx, settings); err != nil {
 			return run{}, err
 		}

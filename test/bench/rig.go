@@ -59,10 +59,7 @@ func (r *rig) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.polledPort = lab.FreePort()
-	if err := r.flink.UseRESTPort(r.polledPort); err != nil {
-		return err
-	}
+	r.polledPort = r.flink.RESTPort()
 	polled := r.flink.Flags()
 	return r.lab.Unthrottled(func() error {
 		// Most of Kubernetes' start is a wait for two readings, which the warm-up fills.
@@ -126,13 +123,13 @@ func (r *rig) useJobManager(ctx context.Context, name string) error {
 // nodes. That order is new with each JobManager, so permuting over names would leave it to luck.
 func (r *rig) startJobManager(ctx context.Context, name string) error {
 	const tinyCPUSeconds = 0.01
-	port := r.polledPort
 	var config lab.Config
 	if name == hooked {
 		config = lab.Config{"slotwise.url": r.service.URL, "slotwise.deadline": r.service.HookConfig()["slotwise.deadline"]}
 	} else {
-		port, config = lab.FreePort(), rivalConfig(name)
+		config = rivalConfig(name)
 	}
+	port := restPortOf(name, r.polledPort)
 	if err := errors.Join(r.flink.UseRESTPort(port), r.flink.StartJobManagerWithinBudgets(ctx, config)); err != nil {
 		return err
 	}
@@ -153,6 +150,14 @@ func (r *rig) startJobManager(ctx context.Context, name string) error {
 		return cmp.Compare(filled[b.TaskManagerID()], filled[a.TaskManagerID()])
 	})
 	return nil
+}
+
+// restPortOf keeps Flink's own JobManagers out of the service's polls, which Flink alone would not have to answer.
+func restPortOf(jobManager, polledPort string) string {
+	if isFlinks(jobManager) {
+		return lab.FreePort()
+	}
+	return polledPort
 }
 
 // arrange gives budgets[i] to holders[i], and tells Kubernetes.

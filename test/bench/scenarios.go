@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"slotwise/internal/settings"
 	"slotwise/slots"
 	"slotwise/test/lab"
 )
@@ -46,12 +47,12 @@ func rivalConfig(placement string) lab.Config {
 	return lab.Config{"taskmanager.load-balance.mode": strings.ToUpper(mode)}
 }
 
-// policySettings choose one of ours. A null takes a setting back to its default.
+// policySettings choose one of ours, and leave all else as it is by default.
 func policySettings(placement string) map[string]any {
 	if placement == byDefault {
-		return map[string]any{"mode": nil, "policy": nil}
+		return map[string]any{"policy": settings.Defaults().Policy}
 	}
-	return map[string]any{"mode": nil, "policy": placement}
+	return map[string]any{"policy": placement}
 }
 
 // budget is a node and its pods. All but Neighbour are in cores.
@@ -171,8 +172,8 @@ type workload struct {
 }
 
 var (
-	wordCount = workload{"wordcount", "WordCount", []string{"STREAMING"}, 140_000}
-	workloads = []workload{wordCount, {"nexmark-q3", "NexmarkQ3", nil, 500_000}, {"nexmark-q5", "NexmarkQ5", nil, 500_000}}
+	wordCount = workload{"wordcount", "WordCount", []string{"STREAMING"}, 160_000}
+	workloads = []workload{wordCount, {"nexmark-q3", "NexmarkQ3", nil, 720_000}, {"nexmark-q5", "NexmarkQ5", nil, 250_000}}
 )
 
 func (w workload) size(cpuSeconds float64) int {

@@ -57,6 +57,9 @@ func (l *Lab) newFlink(version, restHost string) (*Flink, error) {
 	return f, f.UseRESTPort(FreePort())
 }
 
+// RESTPort is the port in URL.
+func (f *Flink) RESTPort() string { return f.base["rest.port"] }
+
 // UseRESTPort sets the port of the next JobManager. A service that was given another port can't poll that one.
 func (f *Flink) UseRESTPort(port string) (err error) {
 	f.base["rest.port"] = port
