@@ -30,7 +30,11 @@ func main() {
 	flag.StringVar(&o.dir, "out", "build/bench", "the directory of the results")
 	flag.Float64Var(&o.scale, "scale", 1, "a factor for the size of the workloads, for a faster or slower machine")
 	flag.IntVar(&o.rounds, "rounds", defaultRounds, "how many rounds the results should have in the end")
+	demand := flag.Float64("burn", 0, "only burn this many cores, as one of the processes of the scenario pace")
 	flag.Parse()
+	if *demand > 0 {
+		burn(*demand)
+	}
 	names := strings.Split(*list, ",")
 	if err := o.check(names); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -52,7 +56,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), []string{"scale"})
+	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), []string{"pace", "scale"})
 	for i, name := range names {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("SCENARIO has %q, but each must be one of: %s", name, strings.Join(known, ", "))
@@ -119,7 +123,10 @@ func (o options) runScenarios(ctx context.Context, names []string) error {
 }
 
 func (o options) runOther(ctx context.Context, name string) error {
-	if name == "scale" {
+	switch name {
+	case "pace":
+		return measurePace(ctx, o.dir)
+	case "scale":
 		return measureScale(ctx, o.dir)
 	}
 	e := experiments()[name]
