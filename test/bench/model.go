@@ -40,9 +40,11 @@ func modelledSeconds(ctx context.Context, s scenario, placement string) (float64
 	model := simulate.Model{Cluster: slots.Request{Options: settings.Defaults().Options()}, ReadingDelay: 15}
 	for i, b := range s.budgets {
 		name := fmt.Sprint("n", i)
+		neighbour := claimOf(load{Request: b.neighbour().Request, Limit: b.neighbour().Limit}, b.usedByNeighbour())
 		model.Cluster.Nodes = append(model.Cluster.Nodes, slots.Node{
 			Name: name, Allocatable: scoring.Resources{CPU: scoring.Cores(b.Cores), Memory: 1},
-			Usage: &scoring.Resources{CPU: scoring.Cores(b.usedByNeighbour())},
+			Usage:      &scoring.Resources{CPU: scoring.Cores(b.usedByNeighbour())},
+			Neighbours: &scoring.Neighbours{Request: neighbour.Request, AreMeasured: true, Pods: []scoring.Claim{neighbour}},
 		})
 		model.Cluster.TaskManagers = append(model.Cluster.TaskManagers, slots.TaskManager{
 			ID: name, Node: name, Slots: lab.SlotsPerNode, FreeSlots: lab.SlotsPerNode,

@@ -69,7 +69,8 @@ func measurePace(ctx context.Context, dir string) error {
 		return err
 	}
 	content, err := json.MarshalIndent(map[string]any{"mixes": all, "errors": errorsByLevel(all)}, "", " ")
-	return errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "pace.json"), content, 0o644), reportPace(os.Stdout, all))
+	path := filepath.Join(dir, "pace.json")
+	return errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(path, content, 0o644), reportPace(os.Stdout, all))
 }
 
 func measureMix(ctx context.Context, m mix) (paceResult, error) {
