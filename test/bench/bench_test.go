@@ -84,6 +84,16 @@ func TestAModeThatPacksMeetsEachDistinctFillOrderOnceHoweverManyRounds(t *testin
 	}
 }
 
+func TestOurPlacementsTakeTurnsToGoFirst(t *testing.T) {
+	var first []string
+	for _, turn := range plan([]*measuredScenario{{scenario: scenarios()["equal"]}}, 2) {
+		if turn.jobManager == hooked {
+			first = append(first, turn.runs[0].placement)
+		}
+	}
+	require.Equal(t, ours, first)
+}
+
 func TestAWindowThatIsBackByChanceIsNoRecovery(t *testing.T) {
 	var windows []window
 	for i, share := range []float64{0.8, 0.95, 0.4, 0.4, 0.92, 1, 1} {

@@ -172,8 +172,8 @@ type workload struct {
 }
 
 var (
-	wordCount = workload{"wordcount", "WordCount", []string{"STREAMING"}, 160_000}
-	workloads = []workload{wordCount, {"nexmark-q3", "NexmarkQ3", nil, 720_000}, {"nexmark-q5", "NexmarkQ5", nil, 250_000}}
+	wordCount = workload{"wordcount", "WordCount", []string{"STREAMING"}, 225_000}
+	workloads = []workload{wordCount, {"nexmark-q3", "NexmarkQ3", nil, 930_000}, {"nexmark-q5", "NexmarkQ5", nil, 320_000}}
 )
 
 func (w workload) size(cpuSeconds float64) int {

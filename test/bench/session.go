@@ -61,13 +61,14 @@ func (s *measuredScenario) missingRuns(jobManager string, round, rounds int) (ru
 			numbers = append(numbers, number)
 		}
 	}
+	served := []string{jobManager}
+	if jobManager == hooked {
+		served = rotated(ours, round)
+	}
 	for _, number := range numbers {
-		for _, w := range rotated(workloads, number) {
-			served := []string{jobManager}
-			if jobManager == hooked {
-				served = rotated(ours, round+slices.IndexFunc(workloads, func(other workload) bool { return other.name == w.name }))
-			}
-			for _, placement := range served {
+		// Each placement takes all workloads in a row, so that none finds the JVMs fresh from the same job.
+		for _, placement := range served {
+			for _, w := range rotated(workloads, number) {
 				if !s.has(number, w.name, placement) {
 					runs = append(runs, plannedRun{s, w, placement, number})
 				}
