@@ -5,6 +5,8 @@ const (
 	minSupply = 1e-6
 	// minWeight is the weight that the kubelet gives a pod with no request.
 	minWeight = 0.002
+	// maxToldApart bounds the work of a plan. On a node with more TaskManagers, they share by demand and not by weight.
+	maxToldApart = 32
 )
 
 // NodeCPU is what is known of a node's CPU, apart from the work of the TaskManagers in question.
@@ -56,8 +58,8 @@ type SharedCPU struct {
 	demand, requested Cores
 	// forPods is the CPU that work outside any pod leaves, as far as that is known.
 	forPods Cores
-	// neighbourScale shrinks the neighbours' usage to fit in Others, from which a projection may have taken some.
-	neighbourScale Cores
+	// pods are the neighbours, with their usage shrunk to fit in Others, from which a projection may have taken some.
+	pods []Claim
 }
 
 // Share returns the node's CPU under these TaskManagers' claims. It keeps the slice, and Add changes it.
@@ -73,7 +75,10 @@ func (n NodeCPU) Share(claims []Claim) SharedCPU {
 			inPods += pod.Demand
 		}
 		shared.forPods = max(0, n.Allocatable-max(0, n.Others-inPods))
-		shared.neighbourScale = min(1, n.Others/max(inPods, minSupply))
+		for _, pod := range n.Neighbours.Pods {
+			pod.Demand *= min(1, n.Others/max(inPods, minSupply))
+			shared.pods = append(shared.pods, pod)
+		}
 	}
 	return shared
 }
@@ -94,11 +99,15 @@ func (s *SharedCPU) Add(index int, demand Cores) {
 func (s *SharedCPU) Load(index int, more Cores) float64 {
 	claim := s.claims[index]
 	demand := claim.Demand + more
+	before, after := s.claims[:index], s.claims[index+1:]
 	var load Cores
-	if s.knowsEachPod() {
-		load = demand / s.atLeastMinimum(s.maxMinShare(claim.weight(), s.claims[:index], s.claims[index+1:]))
-	} else {
+	switch {
+	case s.node.Neighbours == nil || len(s.claims) > maxToldApart:
 		load = (s.demand + more) / s.Supply()
+	case s.knowsEachPod():
+		load = demand / s.atLeastMinimum(maxMinShare(s.forPods, claim.weight(), s.pods, before, after))
+	default:
+		load = demand / s.atLeastMinimum(maxMinShare(s.Supply(), claim.weight(), before, after))
 	}
 	// Whatever the others want, they can't take a TaskManager's share from it.
 	if share := s.shareOf(claim.Request); share > 0 {
@@ -113,7 +122,7 @@ func (s *SharedCPU) Load(index int, more Cores) float64 {
 // Supply is the CPU that the TaskManagers can get together, before their limits.
 func (s *SharedCPU) Supply() Cores {
 	if s.knowsEachPod() {
-		return s.atLeastMinimum(s.maxMinShare(max(s.requested, minWeight)))
+		return s.atLeastMinimum(maxMinShare(s.forPods, max(s.requested, minWeight), s.pods))
 	}
 	return s.atLeastMinimum(max(s.node.Allocatable-s.node.Others, s.requested, s.shareOf(s.requested)))
 }
@@ -132,32 +141,26 @@ func (s *SharedCPU) shareOf(request Cores) Cores {
 	return s.forPods * request / (s.requested + s.node.Neighbours.Request)
 }
 
-// maxMinShare is what a pod of this weight would get if it wanted everything, beside the neighbours
-// and some TaskManagers. All pods rise in step with their weights. A pod stops at its demand or its
-// limit, and the others share what it leaves.
-func (s *SharedCPU) maxMinShare(weight Cores, taskManagers ...[]Claim) Cores {
+// maxMinShare is what a pod of this weight would get of some CPU if it wanted all of it. All pods rise
+// in step with their weights. A pod stops at its demand or its limit, and the others share what it leaves.
+func maxMinShare(total, weight Cores, others ...[]Claim) Cores {
 	// level is the CPU for each unit of weight.
 	var level Cores
 	for {
-		left, rising := s.forPods, weight
-		count := func(pod Claim, demand Cores) {
-			if wanted := pod.withinLimit(demand); wanted <= level*pod.weight() {
-				left -= wanted
-			} else {
-				rising += pod.weight()
-			}
-		}
-		for _, pod := range s.node.Neighbours.Pods {
-			count(pod, pod.Demand*s.neighbourScale)
-		}
-		for _, group := range taskManagers {
+		left, rising := total, weight
+		for _, group := range others {
 			for _, pod := range group {
-				count(pod, pod.Demand)
+				if wanted := pod.withinLimit(pod.Demand); wanted <= level*pod.weight() {
+					left -= wanted
+				} else {
+					rising += pod.weight()
+				}
 			}
 		}
-		if !(left/rising > level) {
+		if next := left / rising; next > level {
+			level = next
+		} else {
 			return level * weight
 		}
-		level = left / rising
 	}
 }

@@ -34,6 +34,7 @@ func TestLoadBesideKnownPods(t *testing.T) {
 		"a TaskManager stops at its limit":        {0, measured(), claims{own, {Demand: 4, Request: 1, Limit: 1}}, 3},
 		"by requests alone, its share of them":    {4, &scoring.Neighbours{Request: 1}, claims{own}, 2},
 		"or what the others leave, if more":       {1, &scoring.Neighbours{Request: 3}, claims{own}, 3},
+		"and TaskManagers share that by weight":   {0, &scoring.Neighbours{}, claims{own, {Demand: 1, Request: 1}}, 3},
 		"a busy TaskManager can't take its share": {4, &scoring.Neighbours{Request: 2}, claims{own, {Demand: 20, Request: 1}}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {

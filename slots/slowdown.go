@@ -72,7 +72,7 @@ func (b *board) sharedCPU(c *candidate) scoring.SharedCPU {
 	case measured != c:
 		// All that is certain here is that each TaskManager gets its request.
 		node.Neighbours = &scoring.Neighbours{Request: max(0, node.Allocatable-total.CPURequest)}
-	case c.Neighbours.AreMeasured && c.Reserved > 0:
+	case c.Reserved > 0:
 		// Other clusters' new slots will compete with the weight of their pods.
 		arriving := scoring.Claim{Demand: c.Reserved, Request: min(c.Reserved, c.Neighbours.Request)}
 		node.Neighbours = new(*c.Neighbours)

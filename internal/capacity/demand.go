@@ -19,8 +19,16 @@ func (v *View) isStarved(tm *fleet.TaskManager, usage scoring.Cores) bool {
 		claim.Request, claim.Limit = tm.Pod.CPURequest, tm.Pod.CPULimit
 	}
 	node := scoring.NodeCPU{Allocatable: v.Snapshot.Node(tm.Node).Allocatable.CPU, Others: max(0, reading.Usage.CPU-usage)}
-	cpu := node.Share([]scoring.Claim{claim})
-	return cpu.Load(0, 0) >= starvedLoad
+	isShort := func() bool {
+		cpu := node.Share([]scoring.Claim{claim})
+		return cpu.Load(0, 0) >= starvedLoad
+	}
+	// Most TaskManagers have room by the node's usage alone, which spares a look at each of its pods.
+	if !isShort() {
+		return false
+	}
+	node.Neighbours = v.Neighbours(tm.Node, []*fleet.Pod{tm.Pod})
+	return isShort()
 }
 
 // starvedSlotCPU is what one of a job's slots wants on a starved TaskManager. A starved task uses

@@ -93,11 +93,12 @@ func TestAJobIsNotChargedForANeighbourAfterTheServiceRestarts(t *testing.T) {
 
 func TestAStarvedJobIsLearnedAtItsDemand(t *testing.T) {
 	for name, test := range map[string]struct {
-		limit, others scoring.Cores
+		limit, others, bestEffort scoring.Cores
 		// busy is that of each subtask on the node "a", or 0 if Flink has given no figures.
 		busy, want float64
 	}{
 		"a job that has room, at its usage":       {busy: 0.9, want: 0.1},
+		"or beside pods that would yield to it":   {bestEffort: 3.8, busy: 0.9, want: 0.1},
 		"on a full node, at its busy time":        {others: 3.8, busy: 0.8, want: 0.8},
 		"at its limit, at its busy time":          {limit: 0.2, busy: 0.8, want: 0.8},
 		"with no figures, at no less than before": {others: 3.8, want: 1},
@@ -119,8 +120,8 @@ func TestAStarvedJobIsLearnedAtItsDemand(t *testing.T) {
 				report.Figures = map[string]fleet.JobFigures{"etl": {At: r.now, Vertices: []fleet.Vertex{vertex}}}
 			}
 			r.record(source(fleet.Flink, "prod"), fleet.Report{Flink: report})
-			r.runPods(pod{"a", "a", 0.1, test.limit, 0.2}, pod{"b", "b", 0.1, 0, 0.2})
-			r.read(test.others+0.2, 0.2)
+			r.runPods(pod{"a", "a", 0.1, test.limit, 0.2}, pod{"b", "b", 0.1, 0, 0.2}, pod{"batch", "a", 0, 0, test.bestEffort})
+			r.read(test.others+test.bestEffort+0.2, 0.2)
 			require.NoError(t, r.stages.Learner.Learn(t.Context()))
 			require.InDelta(t, test.want, r.slotCPUOf("etl"), 1e-9)
 
