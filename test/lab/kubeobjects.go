@@ -64,14 +64,8 @@ func (k *Kubernetes) Publish(ctx context.Context) error {
 		}
 		wanted = append(wanted, node.podObjects()...)
 	}
-	for pod := range k.pods {
-		if slices.Contains(wanted, pod) {
-			continue
-		}
-		if err := k.Call(ctx, http.MethodDelete, PodsPath+"/"+pod.name+"?gracePeriodSeconds=0", nil, nil); err != nil {
-			return err
-		}
-		delete(k.pods, pod)
+	if err := k.deletePodsOtherThan(ctx, wanted); err != nil {
+		return err
 	}
 	for _, pod := range wanted {
 		if k.pods[pod] {
@@ -80,6 +74,19 @@ func (k *Kubernetes) Publish(ctx context.Context) error {
 		if err := k.createPod(ctx, pod); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (k *Kubernetes) deletePodsOtherThan(ctx context.Context, wanted []podObject) error {
+	for pod := range k.pods {
+		if slices.Contains(wanted, pod) {
+			continue
+		}
+		if err := k.Call(ctx, http.MethodDelete, PodsPath+"/"+pod.name+"?gracePeriodSeconds=0", nil, nil); err != nil {
+			return err
+		}
+		delete(k.pods, pod)
 	}
 	return nil
 }

@@ -37,6 +37,10 @@ func (k *Kubernetes) CreateFlinkService(ctx context.Context, namespace, clusterI
 // NewNativeFlink prepares a session cluster in native Kubernetes mode. Once its JobManager has been
 // started, it creates TaskManager pods with this many slots, and the lab runs them where they are bound.
 func (k *Kubernetes) NewNativeFlink(ctx context.Context, version string, slots int, cpuRequest, cpuLimit float64) (*Flink, error) {
+	// The pods of standalone TaskManagers would never get a reading, and so hide whose a node's load is.
+	if err := k.deletePodsOtherThan(ctx, nil); err != nil {
+		return nil, err
+	}
 	f, err := k.lab.newFlink(version, nativeAddress)
 	if err != nil {
 		return nil, err

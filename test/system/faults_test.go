@@ -33,6 +33,7 @@ func startReplicas(t *testing.T, count int, flags ...string) (*lab.Lab, *lab.Pos
 		})
 	}
 	require.NoError(t, starting.Wait())
+	unguarded(t, replicas[0])
 	return l, postgres, replicas
 }
 

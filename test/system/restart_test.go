@@ -20,11 +20,18 @@ func papersNodes() []lab.NodeSpec {
 	}
 }
 
+// unguarded keeps the paper's order. Its slots load those nodes equally, so under the guard the noise
+// of the readings would decide.
+func unguarded(t *testing.T, service *lab.Service) {
+	require.NoError(t, service.Set(t.Context(), map[string]any{"guard": false}))
+}
+
 func TestThePapersOrderSurvivesAKill(t *testing.T) {
 	t.Parallel()
 	l := lab.ForTest(t, papersNodes()...)
 	service, err := l.StartService(t.Context(), l.ExporterFlags())
 	require.NoError(t, err)
+	unguarded(t, service)
 
 	ask := func(number int) protocol.Answer {
 		answer, err := service.Order(t.Context(), l.OneSlot(fmt.Sprint("request-", number)))

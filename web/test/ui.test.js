@@ -136,7 +136,7 @@ test("a decision is found by its job, and explains itself", async () => {
   await shows("#tally", /these 1 are:\s+1 better/);
   await press("link", MARKUP);
   await shows("#summary", /applied[^]*better[^]*Flink alone/);
-  await shows("#nodes tr", /node-0000[^]*passed over, as an earlier tier had room/);
+  await shows("#nodes tr", /node-0000[^]*the guard held it back/);
   assert.equal(await page.locator("#picks tbody tr").count(), 6);
 });
 
