@@ -7,7 +7,9 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -41,6 +43,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			useEnoughThreads()
 			klog.SetSlogLogger(log)
 			slog.SetDefault(log)
 			// client-go takes its logger from the context.
@@ -49,6 +52,15 @@ func serveCommand() *cobra.Command {
 	}
 	options.define(command.Flags())
 	return command
+}
+
+// useEnoughThreads matters on a machine of two cores. There a poll and the garbage collector can hold both of
+// Go's threads for tens of milliseconds. With more threads the kernel decides, and it soon runs one that wakes.
+func useEnoughThreads() {
+	const enough = 4
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < enough {
+		runtime.GOMAXPROCS(enough)
+	}
 }
 
 func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {

@@ -55,7 +55,7 @@ func (v *View) activity(cluster string, tm *fleet.TaskManager, slotsInUse int, s
 
 // ownTaskManagers are the request's, and, with no slots, those that have left since the last request.
 func (v *View) ownTaskManagers(request *Request) []protocol.TaskManager {
-	all := slices.Clone(request.TaskManagers)
+	all := slices.Clip(request.TaskManagers)
 	for _, tm := range v.ClusterState.TaskManagers {
 		if _, hasStayed := request.Locations[tm.ID]; !hasStayed {
 			all = append(all, protocol.TaskManager{ID: tm.ID, Host: tm.Host})

@@ -23,7 +23,7 @@ type Learner struct {
 // Learn takes one sample of each running job from the current readings.
 func (l Learner) Learn(ctx context.Context) error {
 	snapshot := l.Snapshot()
-	for name, cluster := range snapshot.ClustersSlowly() {
+	for name, cluster := range snapshot.ClustersSlowly(ctx) {
 		query := record.Query{Cluster: name, JobNames: cluster.RunningJobNames(), SkipClusterState: true}
 		if len(query.JobNames) == 0 {
 			continue
@@ -37,7 +37,7 @@ func (l Learner) Learn(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 // sampleJobs measures jobs on the TaskManagers whose work was steady during their reading. A job that

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"context"
 	"errors"
 	"iter"
 	"slices"
@@ -70,11 +71,12 @@ func (s *Snapshot) Node(name string) *Node {
 }
 
 // ClustersSlowly pauses after each cluster, so that a pass over a large fleet leaves the cores to requests.
-func (s *Snapshot) ClustersSlowly() iter.Seq2[string, *Cluster] {
+// It stops when the context ends.
+func (s *Snapshot) ClustersSlowly(ctx context.Context) iter.Seq2[string, *Cluster] {
 	const longestPause, allPauses = 10 * time.Millisecond, 2 * time.Second
 	return func(yield func(string, *Cluster) bool) {
 		for name, cluster := range s.Clusters {
-			if !yield(name, cluster) {
+			if ctx.Err() != nil || !yield(name, cluster) {
 				return
 			}
 			time.Sleep(min(longestPause, allPauses/time.Duration(len(s.Clusters))))

@@ -2,6 +2,8 @@
 package record
 
 import (
+	"reflect"
+	"slices"
 	"time"
 
 	"slotwise/internal/fleet"
@@ -48,6 +50,18 @@ type State struct {
 	Backups []Straggler
 }
 
+// IsCopyOf reports whether a decision from this state is the one that the stored state would give. It goes
+// by microseconds, which is what Postgres keeps of a time, and passes over the reservations' ids.
+func (s State) IsCopyOf(stored State) bool {
+	isSameVersion := s.Version == stored.Version && s.WrittenAt.UnixMicro() == stored.WrittenAt.UnixMicro()
+	if stored.Version == 0 || !isSameVersion || !slices.EqualFunc(s.Reservations, stored.Reservations, Reservation.isCopyOf) {
+		return false
+	}
+	s.StoredClusterState, stored.StoredClusterState = StoredClusterState{}, StoredClusterState{}
+	s.Reservations, stored.Reservations = nil, nil
+	return reflect.DeepEqual(s, stored)
+}
+
 // ClusterState is what one cluster's requests leave for the next.
 type ClusterState struct {
 	Credit slots.Credit `json:"credit,omitempty"`
@@ -92,6 +106,12 @@ type Reservation struct {
 	Job string
 	// IsPrivate is true if it counts only for its own cluster.
 	IsPrivate bool
+}
+
+func (r Reservation) isCopyOf(stored Reservation) bool {
+	isFromTheSameMoment := r.GrantedAt.UnixMicro() == stored.GrantedAt.UnixMicro()
+	r.ID, r.GrantedAt = stored.ID, stored.GrantedAt
+	return isFromTheSameMoment && r == stored
 }
 
 // Change is what a decision writes.

@@ -66,3 +66,22 @@ func TestADecisionFromTheCopyStandsOnlyIfTheStoredStateIsTheSame(t *testing.T) {
 		})
 	}
 }
+
+func TestADecisionIsPlannedOnceUnlessTheCopyIsOutOfDate(t *testing.T) {
+	r := paperRig(t)
+	r.allowDegraded()
+	plans := 0
+	r.stages.Orderer.Now = func() time.Time {
+		plans++ // Each plan reads the clock once.
+		return r.now
+	}
+	plansOfAnOrdering := func() int {
+		plans = 0
+		r.order("prod", 1)
+		return plans
+	}
+	require.Equal(t, 1, plansOfAnOrdering(), "with no copy")
+	require.Equal(t, 1, plansOfAnOrdering(), "with a copy that is right")
+	r.onAnotherReplica(func() { r.order("other", 4) })
+	require.Equal(t, 2, plansOfAnOrdering(), "with one that lacks a reservation")
+}

@@ -77,9 +77,8 @@ func openPools(ctx context.Context, config *pgxpool.Config, areShared bool) (poo
 	ofOrderings := config.Copy()
 	if !areShared {
 		ofOrderings.AfterConnect = func(ctx context.Context, connection *pgx.Conn) error {
-			useFastJSON(connection)
 			_, err := connection.Exec(ctx, `SELECT `+forTheSession(forOrderings))
-			return err
+			return errors.Join(err, config.AfterConnect(ctx, connection))
 		}
 	}
 	opened := pools{

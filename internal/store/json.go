@@ -11,9 +11,12 @@ import (
 	"slotwise/internal/record"
 )
 
+// fastJSON neither sorts keys nor escapes HTML, as only Slotwise reads what it stores.
+var fastJSON = sonic.Config{CopyString: true, ValidateString: true, NoValidateJSONMarshaler: true}.Froze()
+
 // useFastJSON replaces encoding/json, which would take most of an ordering's time.
 func useFastJSON(connection *pgx.Conn) {
-	codec := &pgtype.JSONCodec{Marshal: sonic.ConfigStd.Marshal, Unmarshal: sonic.ConfigStd.Unmarshal}
+	codec := &pgtype.JSONCodec{Marshal: fastJSON.Marshal, Unmarshal: fastJSON.Unmarshal}
 	connection.TypeMap().RegisterType(&pgtype.Type{Name: "json", OID: pgtype.JSONOID, Codec: codec})
 }
 

@@ -30,15 +30,12 @@ type Ordering struct {
 func (s *Store) Decide(ctx context.Context, o Ordering) (protocol.Answer, error) {
 	query := o.Query
 	trips := &trips{pool: s.pools.orderings, patience: o.Patience, meanwhile: o.WhileReading}
-	for isFirstTry := true; ; isFirstTry = false {
+	for {
 		var stored protocol.Answer
 		reads := s.newOrderingBatch()
 		state := queueState(reads, query)
-		// Repeats are rare, and the write of one fails. So only then is the stored answer looked for.
-		if !isFirstTry {
-			reads.Queue(`SELECT answer FROM decisions WHERE cluster = $1 AND request_id = $2`, query.Cluster, o.RequestID).
-				QueryRow(func(row pgx.Row) error { return optional(row.Scan(&stored)) })
-		}
+		reads.Queue(`SELECT answer FROM decisions WHERE cluster = $1 AND request_id = $2`, query.Cluster, o.RequestID).
+			QueryRow(func(row pgx.Row) error { return optional(row.Scan(&stored)) })
 		if err := trips.send(ctx, reads); err != nil {
 			return protocol.Answer{}, err
 		}

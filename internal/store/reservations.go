@@ -17,7 +17,7 @@ func queueHeld(batch *pgx.Batch, query record.Query, held *[]record.Reservation)
 		SELECT id, cluster, job, task_manager, node, slots, slot_cpu, granted_at, is_private FROM reservations
 		WHERE node = ANY($1) AND (NOT is_private OR cluster = $2)`, query.Nodes, query.Cluster).
 		Query(func(rows pgx.Rows) error {
-			*held = make([]record.Reservation, 0, len(query.Nodes))
+			*held = make([]record.Reservation, 0, 2*len(query.Nodes))
 			var r record.Reservation
 			fields := []any{&r.ID, &r.Cluster, &r.Job, &r.TaskManager, &r.Node, &r.Slots, (*float64)(&r.SlotCPU), &r.GrantedAt, &r.IsPrivate}
 			_, err := pgx.ForEachRow(rows, fields, func() error {

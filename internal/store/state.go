@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -38,7 +39,7 @@ const selectState = `
 		(SELECT overrides FROM settings_versions WHERE cluster = $1 AND $1 <> '' ORDER BY version DESC LIMIT 1),
 		` + allQuarantines + `,
 		to_json(ARRAY(SELECT record FROM moves WHERE is_open AND cluster = $1 ORDER BY sequence)),
-		to_json(ARRAY(SELECT record FROM stragglers WHERE is_open AND cluster = $1 ORDER BY sequence)),
+		(SELECT json_agg(record ORDER BY sequence) FROM stragglers WHERE is_open AND cluster = $1),
 		(SELECT json_object_agg(node, seconds) FROM node_benchmarks WHERE node = ANY($5)),
 		ARRAY(SELECT ` + learnedSlotCPU + ` FROM (SELECT unnest($6::bytea[]) AS wanted) AS names)
 	FROM (SELECT) AS always LEFT JOIN clusters ON name = $1`
@@ -46,6 +47,7 @@ const selectState = `
 // queueState fills in the state once the batch has been sent.
 func queueState(batch *pgx.Batch, query record.Query) *record.State {
 	state := &record.State{}
+	query.JobNames = slices.Compact(slices.Sorted(slices.Values(query.JobNames)))
 	names := make([][]byte, len(query.JobNames))
 	for i, name := range query.JobNames {
 		names[i] = []byte(name)

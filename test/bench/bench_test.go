@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"slotwise/slots"
 )
 
 func resultsOf(secondsByRound map[string][]float64) *results {
@@ -112,7 +114,7 @@ func TestOurPlacementsTakeTurnsToGoFirst(t *testing.T) {
 			first = append(first, turn.runs[0].placement)
 		}
 	}
-	require.Equal(t, ours, first[:2])
+	require.Equal(t, []string{byDefault, slots.Headroom, byDefault, byDefault}, first, "only default takes the later rounds")
 }
 
 func TestAWindowThatIsBackByChanceIsNoRecovery(t *testing.T) {

@@ -12,7 +12,7 @@ func useSteadyWork() error {
 	workloads = []workload{{"steady", "Steady", nil, 1000}}
 	rivals = []string{flinkSlots}
 	packingJobManagers = nil
-	// The job gains nothing from the optimising compiler, whose bursts of work would be the largest noise left.
 	warmUpTime = time.Minute
+	// The job gains nothing from the optimising compiler, whose bursts of work would be the largest noise left.
 	return os.Setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 }

@@ -56,7 +56,7 @@ func (m *Mover) Survey(ctx context.Context) error {
 func (m *Mover) lookAtClusters(ctx context.Context, snapshot *fleet.Snapshot) (map[string]*view, error) {
 	views := map[string]*view{}
 	hotSince := map[string]capacity.HotSince{}
-	for name, cluster := range snapshot.ClustersSlowly() {
+	for name, cluster := range snapshot.ClustersSlowly(ctx) {
 		v, err := m.look(ctx, snapshot, record.Query{Cluster: name, JobNames: cluster.RunningJobNames(), SkipClusterState: true})
 		if err != nil {
 			return nil, err
@@ -76,6 +76,9 @@ func (m *Mover) lookAtClusters(ctx context.Context, snapshot *fleet.Snapshot) (m
 		}
 		views[name] = v
 		hotSince[name] = m.hotSince[name].After(hot, v.Now)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	m.hotSince = hotSince
 	return views, nil

@@ -1,12 +1,6 @@
 package ordering
 
-import (
-	"maps"
-	"reflect"
-	"slices"
-
-	"slotwise/internal/record"
-)
+import "slotwise/internal/record"
 
 // maxDecidedAhead counts TaskManagers and slots. A larger plan takes so long that making it twice would matter.
 const maxDecidedAhead = 300
@@ -18,24 +12,23 @@ func (o *Orderer) decideAhead(c *call) {
 	for _, job := range c.request.Jobs {
 		size += job.Slots
 	}
-	if size <= maxDecidedAhead {
+	if c.query.Copy.Version > 0 && size <= maxDecidedAhead {
 		_ = o.decideFromCopy(c) // An error leaves no decision, and one is then made from the stored state.
 	}
 }
 
 func (o *Orderer) decideFromCopy(c *call) error {
-	state, err := o.standby.state(c.query())
+	state, err := o.standby.state(c.query)
 	if err != nil {
 		return err
 	}
-	c.isFromCopy = true
 	return c.decide(state, o.Now())
 }
 
 // keepDecisionFor reports whether the call has decided from just this state already. If so, it takes
 // over the ids of the reservations, which a copy lacks.
 func (c *call) keepDecisionFor(stored record.State) bool {
-	if c.change == nil || !c.isFromCopy || !isSameState(c.view.State, stored) {
+	if c.change == nil || !c.view.IsCopyOf(stored) {
 		return false
 	}
 	idOf := make(map[int64]int64, len(stored.Reservations))
@@ -47,19 +40,4 @@ func (c *call) keepDecisionFor(stored record.State) bool {
 	}
 	c.view.State = stored
 	return true
-}
-
-// isSameState goes by microseconds, which is what Postgres keeps of a time. A copy has no move and no backups.
-func isSameState(copied, stored record.State) bool {
-	return stored.Version > 0 && copied.Version == stored.Version && copied.WrittenAt.UnixMicro() == stored.WrittenAt.UnixMicro() &&
-		stored.Move == nil && len(stored.Backups) == 0 &&
-		slices.EqualFunc(copied.Reservations, stored.Reservations, isSameReservation) &&
-		maps.Equal(copied.Benchmarks, stored.Benchmarks) && maps.Equal(copied.LearnedSlotCPU, stored.LearnedSlotCPU) &&
-		reflect.DeepEqual(copied.Quarantines, stored.Quarantines) && reflect.DeepEqual(copied.Settings, stored.Settings)
-}
-
-func isSameReservation(copied, stored record.Reservation) bool {
-	isFromTheSameMoment := copied.GrantedAt.UnixMicro() == stored.GrantedAt.UnixMicro()
-	copied.ID, copied.GrantedAt = stored.ID, stored.GrantedAt
-	return isFromTheSameMoment && copied == stored
 }

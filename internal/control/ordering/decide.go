@@ -1,11 +1,13 @@
 package ordering
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
+	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
@@ -19,7 +21,8 @@ func (c *call) decide(state record.State, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	c.lastJoinedAt = c.findLastJoin()
+	history := state.ClusterState.Occupancies()
+	c.lastJoinedAt = c.findLastJoin(history)
 	inputs, held := c.view.Inputs(c.request)
 	c.awaitCoolTaskManagers(&inputs)
 	if state.Settings.StandsAside(c.request.LoadBalanceMode) != "" {
@@ -34,7 +37,7 @@ func (c *call) decide(state record.State, now time.Time) error {
 	reason := state.Settings.WhyNotApplied(c.request.LoadBalanceMode, ordering)
 	answer := protocol.Answer{DecisionID: id.String(), Policy: policyOf(inputs), Apply: reason == "", Reason: reason, Jobs: ordering.Jobs}
 
-	c.change = &record.Change{ClusterState: c.remember(answer)}
+	c.change = &record.Change{ClusterState: c.remember(answer, history)}
 	c.change.Decision = record.Decision{
 		Summary: record.Summary{
 			Answer: answer, Cluster: c.view.Cluster, RequestID: c.request.RequestID, DecidedAt: now, Mode: state.Settings.Mode,
@@ -113,7 +116,7 @@ func shrunk(reservations []record.Reservation, held []int) []record.Reservation 
 }
 
 // remember notes the request's TaskManagers as they will be once Flink has acted on the answer.
-func (c *call) remember(answer protocol.Answer) record.ClusterState {
+func (c *call) remember(answer protocol.Answer, history map[string]fleet.Occupancy) record.ClusterState {
 	taken := map[string]int{}
 	for i, job := range c.request.Jobs {
 		order := job.FlinkOrder
@@ -129,7 +132,6 @@ func (c *call) remember(answer protocol.Answer) record.ClusterState {
 	if !hasChoice(c.request.Bare) {
 		state.Choices.WithoutChoice++
 	}
-	history := state.Occupancies()
 	state.LastJoinedAt = c.lastJoinedAt
 	state.LoadBalanceMode = c.request.LoadBalanceMode
 	state.TaskManagers = make([]record.RememberedTaskManager, len(c.request.TaskManagers))
@@ -156,15 +158,16 @@ func (c *call) historyNeededFrom(tm protocol.TaskManager) time.Time {
 // hasChoice reports whether two orderings of the request could load the nodes differently.
 func hasChoice(request slots.Request) bool {
 	spare := 0
-	nodes := map[string]bool{}
+	firstNode, hasSecondNode := "", false
 	for _, tm := range request.TaskManagers {
 		if tm.FreeSlots > 0 && !tm.Blocked {
 			spare += tm.FreeSlots
-			nodes[tm.Node] = true
+			firstNode = cmp.Or(firstNode, tm.Node)
+			hasSecondNode = hasSecondNode || tm.Node != firstNode
 		}
 	}
 	for _, job := range request.Jobs {
 		spare -= job.Slots
 	}
-	return spare > 0 && len(nodes) > 1
+	return spare > 0 && hasSecondNode
 }

@@ -53,16 +53,13 @@ type Caller struct {
 type call struct {
 	caller  Caller
 	request *capacity.Request
+	query   record.Query
 	// view gets its state and its time anew at each attempt to decide.
 	view         capacity.View
 	lastJoinedAt time.Time
 	// change is the last decision that was made, whether or not it was stored. It is nil until then.
 	change *record.Change
-	// isFromCopy is true until the stored state has been read.
-	isFromCopy bool
 }
-
-func (c *call) query() record.Query { return c.request.Query(c.view.Cluster) }
 
 // Order decides a request of the hook, and stores the decision. Bad input is a [*slots.FieldError].
 func (o *Orderer) Order(ctx context.Context, caller Caller, request protocol.Request) (protocol.Answer, error) {
@@ -86,6 +83,8 @@ func (o *Orderer) Order(ctx context.Context, caller Caller, request protocol.Req
 		return answer, nil
 	}
 	c := &call{caller: caller, request: located, view: capacity.View{Cluster: caller.Cluster, Snapshot: snapshot}}
+	c.query = located.Query(caller.Cluster)
+	c.query.Copy = o.standby.clusterState(caller.Cluster)
 	if o.Store.Trouble() == "" {
 		answer, err := o.orderInPostgres(ctx, c, o.DatabaseDeadline-time.Since(began))
 		if !shouldDegrade(ctx, err) {
@@ -103,9 +102,7 @@ func shouldDegrade(ctx context.Context, err error) bool {
 
 func (o *Orderer) orderInPostgres(ctx context.Context, c *call, patience time.Duration) (protocol.Answer, error) {
 	decide := func(state record.State) (record.Change, error) {
-		isKept := c.keepDecisionFor(state)
-		c.isFromCopy = false
-		if !isKept {
+		if !c.keepDecisionFor(state) {
 			if err := c.decide(state, o.Now()); err != nil {
 				return record.Change{}, err
 			}
@@ -113,10 +110,8 @@ func (o *Orderer) orderInPostgres(ctx context.Context, c *call, patience time.Du
 		// A hook that has given up is not charged.
 		return *c.change, ctx.Err()
 	}
-	query := c.query()
-	query.Copy = o.standby.clusterState(query.Cluster)
 	answer, err := o.Store.Decide(ctx, store.Ordering{
-		Query: query, RequestID: c.request.RequestID, Patience: patience, WhileReading: func() { o.decideAhead(c) }, Decide: decide,
+		Query: c.query, RequestID: c.request.RequestID, Patience: patience, WhileReading: func() { o.decideAhead(c) }, Decide: decide,
 	})
 	if err == nil && c.change != nil && c.change.Decision.DecisionID == answer.DecisionID {
 		o.standby.follow(c)

@@ -51,11 +51,14 @@ func (s *standby) follow(c *call) {
 	}
 	s.applyReservations(c)
 	s.forget(c.view.Cluster)
-	written := record.StoredClusterState{ClusterState: c.change.ClusterState}
+	copied := c.view.State
+	// A move or a backup may end during an outage, so a copy has none. Reservations are kept by node.
+	copied.Move, copied.Backups, copied.Reservations = nil, nil, nil
+	copied.StoredClusterState = record.StoredClusterState{ClusterState: c.change.ClusterState}
 	if !c.change.Decision.Degraded {
-		written.Version, written.WrittenAt = c.view.Version+1, c.change.Decision.DecidedAt
+		copied.Version, copied.WrittenAt = c.view.Version+1, c.change.Decision.DecidedAt
 	}
-	s.states[c.view.Cluster] = record.State{StoredClusterState: written, Benchmarks: c.view.Benchmarks, LearnedSlotCPU: c.view.LearnedSlotCPU}
+	s.states[c.view.Cluster] = copied
 	s.copiedTaskManagers += s.sizeOf(c.view.Cluster)
 	for s.copiedTaskManagers > maxCopiedTaskManagers {
 		bySize := func(a, b string) int { return s.sizeOf(a) - s.sizeOf(b) }
@@ -130,9 +133,13 @@ func (s *standby) state(query record.Query) (state record.State, err error) {
 		return state, store.ErrTooManyClusters
 	}
 	state = s.states[query.Cluster]
-	for _, node := range slices.Sorted(slices.Values(query.Nodes)) {
-		state.Reservations = append(state.Reservations, s.reservations[node]...)
+	nodes := slices.Clone(query.Nodes)
+	slices.Sort(nodes)
+	byNode := make([][]record.Reservation, len(nodes))
+	for i, node := range nodes {
+		byNode[i] = s.reservations[node]
 	}
+	state.Reservations = slices.Concat(byNode...)
 	state.Quarantines = s.rules.Quarantines
 	state.Settings, err = s.rules.Settings(query.Cluster)
 	return state, err

@@ -30,8 +30,7 @@ func (c *call) awaitCoolTaskManagers(inputs *slots.Request) {
 }
 
 // findLastJoin finds when a request last showed a TaskManager that the one before it did not.
-func (c *call) findLastJoin() time.Time {
-	known := c.view.ClusterState.Occupancies()
+func (c *call) findLastJoin(known map[string]fleet.Occupancy) time.Time {
 	for _, tm := range c.request.TaskManagers {
 		if _, isKnown := known[tm.ID]; !isKnown {
 			return c.view.Now
