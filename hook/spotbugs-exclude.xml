@@ -14,4 +14,9 @@
     <Field name="jobs"/>
     <Bug pattern="EI_EXPOSE_REP2"/>
   </Match>
+  <!-- Linux fixes where /proc and /sys are. -->
+  <Match>
+    <Class name="slotwise.hook.probe.Probe"/>
+    <Bug pattern="DMI_HARDCODED_ABSOLUTE_FILENAME"/>
+  </Match>
 </FindBugsFilter>

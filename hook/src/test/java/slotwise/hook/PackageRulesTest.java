@@ -25,6 +25,7 @@ class PackageRulesTest {
     "flink,     common client",
     "placement, common client flink",
     "moves,     common client flink",
+    "probe,     common flink",
     "backups,   common client flink",
   })
   void aPackageUsesOnlyThoseBelowIt(String name, String allowed) {

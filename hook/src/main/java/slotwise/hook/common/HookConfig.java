@@ -70,10 +70,14 @@ public final class HookConfig {
     return read(flink, "slotwise.moves.enabled", "true", HookConfig::parseBoolean);
   }
 
+  /** The probe on a TaskManager reads no other key. */
+  public static boolean isEnabled(Map<String, String> flink) {
+    return read(flink, "slotwise.enabled", "true", HookConfig::parseBoolean);
+  }
+
   /** Returns nothing when the hook is switched off. A bad value throws, and names its key. */
   public static Optional<HookConfig> from(Map<String, String> flink) {
-    boolean isEnabled = read(flink, "slotwise.enabled", "true", HookConfig::parseBoolean);
-    return isEnabled ? Optional.of(new HookConfig(flink)) : Optional.empty();
+    return isEnabled(flink) ? Optional.of(new HookConfig(flink)) : Optional.empty();
   }
 
   private static <T> T read(

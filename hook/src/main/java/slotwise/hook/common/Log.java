@@ -3,7 +3,7 @@ package slotwise.hook.common;
 import java.util.concurrent.ExecutionException;
 import org.slf4j.LoggerFactory;
 
-/** Writes single lines to the JobManager's log. */
+/** Writes single lines to Flink's log. */
 public final class Log {
   private static final String LOGGER = "slotwise.hook";
   private static final int MAX_TEXT_LENGTH = 500;

@@ -19,8 +19,8 @@ import org.objectweb.asm.tree.VarInsnNode;
 import slotwise.hook.common.HookException;
 
 /**
- * The places where Flink calls {@code Bridge}. Each adds straight-line code and removes none, so
- * Flink's own logic and stack frames stay as they are.
+ * The places where Flink calls {@code Bridge} or {@code Probe}. Each adds straight-line code and
+ * removes none, so Flink's own logic and stack frames stay as they are.
  */
 enum Patch {
   /** Hands over Flink's configuration, with any {@code -D} options already merged. */
@@ -46,10 +46,20 @@ enum Patch {
           .or(callFirst("notifyTaskFailed(" + Patch.EXECUTION, "taskEnded", 1, 1))),
 
   /** Lets the hook choose which TaskManagers give slots. */
-  PLACEMENT(Patch.SLOT_MANAGER, Patch::editPlacement);
+  PLACEMENT(Patch.SLOT_MANAGER, Patch::editPlacement),
+
+  /** Hands the probe each task, on its own thread. */
+  TASK_START("taskmanager/Task", callProbeInRun("taskStarted")),
+
+  /** The same for the thread of a legacy source, which a later Flink may no longer have. */
+  SOURCE_THREAD_START(Patch.SOURCE_THREAD, callProbeInRun("sourceThreadStarted"));
 
   private static final String OBJECT = "Ljava/lang/Object;";
   private static final String RUNTIME = "org/apache/flink/runtime/";
+  private static final String BRIDGE = "slotwise/hook/Bridge";
+  private static final String PROBE = "slotwise/hook/probe/Probe";
+  private static final String SOURCE_THREAD =
+      "org/apache/flink/streaming/runtime/tasks/SourceStreamTask$LegacySourceFunctionThread";
   private static final String SLOT_MANAGER = "resourcemanager/slotmanager/FineGrainedSlotManager";
   private static final String SPECULATION =
       "scheduler/adaptivebatch/DefaultSpeculativeExecutionHandler";
@@ -71,13 +81,19 @@ enum Patch {
   /** Patches a method if it is the right one, and returns whether it was. */
   private final Predicate<MethodNode> edit;
 
-  Patch(String nameInRuntime, Predicate<MethodNode> edit) {
-    className = RUNTIME + nameInRuntime;
+  /** A name that is not whole is below Flink's package runtime. */
+  Patch(String name, Predicate<MethodNode> edit) {
+    className = name.startsWith("org/") ? name : RUNTIME + name;
     this.edit = edit;
   }
 
   String className() {
     return className;
+  }
+
+  /** The probe's patches are optional: without them, the hook still works. */
+  boolean isOptional() {
+    return this == TASK_START || this == SOURCE_THREAD_START;
   }
 
   byte[] applyTo(byte[] classFile) {
@@ -104,6 +120,18 @@ enum Patch {
         return false;
       }
       method.instructions.insert(callBridge(name, first, count, "(" + OBJECT.repeat(count) + ")V"));
+      return true;
+    };
+  }
+
+  private static Predicate<MethodNode> callProbeInRun(String name) {
+    return method -> {
+      if (!isMethod(method, "run()")) {
+        return false;
+      }
+      InsnList code = load(0, 1);
+      code.add(new MethodInsnNode(INVOKESTATIC, PROBE, name, "(" + OBJECT + ")V"));
+      method.instructions.insert(code);
       return true;
     };
   }
@@ -166,7 +194,7 @@ enum Patch {
 
   private static InsnList callBridge(String name, int firstLocal, int locals, String descriptor) {
     InsnList code = load(firstLocal, locals);
-    code.add(new MethodInsnNode(INVOKESTATIC, "slotwise/hook/Bridge", name, descriptor));
+    code.add(new MethodInsnNode(INVOKESTATIC, BRIDGE, name, descriptor));
     return code;
   }
 

@@ -15,7 +15,7 @@ public final class Patcher implements ClassFileTransformer {
     this.flinkLoader = flinkLoader;
   }
 
-  /** Tries every patch first, so that a Flink is patched wholly or not at all. */
+  /** Tries the patches first, so that a JobManager is patched wholly or not at all. */
   public static Patcher forFlinkIn(ClassLoader loader) throws IOException {
     Properties build = new Properties();
     try (InputStream file = open(loader, ".flink-runtime.version.properties")) {
@@ -26,6 +26,10 @@ public final class Patcher implements ClassFileTransformer {
       throw new HookException("the hook supports Flink 1.20 and 2.x, and this is Flink " + version);
     }
     for (Patch patch : Patch.values()) {
+      // If one fails later, the JVM loads that class as it is.
+      if (patch.isOptional()) {
+        continue;
+      }
       try (InputStream file = open(loader, patch.className() + ".class")) {
         patch.applyTo(file.readAllBytes());
       }

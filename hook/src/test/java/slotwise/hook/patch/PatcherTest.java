@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.params.provider.EnumSource.Mode.EXCLUDE;
 
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
@@ -51,12 +52,21 @@ class PatcherTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Patch.class)
+  @EnumSource(
+      value = Patch.class,
+      mode = EXCLUDE,
+      names = {"TASK_START", "SOURCE_THREAD_START"})
   void refusesAFlinkWhoseClassIsGoneOrChanged(Patch patch) {
     String file = patch.className() + ".class";
     assertRefused(flinkWith(file, null), "it has no " + file);
     assertRefused(
         flinkWith(file, FLINK.getResourceAsStream("slotwise/hook/Agent.class")), "has changed");
+  }
+
+  @Test
+  void acceptsAFlinkThatTheProbeDoesNotKnow() {
+    String file = Patch.TASK_START.className() + ".class";
+    assertDoesNotThrow(() -> Patcher.forFlinkIn(flinkWith(file, null)));
   }
 
   @Test
