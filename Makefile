@@ -40,7 +40,7 @@ export ROUNDS ?= 3
 flink_scenarios = $(filter-out scale outages,$(SCENARIO))
 bench: build
 	@$(if $(flink_scenarios),false,true) || test "$$(id -u)" = 0 || { echo "make bench needs root, as its nodes are cgroups" >&2; exit 1; }
-	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
+	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
 	@$(GO) -C test build -o ../build/benchmark ./bench
 	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS" $(if $(STEADY),-steady)
 

@@ -89,14 +89,3 @@ func (c *Client) JobGraph(ctx context.Context, jobID string) (graph JobGraph, er
 	err = c.get(ctx, "/jobs/"+url.PathEscape(jobID), "", &graph)
 	return graph, err
 }
-
-// TaskManagerCPULoad is the share of its machine's cores that a TaskManager's JVM used between
-// Flink's last two fetches of metrics. It is NaN if that is not known.
-func (c *Client) TaskManagerCPULoad(ctx context.Context, taskManagerID string) (float64, error) {
-	var metrics []struct{ Value Number }
-	err := c.get(ctx, "/taskmanagers/"+url.PathEscape(taskManagerID)+"/metrics", "get=Status.JVM.CPU.Load", &metrics)
-	if err != nil || len(metrics) == 0 || metrics[0].Value < 0 {
-		return math.NaN(), err
-	}
-	return float64(metrics[0].Value), nil
-}

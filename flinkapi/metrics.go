@@ -1,6 +1,7 @@
 package flinkapi
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/url"
@@ -12,38 +13,118 @@ import (
 // and a proxy's path prefix.
 const maxURLLength = 3800
 
-// SubtaskMetric returns a numeric metric of a vertex's subtasks, by subtask index. A subtask
-// whose value is unknown is left out. Flink fetches metrics lazily, so the first call finds
-// none, and each later one sees the previous fetch.
+// Metrics are numeric metrics by name. One whose value is unknown is left out. Flink fetches metrics
+// lazily, so the first call finds none, and each later one sees the previous fetch.
+type Metrics map[string]float64
+
+// SubtaskMetric returns one metric of all of a vertex's subtasks, by subtask index. See [Metrics].
 func (c *Client) SubtaskMetric(ctx context.Context, jobID string, vertex Vertex, name string) (map[int]float64, error) {
-	path := vertexPath(jobID, vertex.ID) + "/metrics"
-	values := make(map[int]float64, vertex.Parallelism)
-	for _, query := range metricQueries(vertex.Parallelism, name, maxURLLength-len(c.rest.BaseURL)-len(path)) {
-		var metrics []struct{ ID, Value string }
-		if err := c.get(ctx, path, query, &metrics); err != nil {
-			return nil, err
-		}
-		for _, metric := range metrics {
-			index, badIndex := strconv.Atoi(strings.TrimSuffix(metric.ID, "."+name))
-			value, badValue := strconv.ParseFloat(metric.Value, 64)
-			if badIndex == nil && badValue == nil && !math.IsNaN(value) && !math.IsInf(value, 0) {
-				values[index] = value
-			}
+	indexes := make([]int, max(0, vertex.Parallelism))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	bySubtask, err := c.SubtaskMetrics(ctx, jobID, vertex.ID, indexes, name)
+	if err != nil {
+		return nil, err
+	}
+	values := make(map[int]float64, len(bySubtask))
+	for index, metrics := range bySubtask {
+		if value, isKnown := metrics[name]; isKnown {
+			values[index] = value
 		}
 	}
 	return values, nil
 }
 
-func metricQueries(parallelism int, name string, maxLength int) []string {
+// SubtaskMetrics returns metrics of some of a vertex's subtasks, by subtask index. It takes several
+// calls if the names are many, but those of one subtask come from the same call.
+func (c *Client) SubtaskMetrics(ctx context.Context, jobID, vertexID string, indexes []int, names ...string) (map[int]Metrics, error) {
+	path := vertexPath(jobID, vertexID) + "/metrics"
+	bySubtask := make(map[int]Metrics, len(indexes))
+	for _, query := range metricQueries(indexes, names, maxURLLength-len(c.rest.BaseURL)-len(path)) {
+		metrics, err := c.metrics(ctx, path, query)
+		if err != nil {
+			return nil, err
+		}
+		for id, value := range metrics {
+			number, name, _ := strings.Cut(id, ".")
+			index, badIndex := strconv.Atoi(number)
+			if badIndex != nil {
+				continue
+			}
+			if bySubtask[index] == nil {
+				bySubtask[index] = Metrics{}
+			}
+			bySubtask[index][name] = value
+		}
+	}
+	return bySubtask, nil
+}
+
+func metricQueries(indexes []int, names []string, maxLength int) []string {
+	const comma = "%2C"
 	var queries []string
-	for index := range parallelism {
-		id := url.QueryEscape(strconv.Itoa(index) + "." + name)
-		const comma = "%2C"
-		if last := len(queries) - 1; last >= 0 && len(queries[last])+len(comma)+len(id) <= maxLength {
-			queries[last] += comma + id
+	for _, index := range indexes {
+		prefix := strconv.Itoa(index) + "."
+		ids := url.QueryEscape(prefix + strings.Join(names, ","+prefix))
+		if last := len(queries) - 1; last >= 0 && len(queries[last])+len(comma)+len(ids) <= maxLength {
+			queries[last] += comma + ids
 		} else {
-			queries = append(queries, "get="+id)
+			queries = append(queries, "get="+ids)
 		}
 	}
 	return queries
+}
+
+// MetricNames lists the metrics that any of a vertex's first hundred subtasks has. Those of an operator
+// start with its name and a dot.
+func (c *Client) MetricNames(ctx context.Context, jobID, vertexID string) ([]string, error) {
+	var listed []struct{ ID string }
+	err := c.get(ctx, vertexPath(jobID, vertexID)+"/subtasks/metrics", "subtasks=0-99", &listed)
+	names := make([]string, len(listed))
+	for i, metric := range listed {
+		names[i] = metric.ID
+	}
+	return names, err
+}
+
+// MetricSums adds up each metric over all of a vertex's subtasks.
+func (c *Client) MetricSums(ctx context.Context, jobID, vertexID string, names ...string) (Metrics, error) {
+	return c.metrics(ctx, vertexPath(jobID, vertexID)+"/subtasks/metrics", "agg=sum&"+queryFor(names))
+}
+
+// TaskManagerMetrics returns metrics of a TaskManager itself.
+func (c *Client) TaskManagerMetrics(ctx context.Context, taskManagerID string, names ...string) (Metrics, error) {
+	return c.metrics(ctx, "/taskmanagers/"+url.PathEscape(taskManagerID)+"/metrics", queryFor(names))
+}
+
+// CPULoadMetric is the share of its machine's cores that a TaskManager's JVM used between Flink's last two fetches.
+const CPULoadMetric = "Status.JVM.CPU.Load"
+
+// TaskManagerCPULoad is the [CPULoadMetric], or NaN if that is not known.
+func (c *Client) TaskManagerCPULoad(ctx context.Context, taskManagerID string) (float64, error) {
+	metrics, err := c.TaskManagerMetrics(ctx, taskManagerID, CPULoadMetric)
+	if load, isKnown := metrics[CPULoadMetric]; isKnown && load >= 0 {
+		return load, nil
+	}
+	return math.NaN(), err
+}
+
+func queryFor(names []string) string { return "get=" + url.QueryEscape(strings.Join(names, ",")) }
+
+func (c *Client) metrics(ctx context.Context, path, query string) (Metrics, error) {
+	var listed []struct {
+		ID         string
+		Value, Sum *Number
+	}
+	if err := c.get(ctx, path, query, &listed); err != nil {
+		return nil, err
+	}
+	metrics := make(Metrics, len(listed))
+	for _, metric := range listed {
+		if value := cmp.Or(metric.Value, metric.Sum); value != nil && !math.IsNaN(float64(*value)) {
+			metrics[metric.ID] = float64(*value)
+		}
+	}
+	return metrics, nil
 }

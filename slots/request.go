@@ -34,6 +34,8 @@ type Node struct {
 	LoadAverage *float64 `json:"loadAverage,omitempty"`
 	// BenchmarkSeconds is the CPU time that one core takes for a fixed piece of work, or 0.
 	BenchmarkSeconds float64 `json:"benchmarkSeconds,omitempty"`
+	// Speed is how fast jobs were seen to run there, where a usual node has 1. It wins over the benchmark, unless it is 0.
+	Speed float64 `json:"speed,omitempty"`
 	// Unavailable says why the node is a last resort, such as "cordoned". It is empty otherwise.
 	Unavailable string `json:"unavailable,omitempty"`
 	// Neighbours are the pods that are not the request's TaskManagers. It is nil if they are not known.

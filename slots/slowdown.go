@@ -12,7 +12,9 @@ type pool struct {
 	cpu scoring.SharedCPU
 	// slowness is the node's benchmark time over the fastest.
 	slowness, score float64
-	seats           []seat
+	// minLoad is that of one slot's thread on a slow node, whose many cores don't make a thread faster.
+	minLoad float64
+	seats   []seat
 }
 
 // seat is a TaskManager in a pool.
@@ -35,6 +37,10 @@ func (b *board) fillPools(pools []pool, nodes []*candidate) []pool {
 	for i, c := range nodes {
 		p := &pools[i]
 		p.slowness = c.benchmark / fastest
+		p.minLoad = 0
+		if p.slowness > 1 {
+			p.minLoad = min(1, float64(b.options.SlotCPU))
+		}
 		p.score = rounded(c.assessment.P)
 		p.cpu = b.sharedCPU(c)
 		p.seats = slices.Grow(p.seats[:0], len(c.workers))[:len(c.workers)]
@@ -101,7 +107,9 @@ func (c *candidate) total() (sum TaskManager) {
 func (s *seat) load(more scoring.Cores) float64 { return s.pool.cpu.Load(s.index, more) }
 
 // speedLoad is the load in terms of the fastest node's cores.
-func (s *seat) speedLoad(more scoring.Cores) float64 { return rounded(s.load(more) * s.pool.slowness) }
+func (s *seat) speedLoad(more scoring.Cores) float64 {
+	return rounded(max(s.load(more), s.pool.minLoad) * s.pool.slowness)
+}
 
 // slowdown is how many times as long a slot takes here as on an idle core of the fastest node.
 func (s *seat) slowdown(load float64) float64 { return max(1, load) * s.pool.slowness }

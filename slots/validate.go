@@ -17,6 +17,8 @@ const (
 	MaxSlotCPU      = 1024
 )
 
+const minSpeed = 0.001
+
 // FieldError is bad input, with the path of the field as JSON spells it.
 type FieldError struct {
 	Field   string
@@ -116,6 +118,8 @@ func validateNodes(nodes []Node) error {
 			return notAnAmount("nodes", i, "neighbours")
 		case !isAmount(node.BenchmarkSeconds):
 			return notAnAmount("nodes", i, "benchmarkSeconds")
+		case node.Speed != 0 && !between(node.Speed, minSpeed, 1/minSpeed):
+			return invalid(path("nodes", i, "speed"), "must be from %v to %v, not %v", minSpeed, 1/minSpeed, node.Speed)
 		}
 	}
 	return validateKeys(nodes, "nodes", "name", func(node Node) string { return node.Name })

@@ -22,6 +22,7 @@ func formats(now func() time.Time) template.FuncMap {
 	return template.FuncMap{
 		"score":     formatScore,
 		"percent":   func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
+		"whole":     func(number float64) string { return fmt.Sprintf("%.0f", number) },
 		"cores":     func(cores scoring.Cores) string { return fmt.Sprintf("%.2f", cores) },
 		"gibibytes": func(bytes scoring.Bytes) string { return fmt.Sprintf("%.1f", float64(bytes)/(1<<30)) },
 		"seconds":   func(seconds float64) string { return (time.Duration(math.Round(seconds)) * time.Second).String() },
@@ -60,10 +61,10 @@ func toneOf(word any) string {
 	switch fmt.Sprint(word) {
 	case "ok", "open", "alive", "applied", "better", "keeping-up", "succeeded", "won":
 		return "good"
-	case "warning", "silent", "absent", "proposed", "skew", "slow-operator", "ineffective", "worse",
+	case "warning", "silent", "absent", "proposed", "skew", "slow-operator", "waiting", "falling-behind", "ineffective", "worse",
 		"capped", "no-node", "unavailable", "not applied", "degraded":
 		return "warn"
-	case "failed", "gated", "hot", "hot-node":
+	case "failed", "gated", "hot", "hot-node", "slow", "slow-node", "throttled":
 		return "bad"
 	}
 	return "plain"

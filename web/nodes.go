@@ -58,7 +58,8 @@ func (p Pages) nodes(ctx context.Context, q query) (any, error) {
 	list := nodeList{Columns: nodeColumns(), All: len(nodes)}
 	wanted := strings.ToLower(strings.TrimSpace(q.Get("q")))
 	nodes = slices.DeleteFunc(nodes, func(n status.NodeStatus) bool {
-		return !strings.Contains(strings.ToLower(n.Name), wanted) && string(n.State) != wanted && (wanted != "hot" || !n.Hot)
+		hasBadge := string(n.State) == wanted || (wanted == "hot" && n.Hot) || (wanted == "slow" && n.Slow)
+		return !hasBadge && !strings.Contains(strings.ToLower(n.Name), wanted)
 	})
 	key, isDescending := strings.CutPrefix(cmp.Or(q.Get("sort"), "-load"), "-")
 	for i := range list.Columns {

@@ -33,7 +33,7 @@ type overview struct {
 	Sources []fleet.SourceStatus
 }
 
-// heldBack is a job that a hot node slows.
+// heldBack is a job that its node or its limit slows.
 type heldBack struct {
 	Cluster string
 	status.JobStatus
@@ -79,7 +79,7 @@ func (p Pages) overview(ctx context.Context, _ query) (any, error) {
 			o.Alive++
 		}
 		for _, job := range cluster.Jobs {
-			if job.Diagnosis.Verdict == diagnosis.HotNode && len(o.HeldBack) < maxFindings {
+			if isShortOfCPU(job.Diagnosis.Verdict) && len(o.HeldBack) < maxFindings {
 				o.HeldBack = append(o.HeldBack, heldBack{cluster.Name, job})
 			}
 		}
@@ -90,6 +90,10 @@ func (p Pages) overview(ctx context.Context, _ query) (any, error) {
 	open, err := p.Service.Store.OpenMoves(ctx, store.Fleet)
 	o.Proposals = len(slices.DeleteFunc(open, func(move record.Move) bool { return move.State != record.MoveProposed }))
 	return o, err
+}
+
+func isShortOfCPU(verdict diagnosis.Verdict) bool {
+	return verdict.BlamesTheNode() || verdict == diagnosis.Throttled
 }
 
 func (o *overview) layOut() {

@@ -18,7 +18,7 @@ func (v *View) isStarved(tm *fleet.TaskManager, usage scoring.Cores) bool {
 	if tm.Pod != nil {
 		claim.Request, claim.Limit = tm.Pod.CPURequest, tm.Pod.CPULimit
 	}
-	node := scoring.NodeCPU{Allocatable: v.Snapshot.Node(tm.Node).Allocatable.CPU, Others: max(0, reading.Usage.CPU-usage)}
+	node := v.nodeCPUBeside(tm, usage, *reading)
 	isShort := func() bool {
 		cpu := node.Share([]scoring.Claim{claim})
 		return cpu.Load(0, 0) >= starvedLoad

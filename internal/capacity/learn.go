@@ -1,28 +1,63 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
-	"maps"
-	"slices"
+	"sync"
 	"time"
 
+	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
 	"slotwise/internal/record"
-	"slotwise/scoring"
 )
 
-// Learner records what one slot of each running job uses.
-type Learner struct {
-	fleet.Live
-	Store interface {
-		State(context.Context, record.Query) (record.State, error)
-		RecordJobSamples(ctx context.Context, cluster string, samples []record.JobRun) error
-	}
+// rewriteInterval is how often a speed or a demand is stored again if it has hardly changed.
+const rewriteInterval = 5 * time.Minute
+
+// LearnerStore is what learning needs of Postgres.
+type LearnerStore interface {
+	State(context.Context, record.Query) (record.State, error)
+	Speeds(ctx context.Context, withUsual bool) (record.Speeds, error)
+	RecordJobSamples(ctx context.Context, cluster string, samples []record.JobRun) error
+	RecordSpeeds(context.Context, map[string]record.LearnedSpeed) error
+	RecordDemands(ctx context.Context, cluster, jobName string, demands []record.VertexDemand) error
 }
 
-// Learn takes one sample of each running job from the current readings.
-func (l Learner) Learn(ctx context.Context) error {
+// Learner records what the slots and subtasks of running jobs use, and how fast their nodes are.
+type Learner struct {
+	fleet.Live
+	Store LearnerStore
+
+	speeds speedLearner
+	// jobs are by cluster, and then by id.
+	jobs     map[string]map[string]*watchedJob
+	passedAt time.Time
+}
+
+// watchedJob is what the learner remembers of a running job.
+type watchedJob struct {
+	// figuresAt is the time of the last figures that were sampled.
+	figuresAt time.Time
+	// unconfirmed wait for a reading of their node.
+	unconfirmed []speedSample
+	// demands are by vertex.
+	demands  map[string]record.VertexDemand
+	storedAt time.Time
+}
+
+// Learn takes one sample of each running job. Calls must not overlap.
+func (l *Learner) Learn(ctx context.Context) error {
+	// After a gap, another replica may have been the one that learns.
+	isAfterAGap := l.Now().Sub(l.passedAt) > time.Minute
+	speeds, err := l.Store.Speeds(ctx, isAfterAGap)
+	if err != nil {
+		return err
+	}
+	if isAfterAGap {
+		l.speeds = newSpeedLearner(speeds.LearnedSpeeds)
+	}
 	snapshot := l.Snapshot()
+	jobs := map[string]map[string]*watchedJob{}
 	for name, cluster := range snapshot.ClustersSlowly(ctx) {
 		query := record.Query{Cluster: name, JobNames: cluster.RunningJobNames(), SkipClusterState: true}
 		if len(query.JobNames) == 0 {
@@ -32,61 +67,73 @@ func (l Learner) Learn(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		view := View{State: state, Cluster: name, Snapshot: snapshot, Now: l.Now()}
-		if err := l.Store.RecordJobSamples(ctx, name, view.sampleJobs()); err != nil {
+		state.Speeds = speeds
+		view := &View{State: state, Cluster: name, Snapshot: snapshot, Now: l.Now()}
+		jobs[name], err = l.learnFrom(ctx, view)
+		if err != nil {
 			return err
 		}
 	}
+	l.speeds.forget(snapshot)
+	l.jobs, l.passedAt = jobs, l.Now()
 	return ctx.Err()
 }
 
-// sampleJobs measures jobs on the TaskManagers whose work was steady during their reading. A job that
-// is alone is measured at once. For jobs that share TaskManagers, the estimates converge over many
-// readings, provided that the jobs mix differently on different TaskManagers.
-func (v *View) sampleJobs() []record.JobRun {
-	type tally struct {
-		cpu    scoring.Cores
-		slots  int
-		readAt time.Time
-		// starvedSlotCPU is the most that a slot wants on a starved TaskManager. Back-pressure holds the
-		// job's other slots down to that slot's pace, so their usage understates their demand too.
-		starvedSlotCPU scoring.Cores
+func (l *Learner) learnFrom(ctx context.Context, v *View) (map[string]*watchedJob, error) {
+	if err := l.Store.RecordJobSamples(ctx, v.Cluster, v.sampleJobs()); err != nil {
+		return nil, err
 	}
-	cluster := v.Polled()
-	measured := map[string]tally{}
-	held := map[string]int{}
-	for i := range cluster.TaskManagers {
-		tm := &cluster.TaskManagers[i]
-		for id, count := range tm.SlotsByJob {
-			held[id] += count
-		}
-		usage, reading := v.TaskManagerCPU(tm)
-		if reading == nil || !isSteadySince(tm, reading.Start()) {
+	jobs := map[string]*watchedJob{}
+	workload := v.Workload()
+	speeds := sync.OnceValue(func() map[string]float64 { return v.SpeedsOf(v.Polled().Nodes()) })
+	for id, job := range v.Polled().Jobs {
+		if job.RunningSince.IsZero() {
 			continue
 		}
-		for id, cpu := range v.SplitByJob(tm, usage) {
-			sum := measured[id]
-			sum.cpu += cpu
-			sum.slots += tm.SlotsByJob[id]
-			sum.readAt = fleet.Latest(sum.readAt, reading.At)
-			if v.isStarved(tm, usage) {
-				sum.starvedSlotCPU = max(sum.starvedSlotCPU, v.starvedSlotCPU(tm, id))
+		watched := cmp.Or(l.jobs[v.Cluster][id], &watchedJob{})
+		jobs[id] = watched
+		if job.Figures.At.After(watched.figuresAt) {
+			watched.addSpeeds(v, job, workload.SampleNodes(job, speeds()))
+			watched.addDemands(workload.Demands(job, speeds()), job.Figures.At)
+			watched.figuresAt = job.Figures.At
+		}
+		l.speeds.confirm(v, watched)
+		if due := watched.dueDemands(v.Now); due != nil {
+			if err := l.Store.RecordDemands(ctx, v.Cluster, job.Name, due); err != nil {
+				return nil, err
 			}
-			measured[id] = sum
+			watched.storedAt = v.Now
 		}
 	}
-	// In the order of their ids, so that two replicas never lock rows in opposite orders.
-	var samples []record.JobRun
-	for _, id := range slices.Sorted(maps.Keys(measured)) {
-		job, sum := cluster.Jobs[id], measured[id]
-		samples = append(samples, record.JobRun{
-			ID:      id,
-			Name:    job.Name,
-			BeganAt: cluster.PolledAt.Add(-time.Duration(job.DurationMillis) * time.Millisecond),
-			ReadAt:  sum.readAt,
-			Slots:   held[id],
-			SlotCPU: max(sum.cpu/scoring.Cores(sum.slots), sum.starvedSlotCPU),
-		})
+	return jobs, l.speeds.store(ctx, l.Store)
+}
+
+// addDemands forgets a vertex that has no sample, as the job is then restarting.
+func (j *watchedJob) addDemands(samples []diagnosis.Demand, at time.Time) {
+	demands := make(map[string]record.VertexDemand, len(samples))
+	for _, sample := range samples {
+		demands[sample.Vertex] = j.demands[sample.Vertex].With(sample, at)
+		if demands[sample.Vertex].Samples == 1 {
+			j.storedAt = time.Time{}
+		}
 	}
-	return samples
+	j.demands = demands
+}
+
+// dueDemands is nil unless it is time to store them.
+func (j *watchedJob) dueDemands(now time.Time) (due []record.VertexDemand) {
+	const minSamples = 3
+	if now.Sub(j.storedAt) < rewriteInterval {
+		return nil
+	}
+	for _, demand := range j.demands {
+		if demand.Samples >= minSamples {
+			due = append(due, demand)
+		}
+	}
+	// Vertices that began a little later are stored with the others.
+	if len(due) < len(j.demands) {
+		return nil
+	}
+	return due
 }

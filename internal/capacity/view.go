@@ -42,6 +42,7 @@ func (v *View) Reading(name string) *scoring.Reading {
 // Node describes a node to a plan, before any projection. No source needs to know the name.
 func (v *View) Node(name string) slots.Node {
 	planned := slots.Node{Name: name, Unavailable: v.Filter(name).Reason, BenchmarkSeconds: v.Benchmarks[name]}
+	planned.Speed = v.learnedSpeed(name)
 	if node := v.Snapshot.Node(name); node != nil {
 		planned.Allocatable = node.Allocatable
 		planned.MemoryPressure = node.MemoryPressure

@@ -1,12 +1,11 @@
-// Package diagnosis says what holds a running job back. It has no clock and no I/O.
+// Package diagnosis says what each subtask of a running job costs, and what holds the job back. It has no clock and no I/O.
 package diagnosis
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"slotwise/internal/fleet"
+	"slotwise/scoring"
 )
 
 // Verdict is the cause that was found.
@@ -14,30 +13,42 @@ type Verdict string
 
 // The verdicts.
 const (
-	KeepingUp    Verdict = "keeping-up"
-	HotNode      Verdict = "hot-node"
-	Skew         Verdict = "skew"
-	SlowOperator Verdict = "slow-operator"
-	Unknown      Verdict = "unknown"
+	KeepingUp     Verdict = "keeping-up"
+	Throttled     Verdict = "throttled"
+	HotNode       Verdict = "hot-node"
+	SlowNode      Verdict = "slow-node"
+	Skew          Verdict = "skew"
+	SlowOperator  Verdict = "slow-operator"
+	Waiting       Verdict = "waiting"
+	FallingBehind Verdict = "falling-behind"
+	Unknown       Verdict = "unknown"
 )
 
+// BlamesTheNode reports whether another node would cure the job.
+func (v Verdict) BlamesTheNode() bool { return v == HotNode || v == SlowNode }
+
 const (
-	// A job is held back if a subtask is this busy, or one is this back-pressured.
-	saturated, obstructed = 0.9, 0.25
-	// A subtask that is less busy than this holds nothing back, unless none is busier.
+	// A job is held back if a subtask is this back-pressured, or never idle. A source need only be
+	// saturated, unless its backlog shows that it keeps up.
+	obstructed, neverIdle, saturated = 0.25, 0.99, 0.9
+	// A backlog grows if it gains this share of the throughput.
+	minGrowth = 0.05
+	// A subtask that is less busy than this holds nothing back.
 	suspect = 0.5
-	// skewFactor is how many times its siblings' records make a subtask's data skewed.
-	skewFactor = 2
 	// SlowFactor is how many times the usual time for a record makes a subtask slow.
 	SlowFactor = 1.5
 )
 
 // Diagnosis is a verdict with its evidence.
 type Diagnosis struct {
-	Verdict Verdict `json:"verdict" enum:"keeping-up,hot-node,skew,slow-operator,unknown"`
+	Verdict Verdict `json:"verdict" enum:"keeping-up,throttled,hot-node,slow-node,skew,slow-operator,waiting,falling-behind,unknown"`
 	Summary string  `json:"summary"`
+	Remedy  string  `json:"remedy,omitempty" doc:"Absent unless something holds the job back"`
+	// Inferred is also said in the summary.
+	Inferred bool `json:"inferred,omitempty" doc:"The cause was inferred without the probe's figures"`
 	// Evidence is nil unless something holds the job back.
-	Evidence *Evidence `json:"evidence,omitempty"`
+	Evidence *Evidence      `json:"evidence,omitempty"`
+	Backlog  *fleet.Backlog `json:"backlog,omitempty" doc:"Absent unless a source gives pendingRecords"`
 }
 
 // Evidence is the subtask that sets the job's pace, beside the others of its vertex.
@@ -49,89 +60,84 @@ type Evidence struct {
 	SiblingRecordsPerSecond float64 `json:"siblingRecordsPerSecond" doc:"The median of the vertex's other subtasks"`
 	Slowdown                float64 `json:"slowdown" doc:"Its time for a record, over that on other nodes, or else over its own best"`
 	MostBackPressured       float64 `json:"mostBackPressured" doc:"The highest share in the job"`
+
+	CPUUsage  *scoring.Cores `json:"cpuUsage,omitempty" doc:"Its TaskManager's. Absent if it is not known."`
+	CPULimit  scoring.Cores  `json:"cpuLimit,omitempty" doc:"Its TaskManager's"`
+	Throttled float64        `json:"throttled,omitempty" doc:"The share of the limit's periods in which the TaskManager was stopped"`
 }
 
-// Of takes vertices whose subtasks have their nodes.
-func Of(vertices []fleet.Vertex, nodes Nodes) Diagnosis {
-	suspects := suspectsOf(vertices, nodes)
-	if len(suspects) == 0 {
-		return Diagnosis{Verdict: Unknown, Summary: "Flink has given no figures for the job yet"}
-	}
-	busiest := suspects[0]
-	if busiest.Busy < saturated && busiest.MostBackPressured < obstructed {
-		summary := fmt.Sprintf("the job keeps up: its busiest subtask is busy %.0f%% of the time", 100*busiest.Busy)
-		return Diagnosis{Verdict: KeepingUp, Summary: summary}
-	}
-	// Skew comes first, as no node is fast enough for it.
-	for _, e := range suspects {
-		if e.SiblingRecordsPerSecond > 0 && e.RecordsPerSecond >= skewFactor*e.SiblingRecordsPerSecond && e.Busy >= SlowFactor*e.SiblingBusy {
-			return e.explains(Skew, "gets %.1f times the records of the others", e.RecordsPerSecond/e.SiblingRecordsPerSecond)
-		}
-	}
-	for _, e := range suspects {
-		if nodes.IsHot(e.Node) && e.Slowdown >= SlowFactor {
-			return e.explains(HotNode, "takes %.1f times as long for a record on node %s, whose CPU is at %.0f%%",
-				e.Slowdown, e.Node, 100*e.NodeCPU)
-		}
-	}
-	return busiest.explains(SlowOperator,
-		"is busy %.0f%% of the time, and neither its data nor a hot node accounts for that", 100*busiest.Busy)
+// symptoms sum up a job's figures.
+type symptoms struct {
+	mostBusy, mostBusySource, mostBackPressured float64
+	// hasBusyTimes is set if the busy time of any subtask is known, and hasLegacySource if Flink lacks that of any.
+	hasBusyTimes, hasLegacySource bool
+	// mostBusyInside is over the subtasks that are no sources.
+	mostBusyInside float64
+	throughput     float64
+	backlog        *fleet.Backlog
 }
 
-func (e Evidence) explains(verdict Verdict, format string, figures ...any) Diagnosis {
-	summary := fmt.Sprintf("subtask %d of %q ", e.Index, e.Vertex) + fmt.Sprintf(format, figures...)
-	return Diagnosis{Verdict: verdict, Evidence: &e, Summary: summary}
-}
-
-// suspectsOf describes the busiest subtask of each vertex on each node, busiest first.
-func suspectsOf(vertices []fleet.Vertex, nodes Nodes) []Evidence {
-	var suspects []Evidence
-	var mostBusy, mostBackPressured float64
-	for _, vertex := range vertices {
+func symptomsOf(figures fleet.JobFigures) symptoms {
+	found := symptoms{throughput: fleet.Throughput(figures.Vertices), backlog: figures.Backlog}
+	for _, vertex := range figures.Vertices {
 		for _, s := range vertex.Subtasks {
-			mostBusy, mostBackPressured = max(mostBusy, s.Busy), max(mostBackPressured, s.BackPressured)
-		}
-	}
-	for _, vertex := range vertices {
-		seen := map[string]bool{}
-		busiestFirst := slices.Clone(vertex.Subtasks)
-		slices.SortStableFunc(busiestFirst, func(a, b fleet.Subtask) int { return cmp.Compare(b.Busy, a.Busy) })
-		for _, s := range busiestFirst {
-			if s.Busy >= min(suspect, mostBusy) && !seen[s.Node] {
-				seen[s.Node] = true
-				e := compareWithSiblings(vertex, s)
-				e.NodeCPU, e.MostBackPressured = nodes.CPUShare(s.Node), mostBackPressured
-				suspects = append(suspects, e)
+			found.hasBusyTimes = found.hasBusyTimes || s.IsBusyKnown()
+			found.hasLegacySource = found.hasLegacySource || s.IsLegacySource
+			found.mostBackPressured = max(found.mostBackPressured, s.BackPressured)
+			if vertex.IsSource {
+				found.mostBusySource = max(found.mostBusySource, s.Busy)
+			} else {
+				found.mostBusyInside = max(found.mostBusyInside, s.Busy)
 			}
 		}
 	}
-	slices.SortStableFunc(suspects, func(a, b Evidence) int { return cmp.Compare(b.Busy, a.Busy) })
-	return suspects
+	found.mostBusy = max(found.mostBusySource, found.mostBusyInside)
+	return found
 }
 
-func compareWithSiblings(v fleet.Vertex, s fleet.Subtask) Evidence {
-	var busy, records, effortsElsewhere []float64
-	for _, sibling := range v.Subtasks {
-		if sibling.Index == s.Index {
-			continue
-		}
-		busy, records = append(busy, sibling.Busy), append(records, sibling.RecordsPerSecond)
-		// One with no records would pass for very slow or very fast.
-		if sibling.Node != s.Node && (sibling.RecordsPerSecond > 0) == (s.RecordsPerSecond > 0) {
-			effortsElsewhere = append(effortsElsewhere, sibling.Effort())
-		}
-	}
-	usual := cmp.Or(median(effortsElsewhere), s.BestEffort, s.Effort())
-	return Evidence{
-		Vertex: v.Name, Subtask: s, SiblingBusy: median(busy), SiblingRecordsPerSecond: median(records), Slowdown: s.Effort() / usual,
-	}
-}
-
-// median is 0 for no values.
-func median(values []float64) float64 {
-	if len(values) == 0 {
+// growth is 0 unless the backlog grows by more than it would by chance.
+func (s symptoms) growth() float64 {
+	if s.backlog == nil || s.backlog.Growth == nil || *s.backlog.Growth <= minGrowth*s.throughput {
 		return 0
 	}
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	return *s.backlog.Growth
+}
+
+// isHeldBackInside reports whether something after the sources sets the pace.
+func (s symptoms) isHeldBackInside() bool {
+	return s.mostBackPressured >= obstructed || s.mostBusyInside >= neverIdle
+}
+
+// isHeldBack does not trust a source's busy time over its backlog, as many sources poll in a blocking call.
+func (s symptoms) isHeldBack() bool {
+	return s.isHeldBackInside() || s.growth() > 0 || (s.backlog == nil && s.mostBusySource >= saturated)
+}
+
+// Diagnose says what holds one of the cluster's jobs back, by its last figures alone. A [Tracker] steadies that.
+func (w *Workload) Diagnose(job fleet.Job) Diagnosis {
+	found := symptomsOf(job.Figures)
+	var diagnosis Diagnosis
+	switch {
+	case !w.IsFresh(job) || (!found.hasBusyTimes && !found.hasLegacySource):
+		return Diagnosis{Verdict: Unknown, Summary: "Flink has given no figures for the job yet"}
+	case found.isHeldBack():
+		diagnosis = w.findCause(job, found)
+	case !found.hasBusyTimes && found.backlog == nil:
+		return Diagnosis{Verdict: Unknown, Summary: "the job is one legacy source, whose busy time only the probe can give"}
+	default:
+		diagnosis = keepingUp(found)
+	}
+	diagnosis.Backlog = found.backlog
+	return diagnosis
+}
+
+func keepingUp(found symptoms) Diagnosis {
+	summary := fmt.Sprintf("the job keeps up: its busiest subtask is busy %.0f%% of the time", 100*found.mostBusy)
+	switch {
+	case found.backlog != nil:
+		summary = fmt.Sprintf("the job keeps up: nothing is back-pressured, and its backlog is %.0f records", found.backlog.Records)
+	case found.hasLegacySource:
+		summary += ", though Flink does not say how busy its legacy source is"
+	}
+	return Diagnosis{Verdict: KeepingUp, Summary: summary}
 }

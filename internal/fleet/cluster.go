@@ -47,6 +47,17 @@ func (c *Cluster) RunningJobNames() (names []string) {
 	return names
 }
 
+// Nodes are the known ones that host its TaskManagers, in order.
+func (c *Cluster) Nodes() (names []string) {
+	for i := range c.TaskManagers {
+		if node := c.TaskManagers[i].Node; node != "" {
+			names = append(names, node)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // after returns the cluster that a new poll shows, with the history of this one.
 func (c *Cluster) after(report *FlinkReport, polledAt time.Time) *Cluster {
 	next := &Cluster{Name: c.Name, PolledAt: polledAt, Jobs: make(map[string]Job, len(report.Jobs))}

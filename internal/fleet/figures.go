@@ -15,6 +15,24 @@ type JobFigures struct {
 	Stages []Stage
 	// JVMCPU is the whole usage of each of the job's TaskManagers, by its own account.
 	JVMCPU map[string]scoring.Cores
+	// Containers are by TaskManager. Only those with the probe have one.
+	Containers map[string]Container
+	// Backlog is nil unless a source gives one.
+	Backlog *Backlog
+}
+
+// Container is what the probe says of a TaskManager's CPU limit.
+type Container struct {
+	// Limit is 0 if there is none, or if it is not known.
+	Limit scoring.Cores
+	// Throttled is the share of the limit's periods in which the container used all of it.
+	Throttled float64
+}
+
+// Backlog is what a job's sources have yet to read.
+type Backlog struct {
+	Records float64  `json:"records"`
+	Growth  *float64 `json:"growthPerSecond,omitempty" doc:"Absent until it has been followed for 10 s"`
 }
 
 // minBusy keeps a ratio of busy times finite.
@@ -24,7 +42,7 @@ const minBusy = 0.01
 func (f JobFigures) BusyOn(taskManager string) (busy float64, isCounted bool) {
 	for _, vertex := range f.Vertices {
 		for _, subtask := range vertex.Subtasks {
-			if subtask.TaskManager == taskManager {
+			if subtask.TaskManager == taskManager && !subtask.IsLegacySource {
 				busy += subtask.Busy
 				isCounted = true
 			}
@@ -35,26 +53,59 @@ func (f JobFigures) BusyOn(taskManager string) (busy float64, isCounted bool) {
 
 // Vertex is a chain of operators, with its running subtasks.
 type Vertex struct {
-	Name     string
+	ID, Name string
 	IsSource bool
-	Subtasks []Subtask
+	// HasNoRecordCount is set for a source that is a whole job, if its operator's count could not be read.
+	HasNoRecordCount bool
+	// Parallelism also counts the subtasks that have no figures.
+	Parallelism int
+	Subtasks    []Subtask
 }
 
 // Subtask is one subtask over the last few seconds.
 type Subtask struct {
-	Index            int     `json:"subtask"`
-	TaskManager      string  `json:"taskManager"`
-	Node             string  `json:"node,omitempty" doc:"Absent if the TaskManager can't be mapped"`
-	Busy             float64 `json:"busy" doc:"The share of its time"`
-	BackPressured    float64 `json:"backPressured" doc:"The share of its time"`
-	RecordsPerSecond float64 `json:"recordsPerSecond" doc:"Read, or for a source written"`
+	Index            int         `json:"subtask"`
+	TaskManager      string      `json:"taskManager"`
+	Node             string      `json:"node,omitempty" doc:"Absent if the TaskManager can't be mapped"`
+	Busy             float64     `json:"busy" doc:"The share of its time"`
+	BackPressured    float64     `json:"backPressured" doc:"The share of its time"`
+	RecordsPerSecond float64     `json:"recordsPerSecond" doc:"Read, or for a source written"`
+	Thread           *ThreadTime `json:"thread,omitempty" doc:"Absent without the probe"`
+	// UsualRecordsPerSecond is a mean over about a minute, which a burst hardly moves.
+	UsualRecordsPerSecond float64 `json:"-"`
 	// BestEffort is the lowest Effort of this attempt so far.
 	BestEffort float64 `json:"-"`
+	AgeSeconds float64 `json:"-"`
+	// IsLegacySource is set if Flink counts no busy time for it. Busy is then its thread's time, or 0 without the probe.
+	IsLegacySource bool `json:"-"`
 }
 
-// Effort is the busy time for one record. Flink counts no records for a job of one vertex, and
-// then busy time alone must do.
+// ThreadTime is what Linux has counted for a subtask's thread.
+type ThreadTime struct {
+	OnCPU   float64 `json:"onCpu" doc:"The share of its time"`
+	Waiting float64 `json:"waitingForCpu" doc:"The share of its time"`
+}
+
+// Runnable is the share of its time in which the thread wanted a core.
+func (t ThreadTime) Runnable() float64 { return t.OnCPU + t.Waiting }
+
+// IsBusyKnown is false for a legacy source without the probe.
+func (s Subtask) IsBusyKnown() bool { return !s.IsLegacySource || s.Thread != nil }
+
+// Effort is the busy time for one record. If no records are counted, busy time alone must do.
 func (s Subtask) Effort() float64 { return max(s.Busy, minBusy) / cmp.Or(s.RecordsPerSecond, 1) }
+
+// HasThroughput reports whether the records of all sources have been counted.
+func (f JobFigures) HasThroughput() bool {
+	isCounted := false
+	for _, vertex := range f.Vertices {
+		if vertex.IsSource && (len(vertex.Subtasks) == 0 || vertex.HasNoRecordCount) {
+			return false
+		}
+		isCounted = isCounted || vertex.IsSource
+	}
+	return isCounted
+}
 
 // Throughput is the records that the job's sources write in a second.
 func Throughput(vertices []Vertex) (recordsPerSecond float64) {

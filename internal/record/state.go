@@ -16,7 +16,7 @@ import (
 // Query names what a decision needs to read.
 type Query struct {
 	Cluster string
-	// Nodes are those whose reservations and benchmarks matter.
+	// Nodes are those whose reservations and speeds matter.
 	Nodes    []string
 	JobNames []string
 	// These spare a reader the largest parts of the state, if it has no use for them.
@@ -39,8 +39,7 @@ type State struct {
 	StoredClusterState
 	// Reservations are those of all clusters on the nodes in query, by node and then oldest first.
 	Reservations []Reservation
-	// Benchmarks are seconds, by node name.
-	Benchmarks map[string]float64
+	Speeds
 	// LearnedSlotCPU is by job name.
 	LearnedSlotCPU map[string]scoring.Cores
 	Quarantines    Quarantines

@@ -5,6 +5,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/simulate/sweep"
 	"slotwise/internal/status"
@@ -39,7 +40,21 @@ type jobRunList struct {
 	NextCursor int64           `json:"nextCursor,omitempty" doc:"Absent on the last page"`
 }
 
+type demandsInput struct {
+	ClusterPath
+	Job string `query:"job" required:"true" doc:"The job's name"`
+}
+
+type demandList struct {
+	Vertices []record.VertexDemand `json:"vertices"`
+}
+
 func (s *server) addClusterRoutes() {
+	get(s, "/api/v1/clusters/{cluster}/demands", "list-demands", "List what the subtasks of a job were measured to use, newest first",
+		func(ctx context.Context, input *demandsInput) (demandList, error) {
+			vertices, err := s.Store.Demands(ctx, input.Cluster, protocol.CutName(input.Job))
+			return demandList{vertices}, err
+		})
 	get(s, "/api/v1/clusters/{cluster}/runs", "list-job-runs", "List the runs of jobs whose slots were measured, newest first",
 		func(ctx context.Context, input *jobRunsInput) (jobRunList, error) {
 			runs, cursor, err := pageOf(ctx, &listInput{input.PageQuery, input.Cluster}, s.Store.JobRuns)

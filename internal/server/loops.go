@@ -43,9 +43,10 @@ type Loops struct {
 func (l *Loops) Run(ctx context.Context) error {
 	l.background = l.Store.Background()
 	live := l.Status.Live
-	learner := capacity.Learner{Live: live, Store: l.background}
+	learner := &capacity.Learner{Live: live, Store: l.background}
 	steerer := steering.Steerer{Live: live, Store: l.background}
-	mover := &moves.Mover{Live: live, Store: l.background}
+	mover := &moves.Mover{Live: live, Store: l.background, Verdicts: l.Status.Verdicts}
+	watcher := status.Service{Live: live, Store: l.background, Verdicts: l.Status.Verdicts}
 	var running sync.WaitGroup
 	running.Go(func() { l.every(ctx, l.HistoryInterval, "recording scores", l.recordScores) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "learning from jobs", learner.Learn) })
@@ -53,8 +54,11 @@ func (l *Loops) Run(ctx context.Context) error {
 	running.Go(func() { l.every(ctx, l.PollInterval, "looking for moves", mover.Survey) })
 	running.Go(func() { l.every(ctx, min(l.Retention.Age, maxPruneInterval), "pruning", l.prune) })
 	running.Go(func() { wait.UntilWithContext(ctx, l.keepUp, upkeepInterval) })
+	// Each replica needs these two for its own answers. Upkeep logs what is wrong with Postgres.
 	running.Go(func() {
-		// Upkeep logs what is wrong with Postgres.
+		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = watcher.FollowVerdicts(ctx) }, l.PollInterval)
+	})
+	running.Go(func() {
 		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = l.Orderer.CopyRules(ctx) }, rulesInterval)
 	})
 	running.Wait()

@@ -174,6 +174,6 @@ func TestAMoveWhoseJobIsGoneEndsSoon(t *testing.T) {
 	r.checkIn("jm", &protocol.MoveReport{ID: r.hold().ID, Stage: "restarted"})
 	r.wait(30 * time.Second)
 	r.pollFlink("prod", nil, 0, 0, 0)
-	require.NoError(t, (&moves.Mover{Live: r.stages.Status.Live, Store: r.stages.Store}).Survey(t.Context()))
+	require.NoError(t, (&moves.Mover{Live: r.stages.Status.Live, Store: r.stages.Store, Verdicts: &diagnosis.Tracker{}}).Survey(t.Context()))
 	require.Equal(t, "the job was gone before it could be checked", r.moves()[0].Reason)
 }

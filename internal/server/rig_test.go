@@ -36,6 +36,7 @@ type rig struct {
 	t        *testing.T
 	handler  http.Handler
 	stages   server.Stages
+	learner  capacity.Learner
 	now      time.Time
 	builder  fleet.Builder
 	building sync.Mutex
@@ -66,6 +67,7 @@ func newRig(t *testing.T, nodes ...string) *rig {
 	r.builder.Add(source(fleet.Kubernetes, "nodes"), fleet.Report{Machines: machines})
 	r.builder.Add(source(fleet.MetricsServer, "nodes"), fleet.Report{})
 	r.stages = server.NewStages(fleet.Live{Snapshot: r.snapshot, Now: func() time.Time { return r.now }}, database, time.Minute)
+	r.learner = capacity.Learner{Live: r.stages.Status.Live, Store: database}
 	r.handler = server.New(r.stages, nil, "test", slog.New(slog.DiscardHandler))
 	return r
 }
@@ -177,6 +179,5 @@ func (r *rig) cluster(name string) status.ClusterStatus {
 }
 
 func (r *rig) learn() {
-	learner := capacity.Learner{Live: r.stages.Status.Live, Store: r.stages.Store}
-	require.NoError(r.t, learner.Learn(r.t.Context()))
+	require.NoError(r.t, r.learner.Learn(r.t.Context()))
 }

@@ -7,6 +7,7 @@ import (
 	"slotwise/internal/control/moves"
 	"slotwise/internal/control/ordering"
 	"slotwise/internal/control/steering"
+	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
 	"slotwise/internal/status"
 	"slotwise/internal/store"
@@ -24,12 +25,13 @@ type Stages struct {
 
 // NewStages connects each stage to the fleet and the store. For the deadline, see [ordering.Orderer].
 func NewStages(live fleet.Live, database *store.Store, databaseDeadline time.Duration) Stages {
+	verdicts := &diagnosis.Tracker{}
 	return Stages{
 		Store:   database,
 		Orderer: &ordering.Orderer{Live: live, Store: database, DatabaseDeadline: databaseDeadline},
 		Steerer: steering.Steerer{Live: live, Store: database},
-		Mover:   &moves.Mover{Live: live, Store: database},
+		Mover:   &moves.Mover{Live: live, Store: database, Verdicts: verdicts},
 		Backups: backups.Director{Live: live, Store: database},
-		Status:  &status.Service{Live: live, Store: database},
+		Status:  &status.Service{Live: live, Store: database, Verdicts: verdicts},
 	}
 }

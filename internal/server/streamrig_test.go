@@ -17,18 +17,20 @@ import (
 	"slotwise/scoring"
 )
 
-// streamRig runs a job of two subtasks in the cluster prod. One on a hot node is five times as slow.
+// streamRig runs a job of two subtasks in the cluster prod. One on a hot node, or on the slow node, is five times as slow.
 type streamRig struct {
 	*rig
 	mover *moves.Mover
 	// cores are by node, and on and records by subtask.
-	cores        []scoring.Cores
-	on           []string
-	records      []float64
-	taskManagers []string
-	slots        int
-	jvmCPU       scoring.Cores
-	obstacle     string
+	cores             []scoring.Cores
+	on                []string
+	records           []float64
+	taskManagers      []string
+	slots             int
+	jvmCPU            scoring.Cores
+	obstacle          string
+	slowNode          string
+	withholdsReadings bool
 }
 
 func newStreamRig(t *testing.T) *streamRig {
@@ -40,7 +42,7 @@ func newStreamRig(t *testing.T) *streamRig {
 		slots:   4,
 		jvmCPU:  0.2,
 	}
-	r.mover = &moves.Mover{Live: r.stages.Status.Live, Store: r.stages.Store}
+	r.mover = r.stages.Mover
 	r.taskManagers = r.nodes
 	r.describeNodes(nil)
 	r.builder.Add(source(fleet.Flink, "prod"), fleet.Report{})
@@ -50,20 +52,25 @@ func newStreamRig(t *testing.T) *streamRig {
 // pass lets time go by, and then has the polls, the survey and the hook take a turn each.
 func (r *streamRig) pass(duration time.Duration) {
 	r.wait(duration)
-	r.read(r.cores...)
-	figures := fleet.JobFigures{At: r.now, Vertices: []fleet.Vertex{{Name: "Count", IsSource: true}}, JVMCPU: map[string]scoring.Cores{}}
+	if !r.withholdsReadings {
+		r.read(r.cores...)
+	}
+	vertex := fleet.Vertex{ID: "count", Name: "Count", IsSource: true, Parallelism: len(r.on)}
+	figures := fleet.JobFigures{At: r.now, Vertices: []fleet.Vertex{vertex}, JVMCPU: map[string]scoring.Cores{}}
 	report := &fleet.FlinkReport{SlotsByJob: map[string]map[string]int{}}
 	for i, node := range r.on {
-		subtask := fleet.Subtask{Index: i, TaskManager: node, Busy: 0.2, RecordsPerSecond: r.records[i]}
-		if i == 0 && r.cores[slices.Index(r.nodes, node)] > 3.6 {
+		subtask := fleet.Subtask{
+			Index: i, TaskManager: node, Busy: 0.2, RecordsPerSecond: r.records[i], UsualRecordsPerSecond: r.records[i], AgeSeconds: 600,
+		}
+		if node == r.slowNode || (i == 0 && r.cores[slices.Index(r.nodes, node)] > 3.6) {
 			subtask.Busy = 1
 		}
 		figures.Vertices[0].Subtasks = append(figures.Vertices[0].Subtasks, subtask)
 		figures.JVMCPU[node] = r.jvmCPU
-		report.SlotsByJob[node] = map[string]int{"job": 1}
+		report.SlotsByJob[node] = map[string]int{"job": report.SlotsByJob[node]["job"] + 1}
 	}
 	for _, id := range r.taskManagers {
-		report.TaskManagers = append(report.TaskManagers, taskManagerOn(id, r.slots, r.slots-len(report.SlotsByJob[id])))
+		report.TaskManagers = append(report.TaskManagers, taskManagerOn(id, r.slots, r.slots-report.SlotsByJob[id]["job"]))
 	}
 	report.Jobs = []flinkapi.Job{{ID: "job", Name: "stream", State: "RUNNING", Tasks: flinkapi.TaskCounts{Total: 2, Running: 2}}}
 	report.Figures = map[string]fleet.JobFigures{"job": figures}

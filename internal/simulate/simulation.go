@@ -55,13 +55,14 @@ func (job *runningJob) last() progress { return job.history[len(job.history)-1] 
 
 func newSimulation(model Model) *simulation {
 	sim := &simulation{Model: model, byID: map[string]*taskManager{}, random: rand.New(rand.NewPCG(model.Seed, 1))}
-	fastest := math.Inf(1)
 	byName := map[string]*node{}
-	for _, n := range model.Cluster.Nodes {
-		fastest = min(fastest, cmp.Or(n.BenchmarkSeconds, fastest))
+	speeds := slots.Speeds(model.Cluster.Nodes)
+	var fastest float64
+	for _, speed := range speeds {
+		fastest = max(fastest, speed)
 	}
-	for _, n := range model.Cluster.Nodes {
-		byName[n.Name] = &node{Node: n, slowness: max(1, n.BenchmarkSeconds/fastest)}
+	for i, n := range model.Cluster.Nodes {
+		byName[n.Name] = &node{Node: n, slowness: fastest / speeds[i]}
 		sim.nodes = append(sim.nodes, byName[n.Name])
 	}
 	for _, listed := range model.Cluster.TaskManagers {

@@ -1,13 +1,11 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
-	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
@@ -51,14 +49,6 @@ func (h HookStatus) State() string {
 	return "silent"
 }
 
-// JobStatus is a job with what holds it back.
-type JobStatus struct {
-	ID        string              `json:"id"`
-	Name      string              `json:"name"`
-	State     string              `json:"state"`
-	Diagnosis diagnosis.Diagnosis `json:"diagnosis"`
-}
-
 // TaskManagerStatus is a TaskManager with its node.
 type TaskManagerStatus struct {
 	protocol.TaskManager
@@ -86,7 +76,7 @@ func (s *Service) Cluster(ctx context.Context, name string) (ClusterStatus, erro
 			status.Unmapped = append(status.Unmapped, tm.ID)
 		}
 	}
-	status.Jobs = seen.jobs()
+	status.Jobs = s.jobsOf(seen.View)
 	last, _, lastErr := s.Store.Decisions(ctx, store.Filter{Cluster: name}, store.Page{Limit: 1})
 	hook, hookErr := s.Store.Hook(ctx, name, seen.Now)
 	status.Ref, err = s.Store.ClusterRef(ctx, name)
@@ -116,21 +106,6 @@ func (c ClusterStatus) whyNoBackups(hook record.Hook) string {
 		return "the mode is " + string(c.Settings.Mode)
 	}
 	return ""
-}
-
-func (l lastSeen) jobs() []JobStatus {
-	jobs, cluster := []JobStatus{}, l.Polled()
-	if cluster == nil {
-		return jobs
-	}
-	for _, job := range cluster.Jobs {
-		if !job.Ended() {
-			found := diagnosis.OfJob(cluster, job, l)
-			jobs = append(jobs, JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: found})
-		}
-	}
-	slices.SortFunc(jobs, func(a, b JobStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
-	return jobs
 }
 
 // Clusters are those that are polled and those whose hooks have called, by name.

@@ -14,23 +14,30 @@ import (
 // NodeStatus is a node by its last valid reading, with its score among all nodes.
 type NodeStatus struct {
 	slots.Assessment
-	Allocatable      scoring.Resources  `json:"allocatable"`
-	Usage            *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
-	TaskManagerCPU   scoring.Cores      `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
-	LoadAverage      *float64           `json:"loadAverage,omitempty" doc:"Only node_exporter gives it"`
-	BenchmarkSeconds float64            `json:"benchmarkSeconds,omitempty" doc:"From slotwise calibrate"`
-	ReadFrom         time.Time          `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
-	ReadAt           time.Time          `json:"readAt,omitzero" doc:"The end of that window"`
-	Rejected         string             `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
-	Hot              bool               `json:"hot,omitempty" doc:"Its CPU is at the fleet's hotThreshold"`
-	Quarantine       *record.Quarantine `json:"quarantine,omitempty"`
+	Allocatable      scoring.Resources    `json:"allocatable"`
+	Usage            *scoring.Resources   `json:"usage,omitempty" doc:"Absent with no valid reading"`
+	TaskManagerCPU   scoring.Cores        `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
+	LoadAverage      *float64             `json:"loadAverage,omitempty" doc:"Only node_exporter gives it"`
+	BenchmarkSeconds float64              `json:"benchmarkSeconds,omitempty" doc:"From slotwise calibrate"`
+	ReadFrom         time.Time            `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
+	ReadAt           time.Time            `json:"readAt,omitzero" doc:"The end of that window"`
+	Rejected         string               `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
+	Hot              bool                 `json:"hot,omitempty" doc:"Its CPU is at the fleet's hotThreshold"`
+	Speed            float64              `json:"speed,omitempty" doc:"What plans take, where a usual node has 1. Absent if it was neither learned nor calibrated."`
+	Slow             bool                 `json:"slow,omitempty" doc:"Jobs were seen to take 1.5 times as long there"`
+	LearnedSpeed     *record.LearnedSpeed `json:"learnedSpeed,omitempty"`
+	Quarantine       *record.Quarantine   `json:"quarantine,omitempty"`
 }
 
 // Nodes scores all nodes under the fleet's settings. No projection applies, as that is by cluster.
 func (s *Service) Nodes(ctx context.Context) ([]NodeStatus, error) {
 	snapshot := s.Snapshot()
 	names := snapshot.NodeNames()
-	view, err := s.view(ctx, snapshot, record.Query{Cluster: store.Fleet, Nodes: names, SkipReservations: true})
+	view, err := s.view(ctx, snapshot, record.Query{Cluster: store.Fleet})
+	if err != nil {
+		return nil, err
+	}
+	view.Speeds, err = s.Store.Speeds(ctx, true)
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +45,12 @@ func (s *Service) Nodes(ctx context.Context) ([]NodeStatus, error) {
 	options.Withhold = view.Settings.Withholds(0)
 	planned := view.Nodes(names)
 	statuses := make([]NodeStatus, len(names))
+	speeds := slots.Speeds(planned)
 	for i, assessment := range slots.Assess(planned, options) {
 		statuses[i] = nodeStatus(view, planned[i], assessment)
+		if planned[i].Speed+planned[i].BenchmarkSeconds > 0 {
+			statuses[i].Speed = speeds[i]
+		}
 	}
 	return statuses, nil
 }
@@ -53,7 +64,11 @@ func nodeStatus(view *capacity.View, planned slots.Node, assessment slots.Assess
 		LoadAverage:      planned.LoadAverage,
 		BenchmarkSeconds: planned.BenchmarkSeconds,
 		Hot:              view.IsHot(node.Name),
+		Slow:             view.IsSlow(node.Name),
 		Quarantine:       view.Quarantines.Of(node.Name, view.Now),
+	}
+	if learned, isLearned := view.LearnedSpeeds[node.Name]; isLearned {
+		status.LearnedSpeed = &learned
 	}
 	for _, tm := range node.TaskManagers {
 		cpu, _ := view.TaskManagerCPU(tm)

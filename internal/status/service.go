@@ -8,16 +8,18 @@ import (
 	"time"
 
 	"slotwise/internal/capacity"
+	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/store"
 )
 
-// Service changes nothing.
+// Service stores nothing.
 type Service struct {
 	fleet.Live
-	Store *store.Store
+	Store    *store.Store
+	Verdicts *diagnosis.Tracker
 	// TokenProblem says what is wrong with the token file. It may be nil.
 	TokenProblem func() error
 }

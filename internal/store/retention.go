@@ -24,6 +24,8 @@ const (
 	jobRunsKept  = 40 * 24 * time.Hour
 	hookRunsKept = 20
 	auditKept    = 400 * 24 * time.Hour
+	// By this age, a learned speed has faded to nothing.
+	speedsKept = 3 * 24 * time.Hour
 	// Scores older than detailKept are thinned to one in each ThinnedInterval.
 	detailKept = 3 * time.Hour
 	// A backlog goes in steps, so that an interrupted pass keeps its progress.
@@ -53,6 +55,9 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"job_runs", `read_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
 		{"job_runs", `sequence <= (SELECT max(sequence) FROM job_runs) - $2`, []any{retention.MaxDecisions}},
 		{"node_benchmarks", `measured_at < $2 AND NOT EXISTS (SELECT FROM node_scores WHERE node = node_benchmarks.node)`, []any{cutoff}},
+		{"node_speeds", `measured_at < $2`, []any{now.Add(-speedsKept)}},
+		{"vertex_demands", `measured_at < $2 AND NOT EXISTS (
+			SELECT FROM job_runs WHERE cluster = vertex_demands.cluster AND sha256(name) = job)`, []any{cutoff}},
 		{"clusters", `requested_at < $2`, []any{cutoff}},
 		{"hooks", `seen_at < $2`, []any{cutoff}},
 		{"quarantines", `expires_at < $2`, []any{now}},

@@ -40,7 +40,7 @@ const selectState = `
 		` + allQuarantines + `,
 		to_json(ARRAY(SELECT record FROM moves WHERE is_open AND cluster = $1 ORDER BY sequence)),
 		(SELECT json_agg(record ORDER BY sequence) FROM stragglers WHERE is_open AND cluster = $1),
-		(SELECT json_object_agg(node, seconds) FROM node_benchmarks WHERE node = ANY($5)),
+		` + speedsOfSome + `,
 		ARRAY(SELECT ` + learnedSlotCPU + ` FROM (SELECT unnest($6::bytea[]) AS wanted) AS names)
 	FROM (SELECT) AS always LEFT JOIN clusters ON name = $1`
 
@@ -68,7 +68,7 @@ func scanState(row pgx.Row, query record.Query, state *record.State) error {
 	var open []record.Move
 	var learned []pgtype.Float8
 	err := row.Scan(&state.Version, &writtenAt, &changed, &ofTheFleet, &ofTheCluster,
-		&state.Quarantines, &open, &state.Backups, &state.Benchmarks, &learned)
+		&state.Quarantines, &open, &state.Backups, &state.Benchmarks, &state.LearnedSpeeds, &learned)
 	if err != nil {
 		return err
 	}

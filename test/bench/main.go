@@ -59,7 +59,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"outages", "pace", "scale"}
+	others := []string{"diagnosis", "outages", "pace", "scale"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -86,7 +86,7 @@ func (o options) run(ctx context.Context, names []string) error {
 	byNodeCount := map[int][]string{}
 	var others []string
 	for _, name := range names {
-		if count := len(scenarios()[name].budgets); count > 0 {
+		if count := len(scenarios()[name].budgets); count > 0 && !scenarios()[name].hasSlowNode() {
 			byNodeCount[count] = append(byNodeCount[count], name)
 		} else {
 			others = append(others, name)
@@ -134,6 +134,11 @@ func (o options) runScenarios(ctx context.Context, names []string) error {
 
 func (o options) runOther(ctx context.Context, name string) error {
 	switch name {
+	case "diagnosis":
+		return measureDiagnosis(ctx, o.dir)
+	case "slow-node":
+		// What the service learns of its nodes must reach no other scenario.
+		return o.runScenarios(ctx, []string{name})
 	case "outages":
 		return measureOutages(ctx, o.dir)
 	case "pace":

@@ -43,6 +43,7 @@ func modelledSeconds(ctx context.Context, s scenario, placement string) (float64
 		neighbour := claimOf(load{Request: b.neighbour().Request, Limit: b.neighbour().Limit}, b.usedByNeighbour())
 		model.Cluster.Nodes = append(model.Cluster.Nodes, slots.Node{
 			Name: name, Allocatable: scoring.Resources{CPU: scoring.Cores(b.Cores), Memory: 1},
+			Speed:      1 - b.Stolen,
 			Usage:      &scoring.Resources{CPU: scoring.Cores(b.usedByNeighbour())},
 			Neighbours: &scoring.Neighbours{Request: neighbour.Request, AreMeasured: true, Pods: []scoring.Claim{neighbour}},
 		})

@@ -2,13 +2,11 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -68,9 +66,7 @@ func measurePace(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	content, err := json.MarshalIndent(map[string]any{"mixes": all, "errors": errorsByLevel(all)}, "", " ")
-	path := filepath.Join(dir, "pace.json")
-	return errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(path, content, 0o644), reportPace(os.Stdout, all))
+	return errors.Join(save(dir, "pace.json", map[string]any{"mixes": all, "errors": errorsByLevel(all)}), reportPace(os.Stdout, all))
 }
 
 func measureMix(ctx context.Context, m mix) (paceResult, error) {

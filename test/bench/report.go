@@ -38,6 +38,9 @@ func (s *measuredScenario) report(ctx context.Context, out io.Writer) error {
 	if s.isUniform {
 		compare("Flink against itself", flinkSlotsAgain, flinkSlots)
 	}
+	if s.hasSlowNode() {
+		s.reportSpeeds(table)
+	}
 	fmt.Fprintf(table, "\n%s\nThe chart is %s.\n", legend, s.chartPath())
 	if err := table.Flush(); err != nil {
 		return err

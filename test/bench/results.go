@@ -21,6 +21,8 @@ type results struct {
 	// Sizes are by workload: lines, events or records. A resumed scenario keeps them.
 	Sizes map[string]int `json:"sizes"`
 	Runs  []run          `json:"runs"`
+	// Speeds are what services learned of the nodes, in a scenario with a slow one.
+	Speeds []learnedSpeeds `json:"speeds,omitempty"`
 	// Lab keeps results from another kind of node out of these.
 	Lab string `json:"lab"`
 
@@ -106,6 +108,18 @@ func (r *results) save() error {
 		return err
 	}
 	return os.Rename(r.path()+".new", r.path())
+}
+
+// save writes the result of a scenario that is not resumed.
+func save(dir, name string, result any) error {
+	content, err := json.MarshalIndent(result, "", "  ")
+	return errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, name), content, 0o644))
+}
+
+func printAndSave(dir, name string, result any) error {
+	content, err := json.MarshalIndent(result, "", "  ")
+	fmt.Println(string(content))
+	return errors.Join(err, save(dir, name, result))
 }
 
 func (r *results) of(workload, placement string) []run {

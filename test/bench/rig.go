@@ -73,9 +73,26 @@ func (r *rig) start(ctx context.Context) (err error) {
 		if err := errors.Join(r.warmTaskManagers(ctx), <-kubernetesErr); err != nil {
 			return err
 		}
-		r.service, err = r.lab.StartService(ctx, r.kubernetes.Flags(), polled, usualPolls)
+		r.service, err = r.startService(ctx, polled)
 		return err
 	})
+}
+
+func (r *rig) startService(ctx context.Context, polled []string) (*lab.Service, error) {
+	return r.lab.StartService(ctx, r.kubernetes.Flags(), polled, usualPolls)
+}
+
+// startServiceWithoutProbe polls the running JobManager.
+func (r *rig) startServiceWithoutProbe(ctx context.Context) (*lab.Service, error) {
+	polled, err := r.flink.FlagsThatHideTheProbe()
+	if err != nil {
+		return nil, err
+	}
+	return r.startService(ctx, polled)
+}
+
+func (r *rig) cancel(ctx context.Context, job lab.Job) error {
+	return errors.Join(job.Cancel(ctx), r.flink.AwaitFreeSlots(ctx))
 }
 
 // warmTaskManagers runs the workloads for a fixed time, as the machine's noise would hide whether their
@@ -161,7 +178,8 @@ func (r *rig) arrange(ctx context.Context, budgets []budget, holders []*lab.Node
 		return err
 	}
 	for i, node := range holders {
-		if err := errors.Join(node.SetTaskManagerCPU(budgets[i].taskManager()), r.startNeighbour(node, budgets[i].neighbour())); err != nil {
+		b := budgets[i]
+		if err := errors.Join(node.Steal(b.Stolen), node.SetTaskManagerCPU(b.taskManager()), r.startNeighbour(node, b.neighbour())); err != nil {
 			return err
 		}
 	}

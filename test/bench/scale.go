@@ -2,13 +2,10 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -51,12 +48,6 @@ func measureScale(ctx context.Context, dir string) error {
 		all = append(all, rig.result)
 	}
 	return printAndSave(dir, "scale.json", map[string]any{"sizes": all})
-}
-
-func printAndSave(dir, name string, result any) error {
-	report, err := json.MarshalIndent(result, "", "  ")
-	fmt.Println(string(report))
-	return errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, name), report, 0o644))
 }
 
 type scaleRig struct {

@@ -55,7 +55,7 @@ func policySettings(placement string) map[string]any {
 	return map[string]any{"policy": placement}
 }
 
-// budget is a node and its pods. All but Neighbour are in cores.
+// budget is a node and its pods. All but Neighbour and Stolen are in cores.
 type budget struct {
 	Cores float64 `json:"cores"`
 	// Request and Limit are the TaskManager's.
@@ -65,6 +65,8 @@ type budget struct {
 	Neighbour float64 `json:"neighbour,omitempty"`
 	// NeighbourRequest is that of a spinning neighbour with no limit.
 	NeighbourRequest float64 `json:"neighbourRequest,omitempty"`
+	// Stolen is the share of its cores that the node does not get, though it reads as if it did.
+	Stolen float64 `json:"stolen,omitempty"`
 }
 
 // unlimited is a node whose TaskManager requests little and has no limit.
@@ -109,6 +111,8 @@ func scenarios() map[string]scenario {
 	}
 	mixed := []budget{unlimited(0.2, 0), unlimited(0.4, 0), unlimited(1, 0)}
 	quiet := unlimited(0.5, 0)
+	slow := quiet
+	slow.Stolen = 2.0 / 3
 	return map[string]scenario{
 		"limited-mixed":   {[]budget{limited(0.33, 0), limited(0.5, 0), limited(0.85, 0)}, 1, 6, 0.9, true},
 		"limited-noisy":   {[]budget{limited(0.45, 0.1), limited(0.45, 0), limited(0.45, 0)}, 1, 6, 0.9, true},
@@ -117,9 +121,13 @@ func scenarios() map[string]scenario {
 		"burst":           {mixed, 3, 3, 0.4, false},
 		"noisy":           {[]budget{unlimited(0.5, 0.8), quiet, quiet}, 1, 6, 1, false},
 		"equal":           {[]budget{quiet, quiet, quiet}, 1, 6, 1.5, true},
+		"slow-node":       {[]budget{slow, quiet, quiet}, 1, 6, 1, false},
 		"paper":           {[]budget{unlimited(0.6, 0.1), unlimited(0.3, 0.2), unlimited(0.3, 0.4), unlimited(0.3, 0.6)}, 1, 8, 0.96, false},
 	}
 }
+
+// hasSlowNode is true if the service must first learn the nodes' speeds. The first node is the slow one.
+func (s scenario) hasSlowNode() bool { return s.budgets[0].Stolen > 0 }
 
 // fillOrders are the orders of the budgets that a packing mode must meet: one for each distinct way
 // in which it would place the jobs.

@@ -96,14 +96,21 @@ func (s *measuredScenario) missingRuns(jobManager string, round, rounds int) (ru
 
 // takeTurns measures scenarios that have the same number of nodes, in one lab.
 func takeTurns(ctx context.Context, turns []turn) error {
-	l, err := newLab(turns[0].runs[0].scenario.budgets)
+	first := turns[0].runs[0].scenario
+	l, err := newLab(first.budgets)
 	if err != nil {
 		return err
 	}
 	defer l.Close()
+	l.UsesProbe = first.hasSlowNode()
 	r := &rig{lab: l}
 	if err := lab.Step("Starting the lab and warming the TaskManagers", func() error { return r.start(ctx) }); err != nil {
 		return err
+	}
+	if first.hasSlowNode() {
+		if err := r.learnSpeeds(ctx, first); err != nil {
+			return err
+		}
 	}
 	for i, t := range turns {
 		if t.jobManager == hooked {
@@ -127,6 +134,9 @@ func takeTurns(ctx context.Context, turns []turn) error {
 // arrangeFor gives the same node the same budget for all placements of a round, except for those that pack.
 func (r *rig) arrangeFor(ctx context.Context, planned plannedRun) error {
 	holders := rotated(r.lab.Nodes, planned.round)
+	if planned.scenario.hasSlowNode() {
+		holders = slices.Clone(r.lab.Nodes) // It stays the node that the service has learned of.
+	}
 	if packs(planned.placement) {
 		for rank, i := range planned.scenario.fillOrders()[planned.round] {
 			holders[i] = r.fillOrder[rank]

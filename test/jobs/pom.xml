@@ -23,5 +23,11 @@
       <version>${flink.version}</version>
       <scope>provided</scope>
     </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-api-java</artifactId>
+      <version>1.20.4</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -99,7 +99,7 @@ func (c *cgroupNode) apply() error {
 
 func (c *cgroupNode) applyBudget() error {
 	budget := c.node.budget
-	quota, weight, cores := budget, nodePriority*sharesOf(budget), []int{c.core}
+	quota, weight, cores := c.node.quota(), nodePriority*sharesOf(budget), []int{c.core}
 	if c.node.isLifted {
 		quota, weight, cores = 0, sharesOf(c.cores), machineCores()
 	}
@@ -140,7 +140,7 @@ func (c *cgroupNode) applyRequestsAndLimits() (err error) {
 		if !m.IsOutsidePods {
 			err = errors.Join(err, c.files.setWeight(group, sharesOf(m.Request)))
 		}
-		if !c.node.isLifted && m.Limit < c.node.budget {
+		if !c.node.isLifted && m.Limit < c.node.quota() {
 			err = errors.Join(err, c.files.setQuota(group, m.Limit))
 		}
 	}

@@ -80,10 +80,14 @@ func (l *Lab) NewFlink(version string, nodes ...*Node) (*Flink, error) {
 	if len(nodes) == 0 {
 		nodes = l.Nodes
 	}
+	options := []string{"-Xms768m", "-Xmx768m"}
+	if l.UsesProbe {
+		options = append(options, l.agentOption())
+	}
 	for _, node := range nodes {
 		command, err := f.command("org.apache.flink.runtime.taskexecutor.TaskManagerRunner", Config{
 			"taskmanager.host": node.Address, "taskmanager.bind-host": node.Address, "taskmanager.resource-id": node.TaskManagerID(),
-		}, "-Xms768m", "-Xmx768m")
+		}, options...)
 		if err != nil {
 			return nil, err
 		}
@@ -94,6 +98,10 @@ func (l *Lab) NewFlink(version string, nodes ...*Node) (*Flink, error) {
 		f.taskManagers = append(f.taskManagers, taskManager)
 	}
 	return f, nil
+}
+
+func (l *Lab) agentOption() string {
+	return "-javaagent:" + l.released("slotwise-hook.jar", "hook/target")
 }
 
 // ServingSeconds is, by thread, the CPU time that the TaskManagers have spent on the JobManager's calls and
@@ -120,7 +128,7 @@ func (f *Flink) StartJobManagerWithinBudgets(ctx context.Context, config Config)
 	// The quick compiler alone starts it sooner, and leaves more of the machine to the nodes.
 	options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-Dkubernetes.auth.tryServiceAccount=false"}
 	if config["slotwise.url"] != "" {
-		options = append(options, "-javaagent:"+f.lab.released("slotwise-hook.jar", "hook/target"))
+		options = append(options, f.lab.agentOption())
 	}
 	command, err := f.command(f.entrypoint, config, options...)
 	if err != nil {

@@ -28,6 +28,8 @@ type Lab struct {
 	Nodes []*Node
 	// MetricResolution is how often Metrics-Server will read the nodes. It starts as the least that it takes.
 	MetricResolution time.Duration
+	// UsesProbe gives the probe to the standalone TaskManagers that are started from now on.
+	UsesProbe bool
 
 	project string
 	// cgroups is nil unless the nodes are on cgroups.

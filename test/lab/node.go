@@ -29,6 +29,8 @@ type Node struct {
 	limiter limiter
 	members []*member
 	budget  float64
+	// stolen is the share of the budget that a node on cgroups does not get.
+	stolen float64
 	// isLifted is true while the node may use the whole machine.
 	isLifted bool
 	distort  func(*KubeletPage)
@@ -93,6 +95,14 @@ func (n *Node) SetCores(cores float64) {
 	defer n.mutex.Unlock()
 	n.budget = cores
 }
+
+// Steal takes a share of its CPU from a node on cgroups, as a hypervisor may. No reading shows that. 0 ends it.
+func (n *Node) Steal(share float64) error {
+	return n.change(func() { n.stolen = share })
+}
+
+// quota is what the node really gets of its budget.
+func (n *Node) quota() float64 { return n.budget * (1 - n.stolen) }
 
 // cores is the budget that is in force.
 func (n *Node) cores() float64 {

@@ -56,7 +56,13 @@ func (f *Fleet) flinkRoutes() http.Handler {
 	route("/taskmanagers/{id}", func(out *bytes.Buffer, cluster int, _ *http.Request) {
 		fmt.Fprintf(out, `{"allocatedSlots":[{"jobId":%q}]}`, jobID(cluster))
 	})
-	route("/taskmanagers/{id}/metrics", func(out *bytes.Buffer, _ int, _ *http.Request) { out.WriteString(`[{"value":"0.25"}]`) })
+	route("/taskmanagers/{id}/metrics", func(out *bytes.Buffer, _ int, _ *http.Request) {
+		out.WriteString(`[{"id":"Status.JVM.CPU.Load","value":"0.25"}]`)
+	})
+	// This serves as the list of a source's metrics, and as their sums.
+	route("/jobs/{job}/vertices/{vertex}/subtasks/metrics", func(out *bytes.Buffer, _ int, _ *http.Request) {
+		out.WriteString(`[{"id":"Source__Events.pendingRecords","sum":120.0}]`)
+	})
 	route("/jobs/overview", func(out *bytes.Buffer, cluster int, _ *http.Request) {
 		fmt.Fprintf(out, `{"jobs":[{"jid":%q,"name":%q,"state":"RUNNING","tasks":{"total":%d,"running":%[3]d}}]}`,
 			jobID(cluster), jobName(cluster), 2*f.perCluster())

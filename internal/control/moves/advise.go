@@ -45,12 +45,12 @@ func (v *view) weigh(move *record.Move, approved []record.Move) (whyNot string) 
 	move.Result.ThroughputBefore = fleet.Throughput(job.Figures.Vertices)
 	slowdown := math.Inf(1)
 	if !move.Drain {
-		found := diagnosis.OfJob(v.Polled(), job, v)
+		found := v.diagnose(job)
 		move.Diagnosis = &found
 		if found.Verdict == diagnosis.Skew {
 			return "the data is skewed, which no node cures: " + found.Summary
 		}
-		if found.Verdict != diagnosis.HotNode || found.Evidence.Node != move.From {
+		if !found.Verdict.BlamesTheNode() || found.Evidence.Node != move.From {
 			return cmp.Or(v.oversized(*move), "this node is not what holds the job back: "+found.Summary)
 		}
 		slowdown = found.Evidence.Slowdown

@@ -47,7 +47,10 @@ func (v *view) caseOf(move record.Move, approved []record.Move) Case {
 			node.PodRoom, node.WhyNoPod = replacement.Room(known.Offer, v.Snapshot.Requested(known.Name))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(nodes)) {
+	names := slices.Sorted(maps.Keys(nodes))
+	speeds := v.SpeedsOf(names)
+	for _, name := range names {
+		nodes[name].Speed = speeds[name]
 		nodes[name].CPU.Neighbours = v.Neighbours(name, ownPods[name])
 		c.Nodes = append(c.Nodes, *nodes[name])
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"slotwise/internal/diagnosis"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 )
@@ -89,7 +90,8 @@ func (v *view) whyCallOff(move record.Move) string {
 	if move.Drain && !v.isDraining(move.From) {
 		return "the drain has ended"
 	}
-	if !move.Drain && v.Reading(move.From) != nil && !v.IsHot(move.From) {
+	isOffASlowNode := move.Diagnosis != nil && move.Diagnosis.Verdict == diagnosis.SlowNode
+	if !move.Drain && !isOffASlowNode && v.Reading(move.From) != nil && !v.IsHot(move.From) {
 		return "the node has cooled"
 	}
 	return v.forbids(move)

@@ -1,6 +1,7 @@
 package moves
 
 import (
+	"cmp"
 	"slices"
 
 	"slotwise/internal/record"
@@ -62,10 +63,12 @@ func (n *Node) isBetterFor(pod TaskManager, other *Node) bool {
 		for i, tm := range node.TaskManagers {
 			cpu.Add(i, scoring.Cores(tm.Free))
 		}
-		return cpu.Load(len(node.TaskManagers)-1, 0)
+		return cpu.Load(len(node.TaskManagers)-1, 0) / node.speed()
 	}
 	return loadOn(*n) < loadOn(*other)
 }
+
+func (n *Node) speed() float64 { return cmp.Or(n.Speed, 1) }
 
 // sharedCPU gives each of the job's slots a demand of one core. The cores that a slot can get are then 1 / load.
 func (n *Node) sharedCPU() scoring.SharedCPU {
@@ -83,6 +86,15 @@ type seat struct {
 	cpu   *scoring.SharedCPU
 	index int
 	taken int
+	speed float64
+}
+
+// load is in terms of a usual node's cores. A slow node's many cores don't make one slot faster.
+func (s *seat) load(more scoring.Cores) float64 {
+	if s.speed < 1 {
+		return max(1, s.cpu.Load(s.index, more)) / s.speed
+	}
+	return s.cpu.Load(s.index, more) / s.speed
 }
 
 // place gives each slot to the TaskManager where it gets the most CPU. It returns nil if a slot finds none.
@@ -91,13 +103,13 @@ func (c Case) place(slotCount int, nodes []Node) (to []record.Destination, speed
 	for _, node := range nodes {
 		cpu := node.sharedCPU()
 		for i, tm := range node.TaskManagers {
-			seats = append(seats, &seat{TaskManager: tm, node: node.Name, cpu: &cpu, index: i})
+			seats = append(seats, &seat{TaskManager: tm, node: node.Name, cpu: &cpu, index: i, speed: node.speed()})
 		}
 	}
 	for range slotCount {
 		var best *seat
 		for _, s := range seats {
-			if s.taken < s.Free && (best == nil || s.cpu.Load(s.index, 1) < best.cpu.Load(best.index, 1)) {
+			if s.taken < s.Free && (best == nil || s.load(1) < best.load(1)) {
 				best = s
 			}
 		}
@@ -110,13 +122,28 @@ func (c Case) place(slotCount int, nodes []Node) (to []record.Destination, speed
 	var worstLoad float64
 	for _, s := range seats {
 		if s.Held+s.taken > 0 {
-			worstLoad = max(worstLoad, s.cpu.Load(s.index, 0))
+			worstLoad = max(worstLoad, s.load(0))
 		}
 		if s.taken > 0 {
 			to = append(to, record.Destination{Node: s.node, TaskManager: s.ID, Slots: s.taken})
 		}
 	}
+	return to, min(c.Slowdown, 1/worstLoad/c.usualCoresOfASlot())
+}
+
+// usualCoresOfASlot is what a slot gets on the node to leave, in cores of a usual node.
+func (c Case) usualCoresOfASlot() float64 {
 	const minSlotCPU = 0.001
-	slotCPU := 1 / worstLoad
-	return to, min(c.Slowdown, slotCPU/float64(max(c.SlotCPU, minSlotCPU)))
+	from := c.from()
+	cores := float64(max(c.SlotCPU, minSlotCPU))
+	// Stolen time is missing from the usage already, and the speed must not take it off a second time.
+	if from.speed() < 1 {
+		cpu := from.sharedCPU()
+		for i, tm := range from.TaskManagers {
+			if tm.Held > 0 {
+				cores = max(cores, min(1, 1/cpu.Load(i, 0)))
+			}
+		}
+	}
+	return cores * from.speed()
 }

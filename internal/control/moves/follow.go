@@ -52,7 +52,7 @@ func (v *view) check(move *record.Move) {
 
 // judge says whether a job that runs again is better off.
 func (v *view) judge(move *record.Move, job fleet.Job) {
-	found := diagnosis.OfJob(v.Polled(), job, v)
+	found := v.diagnose(job)
 	if found.Verdict == diagnosis.Unknown && !move.Drain {
 		return
 	}

@@ -1,4 +1,4 @@
-// Package moves takes running jobs off hot or drained nodes. It proposes moves, and sees approved
+// Package moves takes running jobs off hot, slow or drained nodes. It proposes moves, and sees approved
 // ones through with the hook. Each step is stored before the hook hears of it, so a restart of the
 // service repeats none.
 package moves
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"slotwise/internal/capacity"
+	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
@@ -19,6 +20,7 @@ import (
 // Store is what moves need of Postgres.
 type Store interface {
 	State(context.Context, record.Query) (record.State, error)
+	Speeds(ctx context.Context, withUsual bool) (record.Speeds, error)
 	ClusterState(ctx context.Context, cluster string) (record.ClusterState, error)
 	Hook(ctx context.Context, cluster string, now time.Time) (record.Hook, error)
 	Move(ctx context.Context, id string) (record.Move, error)
@@ -29,8 +31,9 @@ type Store interface {
 // Mover never calls Flink or Kubernetes.
 type Mover struct {
 	fleet.Live
-	Store Store
-	// hotSince is by cluster, as each may have its own threshold. Only Survey uses it.
+	Store    Store
+	Verdicts *diagnosis.Tracker
+	// hotSince has the slow nodes too. It is by cluster, as each may have its own threshold. Only Survey uses it.
 	hotSince map[string]capacity.HotSince
 }
 
@@ -43,6 +46,8 @@ func (e StateError) Error() string { return string(e) }
 type view struct {
 	capacity.View
 	hook record.Hook
+	// diagnose is set only in a survey.
+	diagnose func(fleet.Job) diagnosis.Diagnosis
 }
 
 func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, query record.Query) (*view, error) {

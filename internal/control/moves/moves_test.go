@@ -48,3 +48,23 @@ func TestLimits(t *testing.T) {
 		require.Regexp(t, reason, limits.Forbid(record.Move{Cluster: "own", Job: "job", From: "a"}, others, now))
 	}
 }
+
+func TestAMoveCountsCPUByItsNodesSpeed(t *testing.T) {
+	for name, test := range map[string]struct {
+		slotCPU, limit scoring.Cores
+		toSpeed, want  float64
+	}{
+		"off an older CPU, with the same limit":       {1, 1, 1, 2},
+		"off a node whose usage lacks what is stolen": {0.5, 1, 1, 2},
+		"to a node that is as slow, with many cores":  {1, 0, 0.5, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cpu := scoring.NodeCPU{Allocatable: 8}
+			plan, _ := moves.Weigh(moves.Case{From: "slow", SlotCPU: test.slotCPU, Slowdown: 9, HotThreshold: 0.9, Nodes: []moves.Node{
+				{Name: "other", CPU: cpu, Speed: test.toSpeed, TaskManagers: []moves.TaskManager{{ID: "b", Free: 1, Limit: test.limit}}},
+				{Name: "slow", CPU: cpu, Speed: 0.5, TaskManagers: []moves.TaskManager{{ID: "a", Held: 1, Limit: test.limit}}},
+			}})
+			require.InDelta(t, test.want, plan.SpeedUp, 1e-9)
+		})
+	}
+}

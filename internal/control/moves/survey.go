@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"slotwise/internal/capacity"
+	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
@@ -52,8 +53,12 @@ func (m *Mover) Survey(ctx context.Context) error {
 	})
 }
 
-// lookAtClusters returns a view of each polled cluster, and notes which of its nodes are hot.
+// lookAtClusters returns a view of each polled cluster, and notes which of its nodes are hot or slow.
 func (m *Mover) lookAtClusters(ctx context.Context, snapshot *fleet.Snapshot) (map[string]*view, error) {
+	speeds, err := m.Store.Speeds(ctx, false)
+	if err != nil {
+		return nil, err
+	}
 	views := map[string]*view{}
 	hotSince := map[string]capacity.HotSince{}
 	for name, cluster := range snapshot.ClustersSlowly(ctx) {
@@ -61,9 +66,12 @@ func (m *Mover) lookAtClusters(ctx context.Context, snapshot *fleet.Snapshot) (m
 		if err != nil {
 			return nil, err
 		}
+		v.Speeds = speeds
+		workload := v.Workload()
+		v.diagnose = func(job fleet.Job) diagnosis.Diagnosis { return m.Verdicts.Diagnose(workload, job) }
 		var hot []string
 		for _, tm := range cluster.TaskManagers {
-			if v.IsHot(tm.Node) {
+			if v.IsHot(tm.Node) || v.IsSlow(tm.Node) {
 				hot = append(hot, tm.Node)
 			}
 		}
@@ -89,7 +97,7 @@ type subject struct{ cluster, job, node string }
 
 func subjectOf(move record.Move) subject { return subject{move.Cluster, move.Job, move.From} }
 
-// candidates are the jobs on nodes that are being drained, or that have stayed hot under them.
+// candidates are the jobs on nodes that are being drained, or that have stayed hot or slow under them.
 func (v *view) candidates(hotSince capacity.HotSince, lastAdvice map[subject]record.Move, approved []record.Move) (found []record.Move) {
 	if v.Settings.Mode == settings.Off {
 		return nil

@@ -37,6 +37,8 @@ type Case struct {
 type Node struct {
 	Name string
 	CPU  scoring.NodeCPU
+	// Speed is 1 for a usual node, and so is 0.
+	Speed float64
 	// Refusal says why the node may take no slot, if it may not.
 	Refusal      string
 	TaskManagers []TaskManager
@@ -59,6 +61,7 @@ type TaskManager struct {
 //	speed-up = min(slowdown, CPU for the job's worst-off slot afterwards / CPU for a slot now)
 //	gain     = time that the node has been hot × (1 − 1/speed-up)
 //
+// CPU counts for as much as its node's speed.
 // A move pays once the gain exceeds the restart's cost. Waiting until the hot node has cost as much
 // as a restart would is never worse than twice the best choice in hindsight.
 func Weigh(c Case) (plan record.MovePlan, whyNot string) {

@@ -141,16 +141,17 @@ func (c *choice) usableNodes() []string {
 	return usable
 }
 
-// shortlist keeps the best nodes, by their state and then by their score.
+// shortlist keeps the best nodes, by their state and then by their score times their speed.
 func shortlist(nodes []slots.Node, options slots.Options) []slots.Node {
 	byName := make(map[string]slots.Node, len(nodes))
-	for _, node := range nodes {
-		byName[node.Name] = node
+	speedOf := make(map[string]float64, len(nodes))
+	for i, speed := range slots.Speeds(nodes) {
+		byName[nodes[i].Name], speedOf[nodes[i].Name] = nodes[i], speed
 	}
 	rank := map[slots.State]int{slots.Open: 0, slots.Unknown: 1, slots.Gated: 2}
 	assessments := slots.Assess(nodes, options)
 	slices.SortStableFunc(assessments, func(a, b slots.Assessment) int {
-		return cmp.Or(rank[a.State]-rank[b.State], cmp.Compare(b.P, a.P))
+		return cmp.Or(rank[a.State]-rank[b.State], cmp.Compare(b.P*speedOf[b.Name], a.P*speedOf[a.Name]))
 	})
 	var best []slots.Node
 	for _, assessment := range assessments[:min(len(assessments), maxShortlisted)] {
@@ -172,7 +173,7 @@ func askedNode(inputs slots.Request, ordering slots.Ordering) (node, whyNone str
 // avoided are the nodes to stay off if the scheduler passes over the one that was asked for. In a
 // large cluster it often does, as it looks at only a part of the nodes.
 func (c *choice) avoided(asked string) []string {
-	var refused, hot []string
+	var refused, poor []string
 	for _, node := range c.Snapshot.Nodes {
 		cause := c.Filter(node.Name).Cause
 		switch {
@@ -180,11 +181,11 @@ func (c *choice) avoided(asked string) []string {
 		case cause == capacity.Unschedulable: // The scheduler refuses such a node by itself.
 		case cause != capacity.Passed:
 			refused = append(refused, node.Name)
-		case asked != "" && c.room[node.Name] > 0 && c.IsHot(node.Name):
-			hot = append(hot, node.Name)
+		case asked != "" && c.room[node.Name] > 0 && (c.IsHot(node.Name) || c.IsSlow(node.Name)):
+			poor = append(poor, node.Name)
 		}
 	}
 	slices.SortStableFunc(refused, func(a, b string) int { return cmp.Compare(c.Filter(a).Cause, c.Filter(b).Cause) })
-	all := slices.Concat(refused, hot)
+	all := slices.Concat(refused, poor)
 	return all[:min(len(all), maxAvoided)]
 }

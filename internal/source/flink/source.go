@@ -14,6 +14,8 @@ import (
 const (
 	// A cluster that is too large for the quota is costly to list, so it is asked only this often whether it has shrunk.
 	refusedPause = time.Minute
+	// A poll starts no step of a measurement after this time. The next poll goes on from there.
+	measuringTime = 2 * time.Second
 	// In the quota, this many subtasks of running jobs count as much as one TaskManager or job.
 	subtasksPerEntry = 10
 )
@@ -47,7 +49,8 @@ func (c *cluster) poll(ctx context.Context, share *source.Share) (fleet.Report, 
 		return fleet.Report{}, err
 	}
 	report.SlotsByJob = c.slots.refresh(ctx, c.client, report)
-	report.Figures = c.meter.refresh(ctx, c.client, report)
+	began := time.Now()
+	report.Figures = c.meter.refresh(ctx, c.client, report, func() bool { return time.Since(began) < measuringTime })
 	return fleet.Report{Flink: report}, nil
 }
 

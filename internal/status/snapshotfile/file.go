@@ -25,6 +25,7 @@ type Node struct {
 	Unavailable         string      `json:"unavailable,omitempty" yaml:"unavailable"`
 	LoadAverage         json.Number `json:"loadAverage,omitempty" yaml:"loadAverage"`
 	BenchmarkSeconds    json.Number `json:"benchmarkSeconds,omitempty" yaml:"benchmarkSeconds"`
+	Speed               json.Number `json:"speed,omitempty" yaml:"speed"`
 	Neighbours          *Neighbours `json:"neighbours,omitempty" yaml:"neighbours"`
 	MemoryPressure      bool        `json:"memoryPressure,omitempty" yaml:"memoryPressure"`
 	MemoryExcludesCache bool        `json:"memoryExcludesCache,omitempty" yaml:"memoryExcludesCache"`
@@ -75,6 +76,9 @@ func From(nodes []slots.Node, taskManagers []slots.TaskManager) File {
 		}
 		if node.BenchmarkSeconds > 0 {
 			entry.BenchmarkSeconds = formatNumber(node.BenchmarkSeconds)
+		}
+		if node.Speed > 0 {
+			entry.Speed = formatNumber(node.Speed)
 		}
 		file.Nodes = append(file.Nodes, entry)
 	}

@@ -65,6 +65,7 @@ func (r *reader) node(path string, entry Node) slots.Node {
 		Allocatable:         r.resources(path+".allocatable", entry.Allocatable),
 		Unavailable:         entry.Unavailable,
 		BenchmarkSeconds:    r.optionalNumber(path+".benchmarkSeconds", entry.BenchmarkSeconds),
+		Speed:               r.optionalNumber(path+".speed", entry.Speed),
 		Neighbours:          r.neighbours(path+".neighbours", entry.Neighbours),
 		MemoryPressure:      entry.MemoryPressure,
 		MemoryExcludesCache: entry.MemoryExcludesCache,

@@ -1,7 +1,5 @@
 package slotwise.jobs;
 
-import java.lang.management.ManagementFactory;
-import java.lang.management.ThreadMXBean;
 import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichMapFunction;
@@ -13,7 +11,7 @@ import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
  * machine is at the moment. Its argument is the number of records.
  */
 public final class Steady {
-  private static final long NANOS_OF_A_RECORD = 1_000_000;
+  private static final long MICROS_OF_A_RECORD = 1000;
 
   private Steady() {}
 
@@ -47,14 +45,8 @@ public final class Steady {
 
     @Override
     public Long map(Long number) {
-      ThreadMXBean threads = ManagementFactory.getThreadMXBean();
-      long end = threads.getCurrentThreadCpuTime() + NANOS_OF_A_RECORD;
-      long turns = 0;
-      while (threads.getCurrentThreadCpuTime() < end) {
-        turns++;
-      }
       done.add(1);
-      return turns;
+      return Cpu.spend(MICROS_OF_A_RECORD);
     }
   }
 }

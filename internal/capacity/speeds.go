@@ -1,0 +1,35 @@
+package capacity
+
+import (
+	"cmp"
+
+	"slotwise/internal/diagnosis"
+	"slotwise/slots"
+)
+
+// learnedSpeed is 0 if nothing was learned, or if the node's benchmark is the better evidence.
+func (v *View) learnedSpeed(name string) float64 {
+	learned, isLearned := v.LearnedSpeeds[name]
+	if !isLearned || (v.Benchmarks[name] > 0 && learned.Confidence(v.Now) < 0.5) {
+		return 0
+	}
+	return learned.At(v.Now)
+}
+
+// SpeedsOf gives the speeds of some nodes, by name, as a plan among them would take them. A usual node has 1.
+func (v *View) SpeedsOf(names []string) map[string]float64 {
+	nodes := make([]slots.Node, len(names))
+	for i, name := range names {
+		nodes[i] = slots.Node{BenchmarkSeconds: v.Benchmarks[name], Speed: v.learnedSpeed(name)}
+	}
+	byName := make(map[string]float64, len(names))
+	for i, speed := range slots.Speeds(nodes) {
+		byName[names[i]] = speed
+	}
+	return byName
+}
+
+// IsSlow reports whether jobs were seen to be much slower on a node than on others.
+func (v *View) IsSlow(name string) bool {
+	return cmp.Or(v.learnedSpeed(name), 1) <= 1/diagnosis.SlowFactor
+}

@@ -1,0 +1,62 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"slotwise/internal/capacity"
+	"slotwise/internal/diagnosis"
+	"slotwise/internal/fleet"
+)
+
+// JobStatus is a job with what holds it back.
+type JobStatus struct {
+	ID         string              `json:"id"`
+	Name       string              `json:"name"`
+	State      string              `json:"state"`
+	Diagnosis  diagnosis.Diagnosis `json:"diagnosis"`
+	Throughput *float64            `json:"throughput,omitempty" doc:"The records that its sources give in a second. Absent if it is not known."`
+}
+
+func (s *Service) jobsOf(view *capacity.View) []JobStatus {
+	jobs := []JobStatus{}
+	if view.Polled() == nil {
+		return jobs
+	}
+	workload := view.Workload()
+	for _, job := range view.Polled().Jobs {
+		if job.Ended() {
+			continue
+		}
+		status := JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: s.Verdicts.Diagnose(workload, job)}
+		if workload.IsFresh(job) && job.Figures.HasThroughput() {
+			status.Throughput = new(fleet.Throughput(job.Figures.Vertices))
+		}
+		jobs = append(jobs, status)
+	}
+	slices.SortFunc(jobs, func(a, b JobStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return jobs
+}
+
+// FollowVerdicts diagnoses all jobs, so that a verdict has a past when somebody asks for it.
+func (s *Service) FollowVerdicts(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	rules, err := s.Store.Rules(ctx)
+	if err != nil {
+		return err
+	}
+	snapshot := s.Snapshot()
+	for name := range snapshot.ClustersSlowly(ctx) {
+		view := &capacity.View{Cluster: name, Snapshot: snapshot, Now: s.Now()}
+		view.Settings, err = rules.Settings(name)
+		if err != nil {
+			return err
+		}
+		s.jobsOf(view)
+	}
+	s.Verdicts.Forget(s.Now())
+	return nil
+}
