@@ -45,9 +45,16 @@ func (v *View) Activities(request *Request) []slots.Activity {
 
 func (v *View) activity(cluster string, tm *fleet.TaskManager, slotsInUse int, seenAt time.Time) slots.Activity {
 	activity := slots.Activity{Cluster: cluster, TaskManager: tm.ID, Node: tm.Node, SlotsInUse: slotsInUse, SeenAt: seenAt}
-	activity.CPU, _ = v.TaskManagerCPU(tm)
-	if reading := v.Snapshot.Node(tm.Node).Reading; reading != nil {
+	reading := v.Snapshot.Node(tm.Node).Reading
+	if reading != nil {
 		activity.SlotsDuringReading = tm.Occupancy.During(*reading)
+	}
+	// Another cluster's CPU matters only if it has given slots back, and finding it is much of an ordering's time.
+	if cluster != v.Cluster && slotsInUse >= activity.SlotsDuringReading {
+		return activity
+	}
+	activity.CPU, _ = v.TaskManagerCPU(tm)
+	if reading != nil {
 		activity.Waiting = v.waitingCPU(tm, activity.CPU, *reading)
 	}
 	return activity

@@ -19,8 +19,8 @@ type Query struct {
 	// Nodes are those whose reservations and speeds matter.
 	Nodes    []string
 	JobNames []string
-	// These spare a reader the largest parts of the state, if it has no use for them.
-	SkipClusterState, SkipReservations bool
+	// SkipClusterState spares a reader the largest part of the state, if it has no use for it.
+	SkipClusterState bool
 	// Copy is a cluster state that the reader has already. It is used if it is still the stored one.
 	Copy StoredClusterState
 }

@@ -44,6 +44,7 @@ func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
 		{order + `{"jobs":[{"id":"j","slots":-1}],"taskManagers":[]}`, "jobs[0].slots"},
 		{order + `{"jobs":[{"id":"j","slots":1.5}],"taskManagers":[]}`, "jobs[0].slots"},
 		{order + `{"jobs":[{"id":"j","slots":60000},{"id":"k","slots":60000}],"taskManagers":[]}`, "jobs[1].slots"},
+		{order + `{"jobs":[],"taskManagers":[{"id":"\u0000","slots":1,"freeSlots":1}]}`, "taskManagers[0].id"},
 		{order + `{"requestId":"\u0000","jobs":[],"taskManagers":[]}`, "requestId"},
 		{tm(valid + "," + valid), "taskManagers[1].id"},
 		{tm(`{"id":"a","slots":1,"freeSlots":2}`), "taskManagers[0].freeSlots"},

@@ -55,7 +55,7 @@ func queueState(batch *pgx.Batch, query record.Query) *record.State {
 	// The version is read before the reservations, so that it shows any decision that their read has missed.
 	batch.Queue(selectState, query.Cluster, query.Copy.Version, query.Copy.WrittenAt, query.SkipClusterState, query.Nodes, names).
 		QueryRow(func(row pgx.Row) error { return scanState(row, query, state) })
-	if len(query.Nodes) > 0 && !query.SkipReservations {
+	if len(query.Nodes) > 0 {
 		queueHeld(batch, query, &state.Reservations)
 	}
 	return state
