@@ -91,6 +91,10 @@ func (w *Workload) paces(job fleet.Job, minAgeSeconds float64, speeds map[string
 			h := w.hostOf(s)
 			own, _ := h.costOf(s)
 			speed := cautiousMedian([]float64{usual.ifBlocked / own.ifBlocked, usual.ifWaiting / own.ifWaiting})
+			// A starved subtask works in larger batches, so its records are cheaper. That is no merit of its node.
+			if s.Thread != nil && speed*EqualSpeeds < 1 {
+				speed = min(speed, h.delivery())
+			}
 			all = append(all, pace{vertex.ID, h.Node, s, min(max(speed, 1.0/maxSpeedFactor), maxSpeedFactor)})
 		}
 	}

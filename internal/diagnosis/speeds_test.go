@@ -32,6 +32,9 @@ func TestWhatAJobSaysOfItsNodes(t *testing.T) {
 		"steal, by the probe": {
 			twice(probed(on("a", 1, 100), 0.2, 0.8)), probedUsual, hostOf(0.4, 1.6, 0, 0.25), nil, speeds{"a": 0.25, "b": 1, "c": 1},
 		},
+		"steal that makes batches larger": {
+			twice(probed(on("a", 1, 120), 0.2, 0.8)), probedUsual, hostOf(0.4, 1.6, 0, 0.25), nil, speeds{"a": 0.25, "b": 1, "c": 1},
+		},
 		"steal, without it":                   {twice(on("a", 1, 100)), usual, hostOf(0.4, 1.6, 0, 0.25), nil, speeds{"a": 0.25, "b": 1, "c": 1}},
 		"a neighbour explains the wait":       {twice(probed(on("a", 1, 100), 0.2, 0.8)), probedUsual, hostOf(0.4, 0.5, 0, 1), nil, allUsual},
 		"so does a limit":                     {twice(on("a", 1, 100)), usual, hostOf(0.4, 0.4, 0.4, 0.1), nil, allUsual},
