@@ -3,6 +3,7 @@ package moves
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 
 	"slotwise/internal/diagnosis"
@@ -33,10 +34,19 @@ func (m *Mover) orderFor(ctx context.Context, move record.Move, checkIn protocol
 	if err != nil {
 		return nil, err
 	}
-	move, err = m.changeMove(ctx, move.ID, func(move *record.Move, _ []record.Move) error {
-		v.advance(move, checkIn)
-		return nil
-	})
+	v.Speeds, err = m.Store.Speeds(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	// Most check-ins change nothing, and those need not wait for the lock on all moves.
+	advanced := move
+	v.advance(&advanced, checkIn)
+	if !reflect.DeepEqual(advanced, move) {
+		move, err = m.changeMove(ctx, move.ID, func(move *record.Move, _ []record.Move) error {
+			v.advance(move, checkIn)
+			return nil
+		})
+	}
 	if err != nil || move.Hook != checkIn.Instance || !move.State.IsWithTheHook() {
 		return nil, err
 	}
@@ -112,8 +122,8 @@ func (v *view) verifyDestination(move *record.Move, taskManagers []string) {
 		}
 		node := nodeOf(tm)
 		refusal := v.refusal(node, *move)
-		if refusal == "" && !move.Drain && !move.GoesTo(node) && v.IsHot(node) {
-			refusal = "is hot too"
+		if refusal == "" && !move.Drain && !move.GoesTo(node) && (v.IsHot(node) || v.IsSlow(node)) {
+			refusal = "is hot or slow"
 		}
 		if refusal != "" {
 			move.Enter(record.MoveRefused, "the spare slots landed on node "+node+", which "+refusal, v.Now)
