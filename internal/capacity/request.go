@@ -2,9 +2,7 @@ package capacity
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"slotwise/internal/fleet"
@@ -34,11 +32,7 @@ func Locate(snapshot *fleet.Snapshot, request protocol.Request) (*Request, error
 	r := &Request{Request: request, Locations: make(map[string]fleet.Location, count)}
 	r.Bare = slots.Request{Options: slots.DefaultOptions(), TaskManagers: make([]slots.TaskManager, 0, count)}
 	isListed := make(map[string]bool, count)
-	for i, tm := range request.TaskManagers {
-		// Postgres stores no such text. A pattern in the schema would take many times as long.
-		if strings.ContainsRune(tm.ID, 0) {
-			return nil, &slots.FieldError{Field: fmt.Sprintf("taskManagers[%d].id", i), Problem: "must have no NUL character"}
-		}
+	for _, tm := range request.TaskManagers {
 		at := snapshot.Locate(tm.ID, tm.Host)
 		r.Locations[tm.ID] = at
 		if snapshot.Node(at.Node) != nil && !isListed[at.Node] {

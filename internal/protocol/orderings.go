@@ -25,7 +25,7 @@ type Job struct {
 // TaskManager is a TaskManager as the JobManager sees it.
 type TaskManager struct {
 	_         struct{} `additionalProperties:"true"`
-	ID        string   `json:"id" minLength:"1" maxLength:"512" doc:"With no NUL character"`
+	ID        string   `json:"id" minLength:"1" maxLength:"512" pattern:"^[^\\x00]*$"`
 	Host      string   `json:"host,omitempty" maxLength:"512"`
 	Slots     int      `json:"slots" minimum:"0" maximum:"100000"`
 	FreeSlots int      `json:"freeSlots" minimum:"0" maximum:"100000"`
