@@ -38,7 +38,9 @@ func experiments() map[string]experiment {
 		"native": {
 			[]budget{hotPod, pod, pod}, []string{kubeDefault, byDefault, slots.Headroom}, map[string]int{"wordcount": 312_500}, startNative,
 		},
-		"probe": {[]budget{pod, pod}, []string{withoutProbe, withProbe}, map[string]int{"steady": 12_000}, startProbeCost},
+		"probe": {
+			[]budget{{Cores: 0.5}, {Cores: 0.5}}, []string{withoutProbe, withProbe}, map[string]int{"steady": 12_000}, startProbeCost,
+		},
 		"straggler": {
 			withNeighbour(0.9), []string{flinkSlots, "flink-speculation", "flink-speculation-50", "ir-late"},
 			map[string]int{"grep": 12_000, "sort": 2_000_000}, startStraggler,
