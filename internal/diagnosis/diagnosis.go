@@ -68,7 +68,7 @@ type Evidence struct {
 
 // symptoms sum up a job's figures.
 type symptoms struct {
-	mostBusy, mostBusySource, mostBackPressured float64
+	mostBusySource, mostBackPressured float64
 	// hasBusyTimes is set if the busy time of any subtask is known, and hasLegacySource if Flink lacks that of any.
 	hasBusyTimes, hasLegacySource bool
 	// mostBusyInside is over the subtasks that are no sources.
@@ -91,9 +91,10 @@ func symptomsOf(figures fleet.JobFigures) symptoms {
 			}
 		}
 	}
-	found.mostBusy = max(found.mostBusySource, found.mostBusyInside)
 	return found
 }
+
+func (s symptoms) mostBusy() float64 { return max(s.mostBusySource, s.mostBusyInside) }
 
 // growth is 0 unless the backlog grows by more than it would by chance.
 func (s symptoms) growth() float64 {
@@ -132,7 +133,7 @@ func (w *Workload) Diagnose(job fleet.Job) Diagnosis {
 }
 
 func keepingUp(found symptoms) Diagnosis {
-	summary := fmt.Sprintf("the job keeps up: its busiest subtask is busy %.0f%% of the time", 100*found.mostBusy)
+	summary := fmt.Sprintf("the job keeps up: its busiest subtask is busy %.0f%% of the time", 100*found.mostBusy())
 	switch {
 	case found.backlog != nil:
 		summary = fmt.Sprintf("the job keeps up: nothing is back-pressured, and its backlog is %.0f records", found.backlog.Records)

@@ -75,11 +75,13 @@ func (w *Workload) paces(job fleet.Job, minAgeSeconds float64, speeds map[string
 		// Measured and inferred costs don't compare, so the measured ones are taken if there are any.
 		isProbed := slices.ContainsFunc(vertex.Subtasks, func(s fleet.Subtask) bool { return s.Thread != nil })
 		var compared []fleet.Subtask
+		var costs []cost
 		byNode := map[string][]cost{}
 		for _, s := range vertex.Subtasks {
 			h := w.hostOf(s)
 			if own, isTelling := h.costOf(s); isTelling && s.AgeSeconds >= minAgeSeconds && isProbed == (s.Thread != nil) {
 				compared = append(compared, s)
+				costs = append(costs, own)
 				byNode[h.Node] = append(byNode[h.Node], own)
 			}
 		}
@@ -87,9 +89,8 @@ func (w *Workload) paces(job fleet.Job, minAgeSeconds float64, speeds map[string
 			continue
 		}
 		usual := usualCost(byNode, speedOf)
-		for _, s := range compared {
-			h := w.hostOf(s)
-			own, _ := h.costOf(s)
+		for i, s := range compared {
+			h, own := w.hostOf(s), costs[i]
 			speed := cautiousMedian([]float64{usual.ifBlocked / own.ifBlocked, usual.ifWaiting / own.ifWaiting})
 			// A starved subtask works in larger batches, so its records are cheaper. That is no merit of its node.
 			if s.Thread != nil && speed*EqualSpeeds < 1 {

@@ -28,7 +28,7 @@ func (w *Workload) suspectsOf(job fleet.Job, found symptoms) []accused {
 	const nearlyAsBusy = 0.8
 	// Back-pressure comes from downstream, so it clears the sources.
 	skipsSources := found.isHeldBackInside() && found.mostBusyInside > 0
-	mostBusy := found.mostBusy
+	mostBusy := found.mostBusy()
 	if skipsSources {
 		mostBusy = found.mostBusyInside
 	}
