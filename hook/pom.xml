@@ -49,6 +49,35 @@
   <build>
     <plugins>
       <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-compile</id>
+            <configuration>
+              <excludes>
+                <exclude>slotwise/hook/Agent.java</exclude>
+              </excludes>
+            </configuration>
+          </execution>
+          <execution>
+            <id>entry-point-for-java-8</id>
+            <goals>
+              <goal>compile</goal>
+            </goals>
+            <configuration>
+              <release>8</release>
+              <includes>
+                <include>slotwise/hook/Agent.java</include>
+              </includes>
+              <compilerArgs combine.children="append">
+                <arg>-Xlint:-options</arg>
+                <arg>-implicit:none</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <groupId>com.github.spotbugs</groupId>
         <artifactId>spotbugs-maven-plugin</artifactId>
         <configuration>

@@ -17,8 +17,11 @@ import org.apache.flink.runtime.resourcemanager.slotmanager.SlotwiseAllocation;
 import org.apache.flink.runtime.scheduler.strategy.ExecutionVertexID;
 import slotwise.hook.common.HookConfig;
 import slotwise.hook.common.Log;
+import slotwise.hook.flink.OwnCheckpoints;
 import slotwise.hook.flink.RecheckTimer;
+import slotwise.hook.flink.RestEndpoint;
 import slotwise.hook.flink.RunningJob;
+import slotwise.hook.flink.SlotOffer;
 import slotwise.hook.placement.JobNames;
 
 /**
@@ -29,6 +32,7 @@ public final class Bridge {
   private static final JobNames JOB_NAMES = new JobNames();
   private static final Map<String, RunningJob> JOBS = new ConcurrentHashMap<>();
   private static final RecheckTimer RECHECKS = new RecheckTimer();
+  private static final RestEndpoint REST = new RestEndpoint();
 
   /** Null while the hook is off. */
   private static volatile Hook hook;
@@ -39,7 +43,7 @@ public final class Bridge {
     try {
       Optional<HookConfig> config = HookConfig.from(((Configuration) configuration).toMap());
       if (config.isPresent()) {
-        replace(new Hook(config.get(), JOB_NAMES, JOBS, RECHECKS));
+        replace(new Hook(config.get(), JOB_NAMES, JOBS, RECHECKS, REST));
         Log.info("Slotwise is on: " + config.get());
       } else {
         replace(null);
@@ -72,6 +76,14 @@ public final class Bridge {
       JOBS.values().removeIf(job -> job.isRunBy(master));
     } catch (Throwable cause) {
       Log.warn("Slotwise could not forget a job: " + Log.describe(cause));
+    }
+  }
+
+  public static void restServerStarted(Object server) {
+    try {
+      REST.attach(server);
+    } catch (Throwable cause) {
+      Log.warn("Slotwise can't tell the service its REST port: " + Log.describe(cause));
     }
   }
 
@@ -114,6 +126,44 @@ public final class Bridge {
       Log.warn("Slotwise kept Flink's placement: " + Log.describe(cause));
     }
     return result;
+  }
+
+  /** Returns the slots that the adaptive scheduler may pick from. */
+  public static Object slotsToPickFrom(Object allocator, Object job, Object offered) {
+    Hook current = hook;
+    try {
+      if (current != null) {
+        return current.scaleDowns.narrow(new SlotOffer(allocator, job, offered)).orElse(offered);
+      }
+    } catch (Throwable cause) {
+      Log.warn("Slotwise left the choice of slots to Flink: " + Log.describe(cause));
+    }
+    return offered;
+  }
+
+  /** Returns the failure that Flink should count. It holds even once the hook is off. */
+  public static Object checkpointFailed(Object checkpoint, Object failure) {
+    try {
+      if (JOBS.values().stream().anyMatch(job -> job.isOwnCheckpoint(checkpoint))) {
+        return OwnCheckpoints.uncounted((Throwable) failure);
+      }
+    } catch (Throwable cause) {
+      Log.warn("Slotwise could not tell whose checkpoint failed: " + Log.describe(cause));
+    }
+    return failure;
+  }
+
+  /** Returns the time by which a slot pool should judge how long its slots have been idle. */
+  public static long idleClock(Object slotPool, long nowMillis) {
+    Hook current = hook;
+    try {
+      if (current != null && current.moves.isRestartingJobOf(slotPool)) {
+        return Long.MIN_VALUE;
+      }
+    } catch (Throwable cause) {
+      Log.debug("Slotwise left the idle slots to Flink: " + Log.describe(cause));
+    }
+    return nowMillis;
   }
 
   /** Returns the tasks that Flink should back up, given those that its own detector found. */

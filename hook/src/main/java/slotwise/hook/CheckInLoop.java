@@ -13,7 +13,9 @@ import slotwise.hook.client.ServiceClient;
 import slotwise.hook.common.Daemons;
 import slotwise.hook.common.HookConfig;
 import slotwise.hook.common.Log;
+import slotwise.hook.flink.RestEndpoint;
 import slotwise.hook.moves.MoveController;
+import slotwise.hook.placement.ScaleDowns;
 
 /**
  * Reports to the service at intervals, which shows that the hook is alive, and passes on the moves
@@ -25,8 +27,10 @@ final class CheckInLoop {
 
   private final HookConfig config;
   private final ServiceClient service;
+  private final RestEndpoint rest;
   private final MoveController moves;
   private final BackupController backups;
+  private final ScaleDowns scaleDowns;
   private final String instance = UUID.randomUUID().toString();
   private final AtomicInteger requestsWithNoFreeSlot = new AtomicInteger();
 
@@ -34,11 +38,18 @@ final class CheckInLoop {
   private final ScheduledExecutorService threads = Daemons.scheduler("slotwise-check-in", 2);
 
   CheckInLoop(
-      HookConfig config, ServiceClient service, MoveController moves, BackupController backups) {
+      HookConfig config,
+      ServiceClient service,
+      RestEndpoint rest,
+      MoveController moves,
+      BackupController backups,
+      ScaleDowns scaleDowns) {
     this.config = config;
     this.service = service;
+    this.rest = rest;
     this.moves = moves;
     this.backups = backups;
+    this.scaleDowns = scaleDowns;
   }
 
   void start() {
@@ -74,16 +85,19 @@ final class CheckInLoop {
     CheckIn message = newMessage();
     moves.addReportTo(message);
     backups.addReportTo(message);
+    scaleDowns.addReportTo(message);
     CheckInReply reply = service.checkIn(message);
     requestsWithNoFreeSlot.addAndGet(-message.requestsWithNoFreeSlot);
     moves.follow(reply);
     backups.follow(reply, message);
+    scaleDowns.follow(reply);
     return reply.move != null || !message.batchJobs.isEmpty() || backups.hasBackupsToReport();
   }
 
   private CheckIn newMessage() {
     CheckIn message = new CheckIn();
     message.instance = instance;
+    message.restPort = rest.port();
     message.requestsWithNoFreeSlot = requestsWithNoFreeSlot.get();
     message.speculationIsOff = !config.speculationEnabled;
     if (!config.kubernetesClusterId.isEmpty()) {

@@ -6,26 +6,35 @@ import slotwise.hook.backups.BackupController;
 import slotwise.hook.client.ServiceClient;
 import slotwise.hook.common.HookConfig;
 import slotwise.hook.flink.RecheckTimer;
+import slotwise.hook.flink.RestEndpoint;
 import slotwise.hook.flink.RunningJob;
 import slotwise.hook.moves.MoveController;
 import slotwise.hook.placement.JobNames;
 import slotwise.hook.placement.Placer;
+import slotwise.hook.placement.ScaleDowns;
 
 /** Wires placement, moves and backups together for as long as the hook is on. */
 final class Hook {
   final MoveController moves;
   final BackupController backups;
+  final ScaleDowns scaleDowns;
   private final Placer placer;
   private final CheckInLoop checkIns;
   private final RecheckTimer rechecks;
 
-  Hook(HookConfig config, JobNames names, Map<String, RunningJob> jobs, RecheckTimer rechecks) {
+  Hook(
+      HookConfig config,
+      JobNames names,
+      Map<String, RunningJob> jobs,
+      RecheckTimer rechecks,
+      RestEndpoint rest) {
     ServiceClient service = new ServiceClient(config);
     this.rechecks = rechecks;
     placer = new Placer(config, service, names, rechecks);
     moves = new MoveController(config, jobs);
     backups = new BackupController(jobs);
-    checkIns = new CheckInLoop(config, service, moves, backups);
+    scaleDowns = new ScaleDowns(config.recoversLocally, jobs);
+    checkIns = new CheckInLoop(config, service, rest, moves, backups, scaleDowns);
     checkIns.start();
   }
 

@@ -9,6 +9,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import slotwise.hook.common.HookConfig;
 import slotwise.hook.flink.RecheckTimer;
+import slotwise.hook.flink.RestEndpoint;
 import slotwise.hook.placement.JobNames;
 
 class CheckInLoopTest {
@@ -25,7 +26,8 @@ class CheckInLoopTest {
               "kubernetes.cluster-id", "default",
               "kubernetes.namespace", "etl");
       HookConfig config = HookConfig.from(flink).orElseThrow();
-      Hook hook = new Hook(config, new JobNames(), Map.of(), new RecheckTimer());
+      Hook hook =
+          new Hook(config, new JobNames(), Map.of(), new RecheckTimer(), new RestEndpoint());
       try {
         service.nextCheckIn();
         JsonObject checkIn = service.nextCheckIn();

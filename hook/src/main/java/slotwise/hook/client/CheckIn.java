@@ -13,6 +13,8 @@ public final class CheckIn {
   public final List<Inspection> jobs = new ArrayList<>();
   public ClusterRef home;
   public Boolean namedByUser;
+  public Integer restPort;
+  public Boolean mayScaleDown;
   public MoveReport move;
   public final List<BatchJobReport> batchJobs = new ArrayList<>();
   public final List<BackupReport> backups = new ArrayList<>();
@@ -24,6 +26,9 @@ public final class CheckIn {
     public String id;
     public String obstacle;
     public long checkpointBytes;
+    public Map<String, Long> stateBytes; // By TaskManager id.
+    public Long restoreMillis;
+    public Boolean recoversLocally;
   }
 
   public static final class ClusterRef {
@@ -37,6 +42,7 @@ public final class CheckIn {
     public String reason;
     public long pauseMillis;
     public List<String> taskManagers;
+    public Integer restarts;
   }
 
   public static final class BatchJobReport {

@@ -15,13 +15,20 @@ public final class CheckInReply {
   public List<String> inspect; // The ids of the jobs that the next check-in should describe.
   public MoveOrder move = NO_MOVE; // After parsing, null if there is no move to make.
   public BackupOrders backups = NO_BACKUPS; // After parsing, null if backups are off.
+  public ScaleDownOrder scaleDown; // Null if Flink is to choose the slots that a job gives up.
+
+  public static final class ScaleDownOrder {
+    public final transient long receivedNanos = System.nanoTime();
+    public List<String> worstFirst; // The cluster's TaskManagers.
+    public Set<String> leave; // Those on nodes that are hot, slow or closed to new work.
+  }
 
   public static final class MoveOrder {
     public String id;
     public String job;
-    public List<String> from; // The TaskManagers to leave.
+    public Set<String> from; // The TaskManagers to leave.
     public Integer slots; // How many slots the job has on them.
-    public List<String> hide; // The TaskManagers that must not give the spare slots.
+    public Set<String> hide; // The TaskManagers that must not give the spare slots.
     public Boolean restart; // True once the service has accepted where the spare slots are.
   }
 
@@ -49,6 +56,9 @@ public final class CheckInReply {
     reply.cluster = HookConfig.parseClusterName(reply.cluster);
     reply.move = reply.move == NO_MOVE ? null : validated(reply.move);
     reply.backups = reply.backups == NO_BACKUPS ? null : validated(reply.backups);
+    if (reply.scaleDown != null) {
+      Json.requirePresent(reply.scaleDown.worstFirst, reply.scaleDown.leave);
+    }
     return reply;
   }
 

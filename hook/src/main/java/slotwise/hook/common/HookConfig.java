@@ -26,6 +26,7 @@ public final class HookConfig {
   public final boolean allowsMoves;
   public final String loadBalanceMode;
   public final boolean speculationEnabled;
+  public final boolean recoversLocally;
 
   /** Half of the time after which Flink fails a job that is short of slots. */
   public final Duration maxWithholding;
@@ -47,12 +48,18 @@ public final class HookConfig {
     loadBalanceMode = flink.getOrDefault("taskmanager.load-balance.mode", "NONE");
     checkInInterval = read(flink, "slotwise.check-in-interval", "5 s", HookConfig::parseInterval);
     allowsMoves = allowsMoves(flink);
-    speculationEnabled =
-        Boolean.parseBoolean(flink.getOrDefault("execution.batch.speculative.enabled", "").trim());
+    speculationEnabled = isOn(flink, "execution.batch.speculative.enabled");
+    recoversLocally =
+        isOn(flink, "execution.state-recovery.from-local")
+            || isOn(flink, "state.backend.local-recovery");
     maxWithholding = shortestSlotTimeout(flink).dividedBy(2);
     isNamedByUser = flink.containsKey("slotwise.cluster");
     kubernetesNamespace = flink.getOrDefault("kubernetes.namespace", "default").trim();
     kubernetesClusterId = flink.getOrDefault("kubernetes.cluster-id", "").trim();
+  }
+
+  private static boolean isOn(Map<String, String> flink, String flinksOwnKey) {
+    return Boolean.parseBoolean(flink.getOrDefault(flinksOwnKey, "").trim());
   }
 
   private static Duration shortestSlotTimeout(Map<String, String> flink) {

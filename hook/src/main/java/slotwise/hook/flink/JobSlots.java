@@ -1,9 +1,14 @@
 package slotwise.hook.flink;
 
+import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
 
+import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
+import org.apache.flink.runtime.clusterframework.types.AllocationID;
 import org.apache.flink.runtime.clusterframework.types.ResourceProfile;
 import org.apache.flink.runtime.jobmaster.JobMaster;
 import org.apache.flink.runtime.jobmaster.SlotInfo;
@@ -20,10 +25,16 @@ import slotwise.hook.common.HookException;
  */
 public final class JobSlots {
   static final String RESCALING = "the job is rescaling";
+  private static final String GROWS_INTO_ANY_SLOT =
+      "the job wants %d slots and has %d, as in reactive mode, so it would grow into any slot that"
+          + " it was to move to; stop its TaskManagers on the node, and Flink rescales it";
+  private static final String RERUNS_FINISHED_SUBTASKS =
+      "a restart would run the job's finished subtasks again, in %d slots where it has %d";
 
   private final JobMaster master;
   private final SchedulerNG scheduler;
   private final DeclarativeSlotPool pool;
+  private Set<AllocationID> idsBefore = Set.of();
   private int spare;
 
   JobSlots(JobMaster master, SchedulerNG scheduler) {
@@ -33,26 +44,49 @@ public final class JobSlots {
     pool = Reflection.field(service, "declarativeSlotPool", DeclarativeSlotPool.class);
   }
 
-  /** Throws with the reason unless the job has just the slots that it wants, all of one size. */
-  public void requireSettled() {
-    int wanted = 0;
+  /** Throws with the reason unless the job has all the slots that it wants, all of one size. */
+  void requireSettled(int slotsForARestart) {
     for (ResourceRequirement requirement : pool.getResourceRequirements()) {
       if (!ResourceProfile.UNKNOWN.equals(requirement.getResourceProfile())) {
         throw new HookException("the job has fine-grained resource profiles");
       }
-      wanted += requirement.getNumberOfRequiredSlots();
     }
-    if (wanted != pool.getAllSlotsInformation().size()) {
-      throw new HookException(RESCALING);
+    int inUse = count() - unused().size();
+    if (scheduler instanceof AdaptiveScheduler) {
+      int wanted = desiredByScheduler().getTotalResourceCount();
+      if (wanted > count()) {
+        throw new HookException(String.format(GROWS_INTO_ANY_SLOT, wanted, count()));
+      }
+    } else if (slotsForARestart > inUse) {
+      throw new HookException(String.format(RERUNS_FINISHED_SUBTASKS, slotsForARestart, inUse));
     }
   }
 
+  /** A scale-down leaves such slots for a while. They would pass for spare ones. */
+  public void giveUpIdle() {
+    release(unused(), new Exception("Slotwise gives up idle slots before a move"));
+  }
+
   public void askForSpare(int count) {
-    if (scheduler instanceof AdaptiveScheduler) {
-      desiredByScheduler(); // Fail now, rather than later when the request must be undone.
-    }
+    idsBefore = idsOf(matching(slot -> true));
     spare = count;
     pool.increaseResourceRequirementsBy(slots(count));
+  }
+
+  /** Works in any state of the job. One that has lost a slot or wants more keeps what it needs. */
+  public void giveBackSpare(Exception cause) {
+    if (spare == 0) {
+      return;
+    }
+    stopAskingForSpare();
+    int needed = idsBefore.size();
+    if (scheduler instanceof AdaptiveScheduler) {
+      needed = Math.max(needed, desiredByScheduler().getTotalResourceCount());
+    }
+    // While a job restarts all its slots are unused, and its old ones may hold local state.
+    Comparator<SlotInfo> newFirst = comparing(slot -> idsBefore.contains(slot.getAllocationId()));
+    int surplus = Math.max(0, count() - needed);
+    release(unused().stream().sorted(newFirst).limit(surplus).collect(toList()), cause);
   }
 
   public void stopAskingForSpare() {
@@ -67,16 +101,27 @@ public final class JobSlots {
   }
 
   public List<SlotInfo> unused() {
-    return matching(slot -> pool.containsFreeSlot(slot.getAllocationId()));
+    return matching(this::isUnused);
   }
 
   /** The TaskManager id of each unused slot. */
   public List<String> unusedLocations() {
-    return unused().stream().map(JobSlots::taskManagerOf).collect(toList());
+    return locationsOf(unused());
   }
 
-  public List<SlotInfo> on(List<String> taskManagers) {
-    return matching(slot -> taskManagers.contains(taskManagerOf(slot)));
+  /** The TaskManager id of each slot in use that the job got since it asked for spare ones. */
+  public List<String> newLocations() {
+    return locationsOf(
+        matching(slot -> !isUnused(slot) && !idsBefore.contains(slot.getAllocationId())));
+  }
+
+  public List<SlotInfo> inUseOn(Set<String> taskManagers) {
+    return matching(slot -> !isUnused(slot) && taskManagers.contains(taskManagerOf(slot)));
+  }
+
+  /** Any thread may call this. */
+  public boolean areIn(Object slotPool) {
+    return pool == slotPool;
   }
 
   public void release(List<SlotInfo> slots, Exception cause) {
@@ -87,6 +132,22 @@ public final class JobSlots {
 
   public static String taskManagerOf(SlotInfo slot) {
     return slot.getTaskManagerLocation().getResourceID().getResourceIdString();
+  }
+
+  public static Set<AllocationID> idsOf(List<SlotInfo> slots) {
+    return slots.stream().map(SlotInfo::getAllocationId).collect(toSet());
+  }
+
+  private static List<String> locationsOf(List<SlotInfo> slots) {
+    return slots.stream().map(JobSlots::taskManagerOf).sorted().collect(toList());
+  }
+
+  private int count() {
+    return pool.getAllSlotsInformation().size();
+  }
+
+  private boolean isUnused(SlotInfo slot) {
+    return pool.containsFreeSlot(slot.getAllocationId());
   }
 
   private List<SlotInfo> matching(Predicate<SlotInfo> wanted) {

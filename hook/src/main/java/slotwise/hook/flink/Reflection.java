@@ -24,11 +24,17 @@ final class Reflection {
     }
   }
 
-  static <T> T call(Object owner, Class<?> declarer, String name, Class<T> type) {
+  /** Calls the method that has this name and takes this many arguments. */
+  static <T> T call(
+      Object owner, Class<?> declarer, String name, Class<T> type, Object... arguments) {
     try {
-      Method method = declarer.getDeclaredMethod(name);
-      method.setAccessible(true);
-      return type.cast(method.invoke(owner));
+      for (Method method : declarer.getDeclaredMethods()) {
+        if (method.getName().equals(name) && method.getParameterCount() == arguments.length) {
+          method.setAccessible(true);
+          return type.cast(method.invoke(owner, arguments));
+        }
+      }
+      throw new NoSuchMethodException(name);
     } catch (ReflectiveOperationException changed) {
       throw unrecognised(declarer, name);
     }

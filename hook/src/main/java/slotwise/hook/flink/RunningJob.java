@@ -5,11 +5,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.apache.flink.api.common.JobStatus;
-import org.apache.flink.core.execution.CheckpointType;
 import org.apache.flink.runtime.checkpoint.CheckpointCoordinator;
 import org.apache.flink.runtime.checkpoint.CheckpointProperties;
-import org.apache.flink.runtime.checkpoint.CompletedCheckpoint;
-import org.apache.flink.runtime.checkpoint.CompletedCheckpointStats;
 import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.runtime.executiongraph.ExecutionGraph;
 import org.apache.flink.runtime.executiongraph.ExecutionJobVertex;
@@ -30,6 +27,7 @@ public final class RunningJob {
   private final JobMaster master;
   private final SchedulerNG scheduler;
   private final Executor mainThread;
+  private final OwnCheckpoints ownCheckpoints = new OwnCheckpoints();
 
   public RunningJob(JobMaster master) {
     this.master = master;
@@ -60,7 +58,7 @@ public final class RunningJob {
 
   /** Throws with the reason if a restart now is unsafe, or would disturb another operation. */
   public void requireRestartable() {
-    ExecutionGraph graph = runningGraph().orElseThrow(() -> new HookException(NOT_RUNNING));
+    ExecutionGraph graph = requireRunning();
     if (!HookConfig.allowsMoves(graph.getJobConfiguration().toMap())) {
       throw new HookException(HookConfig.OPTED_OUT);
     }
@@ -71,6 +69,7 @@ public final class RunningJob {
     if (isTakingSavepoint(checkpoints)) {
       throw new HookException("the job is taking a savepoint");
     }
+    slots().requireSettled(new Deployment(graph).slotsForARestart());
     if (isAdaptive() && wantsAnotherParallelism(graph)) {
       throw new HookException(JobSlots.RESCALING);
     }
@@ -86,27 +85,28 @@ public final class RunningJob {
     return runningGraph().isPresent();
   }
 
-  public long lastCheckpointBytes() {
-    return lastCheckpoint().map(CompletedCheckpointStats::getStateSize).orElse(0L);
+  /** Throws unless the job is running. */
+  public Deployment deployment() {
+    return new Deployment(requireRunning());
   }
 
-  public long lastCheckpointId() {
-    return lastCheckpoint().map(CompletedCheckpointStats::getCheckpointId).orElse(0L);
+  /** Takes a checkpoint whose failure does not count against the job. */
+  public CompletableFuture<?> checkpoint() {
+    return ownCheckpoints.trigger(requireRunning().getCheckpointCoordinator());
   }
 
-  private Optional<CompletedCheckpointStats> lastCheckpoint() {
-    return runningGraph()
-        .map(ExecutionGraph::getCheckpointStatsSnapshot)
-        .map(stats -> stats.getHistory().getLatestCompletedCheckpoint());
-  }
-
-  public CompletableFuture<CompletedCheckpoint> checkpoint() {
-    return scheduler.triggerCheckpoint(CheckpointType.CONFIGURED);
+  /** Whether {@link #checkpoint} began it. Any thread may call this. */
+  public boolean isOwnCheckpoint(Object checkpoint) {
+    return ownCheckpoints.include(checkpoint);
   }
 
   /** Fails the whole job, which uses one restart attempt. Failing each slot could use several. */
   public void restart(Exception cause) {
     scheduler.handleGlobalFailure(cause);
+  }
+
+  private ExecutionGraph requireRunning() {
+    return runningGraph().orElseThrow(() -> new HookException(NOT_RUNNING));
   }
 
   private Optional<ExecutionGraph> runningGraph() {
@@ -128,7 +128,7 @@ public final class RunningJob {
     // Flink stops periodic checkpoints for a stop-with-savepoint.
     return !checkpoints.isPeriodicCheckpointingStarted()
         || checkpoints.getPendingCheckpoints().values().stream()
-            .map(pending -> Reflection.field(pending, "props", CheckpointProperties.class))
+            .map(OwnCheckpoints::propertiesOf)
             .anyMatch(CheckpointProperties::isSavepoint);
   }
 
@@ -144,7 +144,8 @@ public final class RunningJob {
     return false;
   }
 
-  private boolean isAdaptive() {
+  /** Any thread may call this. */
+  public boolean isAdaptive() {
     return scheduler instanceof AdaptiveScheduler;
   }
 }

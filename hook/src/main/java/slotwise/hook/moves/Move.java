@@ -1,14 +1,14 @@
 package slotwise.hook.moves;
 
-import static java.util.stream.Collectors.toList;
-
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.apache.flink.runtime.jobmaster.SlotInfo;
 import slotwise.hook.client.CheckIn.MoveReport;
 import slotwise.hook.client.CheckInReply.MoveOrder;
 import slotwise.hook.common.HookException;
 import slotwise.hook.common.Log;
+import slotwise.hook.flink.Deployment;
 import slotwise.hook.flink.JobSlots;
 import slotwise.hook.flink.RunningJob;
 
@@ -20,6 +20,9 @@ import slotwise.hook.flink.RunningJob;
 final class Move {
   /** Long enough for a new node and an image pull, or for a checkpoint under back-pressure. */
   private static final Duration STAGE_TIMEOUT = Duration.ofMinutes(5);
+
+  /** The service answers within seconds. If it is down, the spare slots are not held for long. */
+  private static final Duration READY_TIMEOUT = Duration.ofMinutes(1);
 
   /** Released slots take a moment to reach the ResourceManager. */
   private static final Duration SLOT_RELEASE_DELAY = Duration.ofSeconds(3);
@@ -46,13 +49,23 @@ final class Move {
     final String reason;
     final List<String> destinations;
     final long pauseMillis;
+
+    /** Null unless the job was seen to run again. */
+    final Integer restarts;
+
     private final long enteredNanos = System.nanoTime();
 
-    Progress(Stage stage, String reason, List<String> destinations, long pauseMillis) {
+    Progress(Stage stage, String reason, List<String> destinations) {
+      this(stage, reason, destinations, 0, null);
+    }
+
+    Progress(
+        Stage stage, String reason, List<String> destinations, long pauseMillis, Integer restarts) {
       this.stage = stage;
       this.reason = reason;
       this.destinations = destinations;
       this.pauseMillis = pauseMillis;
+      this.restarts = restarts;
     }
 
     private Duration age() {
@@ -62,9 +75,11 @@ final class Move {
 
   final MoveOrder order;
   private final RunningJob job;
-  private JobSlots slots;
+  private volatile JobSlots slots;
+  private Deployment beforeRestart;
+  private int slotsToMove;
   private long checkpointBefore;
-  private volatile Progress progress = new Progress(Stage.NEW, "", List.of(), 0);
+  private volatile Progress progress = new Progress(Stage.NEW, "", List.of());
   private volatile boolean mayRestart;
   private volatile String reasonToGiveUp;
 
@@ -81,6 +96,7 @@ final class Move {
     report.stage = now.stage.wireName;
     report.reason = now.reason;
     report.pauseMillis = now.pauseMillis;
+    report.restarts = now.restarts;
     report.taskManagers = now.destinations;
     return report;
   }
@@ -102,6 +118,10 @@ final class Move {
     return now.stage.compareTo(Stage.RESTARTING) < 0 || now.age().compareTo(SLOT_RELEASE_DELAY) < 0;
   }
 
+  boolean isRestartingJobOf(Object slotPool) {
+    return progress.stage == Stage.RESTARTING && slots.areIn(slotPool);
+  }
+
   void allowRestart() {
     mayRestart = true;
   }
@@ -115,7 +135,7 @@ final class Move {
   void abandon(String reason) {
     // "Refused" promises that the job was not touched, which is untrue once the restart began.
     Stage end = progress.stage == Stage.RESTARTING ? Stage.RESTARTED : Stage.REFUSED;
-    progress = new Progress(end, reason, List.of(), 0);
+    progress = new Progress(end, reason, List.of());
   }
 
   void tick() {
@@ -125,42 +145,49 @@ final class Move {
   private void advance() {
     switch (progress.stage) {
       case NEW:
-        slots = job.slots();
-        requireStillWanted();
-        slots.requireSettled();
-        slots.askForSpare(order.slots);
-        enter(Stage.PREPARING);
+        begin();
         break;
       case PREPARING:
         requireStillWanted();
-        if (slots.unused().size() >= order.slots) {
-          progress = new Progress(Stage.READY, "", destinations(), 0);
+        if (slots.unused().size() >= slotsToMove) {
+          progress = new Progress(Stage.READY, "", slots.unusedLocations());
         }
         break;
       case READY:
         requireStillWanted();
         if (mayRestart) {
           enter(Stage.CHECKPOINTING);
-          checkpointBefore = job.lastCheckpointId();
+          checkpointBefore = job.deployment().lastCheckpointId();
           job.checkpoint().whenComplete((done, fault) -> runStep(() -> restart(fault)));
         }
         break;
       case CHECKPOINTING:
         requireStillWanted();
         // Any newer checkpoint will do. The move's own may be queued behind a slow periodic one.
-        if (job.lastCheckpointId() > checkpointBefore) {
+        if (job.deployment().lastCheckpointId() > checkpointBefore) {
           restart(null);
         }
         break;
       default:
         if (job.isRunning()) {
-          long pause = progress.age().toMillis();
-          progress = new Progress(Stage.RESTARTED, "", progress.destinations, pause);
-          Log.info("Slotwise finished move " + order.id + " after a pause of " + pause + " ms");
+          finish();
         } else if (progress.age().compareTo(STAGE_TIMEOUT) > 0) {
-          enter(Stage.RESTARTED); // The service then checks what became of the job.
+          abandon("the job did not run again in time"); // The service checks what became of it.
         }
     }
+  }
+
+  private void begin() {
+    slots = job.slots();
+    // The service counts idle slots too, and those need no successor.
+    slotsToMove = Math.min(order.slots, slots.inUseOn(order.from).size());
+    requireStillWanted();
+    slots.giveUpIdle();
+    if (slotsToMove == 0) {
+      throw new HookException("the job runs no task on the node, and now holds no slot there");
+    }
+    slots.askForSpare(slotsToMove);
+    enter(Stage.PREPARING);
   }
 
   private void restart(Throwable checkpointFault) {
@@ -171,21 +198,34 @@ final class Move {
       throw new HookException("the checkpoint failed: " + Log.describe(checkpointFault));
     }
     requireStillWanted();
-    slots.requireSettled();
-    if (!destinations().equals(progress.destinations)) {
+    if (!slots.unusedLocations().equals(progress.destinations)) {
       throw new HookException("the spare slots have changed");
     }
-    List<SlotInfo> leaving = slots.on(order.from);
+    List<SlotInfo> leaving = slots.inUseOn(order.from);
     Exception cause = new Exception("Slotwise moves slots off " + order.from + ": " + order.id);
+    beforeRestart = job.deployment();
+    CompletableFuture<Void> vacated = beforeRestart.whenGoneFrom(JobSlots.idsOf(leaving));
+    slots.stopAskingForSpare();
     enter(Stage.RESTARTING);
     job.restart(cause);
-    slots.release(leaving, cause);
-    slots.stopAskingForSpare();
+    // Flink takes the tasks of a failed slot for ended, and would start their successors beside
+    // them. So they end first. This runs before the restart, which Flink queues on the same thread.
+    vacated.thenRun(() -> slots.release(leaving, cause));
+  }
+
+  private void finish() {
+    long pause = progress.age().toMillis();
+    int restarts = job.deployment().restartsSince(beforeRestart);
+    progress = new Progress(Stage.RESTARTED, "", slots.newLocations(), pause, restarts);
+    Log.info("Slotwise finished move " + order.id + " after a pause of " + pause + " ms");
   }
 
   private void requireStillWanted() {
     if (reasonToGiveUp != null) {
       throw new HookException(reasonToGiveUp);
+    }
+    if (progress.stage == Stage.READY && progress.age().compareTo(READY_TIMEOUT) > 0) {
+      throw new HookException("the service did not accept the spare slots in time");
     }
     if (progress.age().compareTo(STAGE_TIMEOUT) > 0) {
       throw new HookException(
@@ -194,18 +234,14 @@ final class Move {
               : "the destination was not ready in time");
     }
     job.requireRestartable();
-    int held = slots.on(order.from).size();
-    if (held != order.slots) {
-      throw new HookException("the job has " + held + " slots on the node, not " + order.slots);
+    int inUse = slots.inUseOn(order.from).size();
+    if (inUse != slotsToMove) {
+      throw new HookException("the job uses " + inUse + " slots on the node, not " + slotsToMove);
     }
   }
 
-  private List<String> destinations() {
-    return slots.unusedLocations().stream().sorted().collect(toList());
-  }
-
   private void enter(Stage stage) {
-    progress = new Progress(stage, "", progress.destinations, 0);
+    progress = new Progress(stage, "", progress.destinations);
   }
 
   private void runStep(Runnable work) {
@@ -223,15 +259,10 @@ final class Move {
   }
 
   private void refuse(String reason) {
-    Stage reached = progress.stage;
     Log.info("Slotwise gave up move " + order.id + ": " + reason);
     abandon(reason);
     if (slots != null) {
-      slots.stopAskingForSpare();
-    }
-    // A restarting job may be about to use the spare slots. Flink frees any that stay unused.
-    if (reached != Stage.NEW && job.isRunning()) {
-      slots.release(slots.unused(), new Exception("Slotwise gave up a move: " + reason));
+      slots.giveBackSpare(new Exception("Slotwise gave up a move: " + reason));
     }
   }
 }

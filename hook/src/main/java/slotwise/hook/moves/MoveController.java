@@ -15,6 +15,7 @@ import slotwise.hook.client.CheckInReply;
 import slotwise.hook.client.CheckInReply.MoveOrder;
 import slotwise.hook.common.HookConfig;
 import slotwise.hook.common.Log;
+import slotwise.hook.flink.Deployment;
 import slotwise.hook.flink.RunningJob;
 
 /** Runs the moves that the service orders, one at a time, and reports which jobs could move. */
@@ -102,6 +103,12 @@ public final class MoveController {
     return true;
   }
 
+  /** Whether these are the slots of a job that a move is restarting. None of them may expire. */
+  public boolean isRestartingJobOf(Object slotPool) {
+    Move move = latest;
+    return move != null && move.isRestartingJobOf(slotPool);
+  }
+
   private Move begin(MoveOrder order) {
     RunningJob job = jobs.get(order.job);
     Move move = new Move(order, job);
@@ -116,23 +123,31 @@ public final class MoveController {
   }
 
   private Inspection inspect(RunningJob job) throws InterruptedException {
-    Inspection inspection = new Inspection();
-    inspection.id = job.id;
     try {
-      inspection.checkpointBytes = job.onMainThread(() -> bytesToMove(job)).get(1, SECONDS);
-      inspection.obstacle = config.allowsMoves ? "" : HookConfig.OPTED_OUT;
+      return job.onMainThread(() -> describe(job)).get(1, SECONDS);
     } catch (ExecutionException obstacle) {
-      inspection.obstacle = Log.describe(obstacle);
+      return obstructed(job, Log.describe(obstacle));
     } catch (TimeoutException busy) {
-      inspection.obstacle = "the JobMaster is too busy to answer";
+      return obstructed(job, "the JobMaster is too busy to answer");
     }
-    return inspection;
   }
 
   /** Throws with the reason if the job cannot move now. */
-  private static long bytesToMove(RunningJob job) {
+  private Inspection describe(RunningJob job) {
     job.requireRestartable();
-    job.slots().requireSettled();
-    return job.lastCheckpointBytes();
+    Deployment deployment = job.deployment();
+    Inspection inspection = obstructed(job, config.allowsMoves ? "" : HookConfig.OPTED_OUT);
+    inspection.checkpointBytes = deployment.lastCheckpointBytes();
+    inspection.stateBytes = deployment.stateBytes();
+    inspection.restoreMillis = deployment.lastRestoreMillis();
+    inspection.recoversLocally = config.recoversLocally;
+    return inspection;
+  }
+
+  private static Inspection obstructed(RunningJob job, String obstacle) {
+    Inspection inspection = new Inspection();
+    inspection.id = job.id;
+    inspection.obstacle = obstacle;
+    return inspection;
   }
 }

@@ -9,6 +9,7 @@ import java.util.function.Predicate;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.ClassWriter;
 import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
 import org.objectweb.asm.tree.ClassNode;
 import org.objectweb.asm.tree.InsnList;
@@ -32,6 +33,19 @@ enum Patch {
   /** Hands over a JobMaster, through which a move reaches its job. */
   JOB_START("jobmaster/JobMaster", callFirst("onStart()", "jobStarted", 0, 1)),
   JOB_STOP("jobmaster/JobMaster", callFirst("onStop()", "jobStopped", 0, 1)),
+
+  /** Hands over the REST server, so that the service can find a JobManager that took over. */
+  REST_START("rest/RestServerEndpoint", callFirst("start()", "restServerStarted", 0, 1)),
+
+  /** Keeps the failure of a move's checkpoint from counting against its job. */
+  CHECKPOINT_FAILURE_IN_JOB(Patch.FAILURES, uncount("handleJobLevelCheckpointException(")),
+  CHECKPOINT_FAILURE_IN_TASK(Patch.FAILURES, uncount("handleTaskLevelCheckpointException(")),
+
+  /** Keeps a job's slots from expiring while a move restarts it. */
+  IDLE_SLOTS("jobmaster/slotpool/DefaultDeclarativeSlotPool", Patch::editIdleSlots),
+
+  /** Lets the hook choose which slots a job gives up when it scales down. */
+  SCALE_DOWN("scheduler/adaptive/allocator/SlotSharingSlotAllocator", Patch::editScaleDown),
 
   /** Hands over the slot manager and its thread. */
   SLOT_MANAGER_START(Patch.SLOT_MANAGER, callFirst(Patch.START, "slotManagerStarted", 0, 3)),
@@ -61,6 +75,7 @@ enum Patch {
   private static final String SOURCE_THREAD =
       "org/apache/flink/streaming/runtime/tasks/SourceStreamTask$LegacySourceFunctionThread";
   private static final String SLOT_MANAGER = "resourcemanager/slotmanager/FineGrainedSlotManager";
+  private static final String FAILURES = "checkpoint/CheckpointFailureManager";
   private static final String SPECULATION =
       "scheduler/adaptivebatch/DefaultSpeculativeExecutionHandler";
   private static final String EXECUTION = "L" + RUNTIME + "executiongraph/Execution;";
@@ -145,14 +160,45 @@ enum Patch {
     return true;
   }
 
-  /** Makes {@code notifySlowTasks(tasks)} start with {@code tasks = slowTasks(this, tasks)}. */
   private static boolean editSlowTasks(MethodNode method) {
-    if (!isMethod(method, "notifySlowTasks(Ljava/util/Map;)")) {
+    return replaceArgument(method, "notifySlowTasks(Ljava/util/Map;)", "slowTasks", 0, 1);
+  }
+
+  private static boolean editScaleDown(MethodNode method) {
+    String signature = "determineParallelismAndCalculateAssignment(";
+    return replaceArgument(method, signature, "slotsToPickFrom", 0, 2);
+  }
+
+  private static Predicate<MethodNode> uncount(String signature) {
+    return method -> replaceArgument(method, signature, "checkpointFailed", 1, 2);
+  }
+
+  /**
+   * Makes a method start by replacing its last local of a range with the bridge's answer to all.
+   */
+  private static boolean replaceArgument(
+      MethodNode method, String signature, String name, int first, int last) {
+    if (!isMethod(method, signature)) {
       return false;
     }
-    InsnList code = callBridge("slowTasks", 0, 2, "(" + OBJECT.repeat(2) + ")" + OBJECT);
-    code.add(new TypeInsnNode(CHECKCAST, "java/util/Map"));
-    code.add(new VarInsnNode(ASTORE, 1));
+    int count = last - first + 1;
+    InsnList code = callBridge(name, first, count, "(" + OBJECT.repeat(count) + ")" + OBJECT);
+    Type argument = Type.getArgumentTypes(method.desc)[last - 1];
+    code.add(new TypeInsnNode(CHECKCAST, argument.getInternalName()));
+    code.add(new VarInsnNode(ASTORE, last));
+    method.instructions.insert(code);
+    return true;
+  }
+
+  /** Makes {@code releaseIdleSlots(now)} start with {@code now = idleClock(this, now)}. */
+  private static boolean editIdleSlots(MethodNode method) {
+    if (!isMethod(method, "releaseIdleSlots(J)")) {
+      return false;
+    }
+    InsnList code = load(0, 1);
+    code.add(new VarInsnNode(Opcodes.LLOAD, 1));
+    code.add(new MethodInsnNode(INVOKESTATIC, BRIDGE, "idleClock", "(" + OBJECT + "J)J"));
+    code.add(new VarInsnNode(Opcodes.LSTORE, 1));
     method.instructions.insert(code);
     return true;
   }
