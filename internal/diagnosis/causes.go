@@ -179,11 +179,14 @@ func (a accused) waiting() Diagnosis {
 func (a accused) nothingIsBusy() Diagnosis {
 	busiest := fmt.Sprintf("no subtask is known to be busy for more than %.0f%% of the time", 100*a.Busy)
 	if growth := a.job.growth(); growth > 0 {
+		remedy := "Look at the source's own limits, such as its partitions and quotas."
+		if a.job.throughput > 0 {
+			remedy += fmt.Sprintf(" It reads %.0f records a second, and needs %.0f.", a.job.throughput, a.job.throughput+growth)
+		}
 		return Diagnosis{
 			Verdict: FallingBehind, Evidence: &a.Evidence,
 			Summary: fmt.Sprintf("the backlog grows by %.0f records a second, though %s", growth, busiest),
-			Remedy: fmt.Sprintf("Look at the source's own limits, such as its partitions and quotas. It reads %.0f records a second, and needs %.0f.",
-				a.job.throughput, a.job.throughput+growth),
+			Remedy:  remedy,
 		}
 	}
 	return Diagnosis{

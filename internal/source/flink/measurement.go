@@ -25,8 +25,8 @@ type measurement struct {
 	figures  fleet.JobFigures
 	attempts map[attemptID]attemptMeter
 	sources  map[string]sourceMetrics
-	// backlog is nil until a source has given one.
-	backlog    *float64
+	// backlogs has that of each source that has given one.
+	backlogs   []float64
 	size, room int
 }
 
@@ -55,7 +55,7 @@ func (m *measurement) step(ctx context.Context) (hasMore bool) {
 }
 
 func (m *measurement) finish() {
-	m.figures.Backlog = m.job.followBacklog(m.backlog, m.figures.At)
+	m.figures.Backlog = m.job.followBacklog(m.backlogs, m.figures.At)
 	m.job.figures, m.job.attempts, m.job.sources, m.job.size = m.figures, m.attempts, m.sources, m.size
 }
 

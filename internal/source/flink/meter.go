@@ -33,8 +33,10 @@ type meteredJob struct {
 	attempts map[attemptID]attemptMeter
 	// sources are by vertex.
 	sources map[string]sourceMetrics
-	backlog history[float64]
-	isBatch bool
+	// backlog is the sum over so many backlogSources.
+	backlog        history[float64]
+	backlogSources int
+	isBatch        bool
 	// size counts the subtasks that are remembered, and at least one for each vertex.
 	size int
 }

@@ -55,12 +55,13 @@ func TestALegacySourceHasARateThoughItHasNoClock(t *testing.T) {
 
 func TestABacklogsGrowthIsUnknownUntilItHasBeenFollowed(t *testing.T) {
 	var job meteredJob
-	see := func(seconds int64, records *float64) *fleet.Backlog {
+	see := func(seconds int64, records ...float64) *fleet.Backlog {
 		job.figures.Backlog = job.followBacklog(records, time.Unix(seconds, 0))
 		return job.figures.Backlog
 	}
-	require.Equal(t, &fleet.Backlog{Records: 3}, see(0, new(3.0)))
-	require.Equal(t, &fleet.Backlog{Records: 90_000}, see(5, new(90_000.0)))
-	require.Equal(t, &fleet.Backlog{Records: 140_000, Growth: new(5000.0)}, see(15, new(140_000.0)))
-	require.Nil(t, see(20, nil))
+	require.Equal(t, &fleet.Backlog{Records: 3}, see(0, 3))
+	require.Equal(t, &fleet.Backlog{Records: 90_000}, see(5, 90_000))
+	require.Equal(t, &fleet.Backlog{Records: 140_000, Growth: new(5000.0)}, see(15, 140_000))
+	require.Equal(t, &fleet.Backlog{Records: 940_000}, see(20, 140_000, 800_000), "a second source's first figure is no growth")
+	require.Nil(t, see(25))
 }

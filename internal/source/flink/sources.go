@@ -1,7 +1,6 @@
 package flink
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -51,7 +50,7 @@ func (m *measurement) readSource(ctx context.Context, vertex *fleet.Vertex, atte
 			return err
 		}
 		if records, isKnown := sums[names.backlog]; isKnown && records >= 0 {
-			m.backlog = new(records + *cmp.Or(m.backlog, new(0.0)))
+			m.backlogs = append(m.backlogs, records)
 		}
 	}
 	if len(m.graph.Vertices) > 1 {
@@ -95,17 +94,21 @@ func (m *measurement) countRecords(ctx context.Context, vertexID, name string, a
 	return err
 }
 
-// followBacklog takes nil if no source gave a backlog.
-func (j *meteredJob) followBacklog(records *float64, now time.Time) *fleet.Backlog {
-	if records == nil {
-		j.backlog = nil
+// followBacklog takes the backlog of each source that gave one.
+func (j *meteredJob) followBacklog(ofSources []float64, now time.Time) *fleet.Backlog {
+	backlog := &fleet.Backlog{}
+	for _, records := range ofSources {
+		backlog.Records += records
+	}
+	// A source's first figure is no growth, and may be from a fetch long ago.
+	if len(ofSources) == j.backlogSources && len(ofSources) > 0 {
+		j.backlog = j.backlog.withSeen(float64(now.UnixMilli()), backlog.Records)
+	} else {
+		j.backlog, j.backlogSources = nil, len(ofSources)
+	}
+	if len(ofSources) == 0 {
 		return nil
 	}
-	// The first figure may be from a fetch long ago.
-	if j.figures.Backlog != nil {
-		j.backlog = j.backlog.withSeen(float64(now.UnixMilli()), *records)
-	}
-	backlog := &fleet.Backlog{Records: *records}
 	if first, last, millis := j.backlog.span(); millis > 0 {
 		backlog.Growth = new((last - first) * 1000 / millis)
 	}
