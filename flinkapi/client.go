@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,6 +27,8 @@ type Options struct {
 	TLS *tls.Config
 	// BearerToken is sent unless the URL holds a user and password for basic authentication.
 	BearerToken string
+	// Address, if set, is the host and port to connect to in place of the URL's. TLS still expects the URL's host.
+	Address string
 }
 
 // Client calls one JobManager. The context of each call is its only deadline. It refuses a reply of
@@ -43,7 +46,7 @@ func New(baseURL string, options Options) (*Client, error) {
 		return nil, errors.New("the URL must look like http://host:8081")
 	}
 	rest := resty.New().
-		SetTLSClientConfig(options.TLS.Clone()).
+		SetTLSClientConfig(withFlinksCipher(options.TLS)).
 		SetRedirectPolicy(resty.NoRedirectPolicy()).
 		SetDoNotParseResponse(true).
 		SetDisableWarn(true)
@@ -52,6 +55,13 @@ func New(baseURL string, options Options) (*Client, error) {
 		return nil, err
 	}
 	transport.MaxResponseHeaderBytes = largeReplyBytes
+	if options.Address != "" {
+		dial := transport.DialContext
+		transport.Proxy = nil
+		transport.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return dial(ctx, network, options.Address)
+		}
+	}
 	if base.User != nil {
 		password, _ := base.User.Password()
 		rest.SetBasicAuth(base.User.Username(), password)
@@ -60,6 +70,21 @@ func New(baseURL string, options Options) (*Client, error) {
 		rest.SetAuthToken(options.BearerToken)
 	}
 	return &Client{rest: rest.SetBaseURL(base.String())}, nil
+}
+
+// CloseIdleConnections is for a client that is no longer needed.
+func (c *Client) CloseIdleConnections() { c.rest.GetClient().CloseIdleConnections() }
+
+// withFlinksCipher adds the only suite that some releases of Flink offer by default. Go has turned it off, and prefers any other.
+func withFlinksCipher(given *tls.Config) *tls.Config {
+	config := cmp.Or(given.Clone(), &tls.Config{MinVersion: tls.VersionTLS12})
+	if config.CipherSuites == nil {
+		for _, suite := range tls.CipherSuites() {
+			config.CipherSuites = append(config.CipherSuites, suite.ID)
+		}
+		config.CipherSuites = append(config.CipherSuites, tls.TLS_RSA_WITH_AES_128_CBC_SHA)
+	}
+	return config
 }
 
 // StatusError is a reply other than 200. A JobManager that has no leader answers 503.

@@ -163,3 +163,19 @@ func TestFieldCase9AMetricThatIsMissingOrNaNIsUnknown(t *testing.T) {
 		require.JSONEq(t, want, string(encoded))
 	}
 }
+
+func TestAFlinkThatOffersOnlyRSAKeyExchangeIsReachedAtAnotherAddress(t *testing.T) {
+	server := httptest.NewUnstartedServer(answering(http.StatusOK, `{"jobs":[]}`))
+	server.TLS = &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_RSA_WITH_AES_128_CBC_SHA}}
+	server.StartTLS()
+	defer server.Close()
+	trusted := x509.NewCertPool()
+	trusted.AddCert(server.Certificate())
+	options := flinkapi.Options{TLS: &tls.Config{RootCAs: trusted}, Address: server.Listener.Addr().String()}
+	for host, isInCertificate := range map[string]bool{"127.0.0.1:1": true, "127.0.0.2:1": false} {
+		client, err := flinkapi.New("https://"+host, options)
+		require.NoError(t, err)
+		_, err = client.Jobs(t.Context())
+		require.Equal(t, isInCertificate, err == nil, err)
+	}
+}

@@ -13,6 +13,8 @@ type Job struct {
 	// DurationMillis runs from submission to the end, or to now.
 	DurationMillis int64      `json:"duration"`
 	Tasks          TaskCounts `json:"tasks"`
+	// ChangedMillis is when it entered its state, in milliseconds since 1970.
+	ChangedMillis int64 `json:"last-modification"`
 }
 
 // TaskCounts counts a job's subtasks by state.

@@ -47,7 +47,7 @@ func (o *sourceOptions) define(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.discoverTLS, "discover-tls", false, "reach the clusters found over TLS, with the --flink-* certificates and token")
 }
 
-// build checks the flags at once, and returns a function because discovery needs the database, which is opened later.
+// build checks the flags at once, and returns a function because the clusters need the database, which is opened later.
 // Kubernetes is listed first, so that its description of a node wins over node_exporter's.
 func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []source.Source, runners []runner, err error) {
 	var sources []source.Source
@@ -68,7 +68,7 @@ func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []source
 			}
 		}
 	}
-	exporters, err := namedSources("--node-exporter", o.nodeExporters, nodeexporter.New)
+	exporters, err := eachNamed("--node-exporter", o.nodeExporters, nodeexporter.New)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -80,15 +80,17 @@ func (o *sourceOptions) build(log *slog.Logger) (all func(*store.Store) []source
 	if err != nil {
 		return nil, nil, err
 	}
-	clusters, err := o.flinkSources(*credentials)
+	clusters, err := o.flinkClusters(*credentials)
 	if err != nil {
 		return nil, nil, err
 	}
-	sources = append(sources, clusters...)
 	if !o.discoverTLS {
 		credentials = nil
 	}
 	return func(database *store.Store) []source.Source {
+		for _, cluster := range clusters {
+			sources = append(sources, flink.NewFollowing(cluster.name, cluster.endpoint, database.Background()))
+		}
 		if services == nil {
 			return sources
 		}
@@ -133,18 +135,23 @@ func (o *sourceOptions) flinkCredentials() (*flinkapi.Options, error) {
 	return options, nil
 }
 
-func (o *sourceOptions) flinkSources(options flinkapi.Options) ([]source.Source, error) {
-	return namedSources("--flink", o.flink, func(name, url string) (source.Source, error) {
+type flinkCluster struct {
+	name     string
+	endpoint *flink.Endpoint
+}
+
+func (o *sourceOptions) flinkClusters(options flinkapi.Options) ([]flinkCluster, error) {
+	return eachNamed("--flink", o.flink, func(name, url string) (flinkCluster, error) {
 		if !protocol.IsClusterName(name) {
-			return source.Source{}, errors.New("the name " + protocol.ClusterNameRule)
+			return flinkCluster{}, errors.New("the name " + protocol.ClusterNameRule)
 		}
-		client, err := flinkapi.New(url, options)
-		return flink.New(name, client), err
+		endpoint, err := flink.NewEndpoint(url, options)
+		return flinkCluster{name, endpoint}, err
 	})
 }
 
-func namedSources(flag string, pairs []string, build func(name, url string) (source.Source, error)) ([]source.Source, error) {
-	var sources []source.Source
+func eachNamed[T any](flag string, pairs []string, build func(name, url string) (T, error)) ([]T, error) {
+	var all []T
 	seen := map[string]bool{}
 	for i, pair := range pairs {
 		name, url, found := strings.Cut(pair, "=")
@@ -161,7 +168,7 @@ func namedSources(flag string, pairs []string, build func(name, url string) (sou
 			return nil, fmt.Errorf("%s %s: %w", flag, name, err)
 		}
 		seen[name] = true
-		sources = append(sources, built)
+		all = append(all, built)
 	}
-	return sources, nil
+	return all, nil
 }

@@ -46,7 +46,7 @@ func (v *View) Filter(name string) Refusal {
 }
 
 func beingVacated(v *View, name string) string {
-	if v.Move != nil && v.Move.From == name {
+	if v.Move != nil && v.Move.Leaves(name) {
 		return "being vacated by a move"
 	}
 	return ""

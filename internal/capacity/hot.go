@@ -18,6 +18,9 @@ func (v *View) IsHot(name string) bool {
 	return reading != nil && IsHot(reading.Usage.CPU, v.Snapshot.Node(name).Allocatable.CPU, v.Settings.HotThreshold)
 }
 
+// IsHotOrSlow reports whether a node may hold a job back.
+func (v *View) IsHotOrSlow(name string) bool { return v.IsHot(name) || v.IsSlow(name) }
+
 // CPUShare is the share of its allocatable CPU that a node uses. It is 0 with no valid reading.
 func (v *View) CPUShare(name string) float64 {
 	reading := v.Reading(name)

@@ -12,23 +12,39 @@ import (
 
 func quarantinePath(node string) string { return "/nodes/" + url.PathEscape(node) + "/quarantine" }
 
-func quarantineCommand(use, short string, drain bool) *cobra.Command {
-	var reason string
-	var length time.Duration
-	r := remoteCommand(use+" NODE --reason TEXT", short, cobra.ExactArgs(1), func(r *remote, arguments []string) error {
-		if err := within("--for", length, time.Second, 366*24*time.Hour); err != nil {
-			return err
-		}
-		body := map[string]any{"reason": reason, "seconds": length.Seconds(), "drain": drain}
-		return show(r, http.MethodPut, quarantinePath(arguments[0]), body, func(t *table, q record.Quarantine) {
-			t.row("NODE", "DRAIN", "UNTIL", "REASON")
-			t.row(q.Node, q.Drain, q.ExpiresAt.Format(time.RFC3339), q.Reason)
-		})
-	})
-	r.Flags().StringVar(&reason, "reason", "", "the `text` that other operators will see")
-	r.Flags().DurationVar(&length, "for", time.Hour, "how long it holds")
-	cobra.CheckErr(r.MarkFlagRequired("reason"))
+type quarantineOptions struct {
+	reason string
+	length time.Duration
+}
+
+func (o *quarantineOptions) define(r *remote, reason string) {
+	r.Flags().StringVar(&o.reason, "reason", reason, "the `text` that other operators will see")
+	r.Flags().DurationVar(&o.length, "for", time.Hour, "how long it holds")
 	r.ValidArgsFunction = r.completions("nodes", "name")
+}
+
+func (o *quarantineOptions) body(drain bool) (map[string]any, error) {
+	body := map[string]any{"reason": o.reason, "seconds": o.length.Seconds(), "drain": drain}
+	return body, within("--for", o.length, time.Second, 366*24*time.Hour)
+}
+
+func (o *quarantineOptions) put(r *remote, node string, drain bool) error {
+	body, err := o.body(drain)
+	if err != nil {
+		return err
+	}
+	return show(r, http.MethodPut, quarantinePath(node), body, func(t *table, q record.Quarantine) {
+		t.row("NODE", "DRAIN", "UNTIL", "REASON")
+		t.row(q.Node, q.Drain, q.ExpiresAt.Format(time.RFC3339), q.Reason)
+	})
+}
+
+func quarantineCommand() *cobra.Command {
+	var options quarantineOptions
+	r := remoteCommand("quarantine NODE --reason TEXT", "Keep new work of all clusters off a node", cobra.ExactArgs(1),
+		func(r *remote, arguments []string) error { return options.put(r, arguments[0], false) })
+	options.define(r, "")
+	cobra.CheckErr(r.MarkFlagRequired("reason"))
 	return r.Command
 }
 

@@ -72,8 +72,7 @@ func NewRoot(version string, getenv func(string) string, others ...*cobra.Comman
 	})
 	root.AddCommand(doctorCommand(), nodesCommand(), clustersCommand(), decisionsCommand(), explainCommand())
 	root.AddCommand(settingsCommand(), movesCommand(), releaseCommand(), auditCommand(),
-		quarantineCommand("quarantine", "Keep new work of all clusters off a node", false),
-		quarantineCommand("drain", "Quarantine a node, and move its running jobs off it", true),
+		quarantineCommand(), drainCommand(),
 		approvalCommand("approve", "Approve a proposed move, which restarts its job once", http.MethodPost),
 		approvalCommand("cancel", "Cancel a move that has not restarted its job", http.MethodDelete))
 	keys := configKeys(root)

@@ -76,7 +76,7 @@ func (w *Workload) describe(a *accused, paces []pace) {
 }
 
 func (w *Workload) compareWithSiblings(a *accused) {
-	var busy, records, usualRecords, effortsElsewhere []float64
+	var busy, records, usualRecords, effortsOnHotNodes, effortsOnCoolNodes []float64
 	for _, sibling := range a.vertex.Subtasks {
 		if sibling.Index == a.Index {
 			continue
@@ -86,12 +86,17 @@ func (w *Workload) compareWithSiblings(a *accused) {
 		usualRecords = append(usualRecords, sibling.UsualRecordsPerSecond)
 		// One with no records would pass for very slow or very fast.
 		isComparable := sibling.IsBusyKnown() && (sibling.RecordsPerSecond > 0) == (a.RecordsPerSecond > 0)
-		if isComparable && w.hostOf(sibling).Node != a.Node {
-			effortsElsewhere = append(effortsElsewhere, sibling.Effort())
+		switch host := w.hostOf(sibling); {
+		case !isComparable || host.Node == a.Node:
+		case host.IsHot:
+			effortsOnHotNodes = append(effortsOnHotNodes, sibling.Effort())
+		default:
+			effortsOnCoolNodes = append(effortsOnCoolNodes, sibling.Effort())
 		}
 	}
 	a.SiblingBusy, a.SiblingRecordsPerSecond, a.siblingUsualRecords = median(busy), median(records), median(usualRecords)
-	a.Slowdown = a.Effort() / cmp.Or(median(effortsElsewhere), a.BestEffort, a.Effort())
+	// Siblings on other hot nodes would hide that all of those are slow.
+	a.Slowdown = a.Effort() / cmp.Or(median(effortsOnCoolNodes), median(effortsOnHotNodes), a.BestEffort, a.Effort())
 	if a.Thread != nil && a.Thread.OnCPU > 0 {
 		// It would be this much faster with no wait for a core, even if its siblings wait as long.
 		a.Slowdown = max(a.Slowdown, a.Busy/max(a.Busy-a.Thread.Waiting, a.Thread.OnCPU))

@@ -16,7 +16,12 @@ type Cluster struct {
 	// TaskManagers are by id.
 	TaskManagers []TaskManager
 	Jobs         map[string]Job
+	// Lost has, by place, when a TaskManager there went from the list lately. A new leader lists none at first.
+	Lost map[string]time.Time
 }
+
+// lostRetention is more than a TaskManager takes to notice that its JobManager is gone, and to find the next.
+const lostRetention = 2 * time.Minute
 
 // TaskManager is a polled TaskManager.
 type TaskManager struct {
@@ -28,6 +33,9 @@ type TaskManager struct {
 	// SlotsByJob is by job id. It is nil if it is not known.
 	SlotsByJob map[string]int
 }
+
+// Place is the TaskManager's node. Its host stands for a node that no source knows, so that it can be drained too.
+func (tm TaskManager) Place() string { return cmp.Or(tm.Node, tm.Host) }
 
 // Job is a polled job.
 type Job struct {
@@ -76,6 +84,7 @@ func (c *Cluster) after(report *FlinkReport, polledAt time.Time) *Cluster {
 		}
 	}
 	slices.SortFunc(next.TaskManagers, func(a, b TaskManager) int { return cmp.Compare(a.ID, b.ID) })
+	next.Lost = c.lostBy(next)
 
 	for _, polled := range report.Jobs {
 		job := Job{Job: polled, Figures: report.Figures[polled.ID]}
@@ -85,6 +94,21 @@ func (c *Cluster) after(report *FlinkReport, polledAt time.Time) *Cluster {
 		next.Jobs[job.ID] = job
 	}
 	return next
+}
+
+func (c *Cluster) lostBy(next *Cluster) map[string]time.Time {
+	lost := map[string]time.Time{}
+	for place, at := range c.Lost {
+		if next.PolledAt.Sub(at) < lostRetention {
+			lost[place] = at
+		}
+	}
+	for _, tm := range c.TaskManagers {
+		if next.TaskManager(tm.ID).ID == "" {
+			lost[tm.Place()] = next.PolledAt
+		}
+	}
+	return lost
 }
 
 // TaskManager returns the zero value for an id that the cluster does not have.

@@ -23,6 +23,8 @@ type Pod struct {
 	IPs         [2]IP
 	Running     bool
 	HostNetwork bool
+	// IsTaskManager goes by the labels that Flink and its operator give.
+	IsTaskManager bool
 	// CPURequest and CPULimit are 0 where there is none.
 	CPURequest, CPULimit scoring.Cores
 	// Requests may be shared with other pods.

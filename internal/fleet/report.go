@@ -26,6 +26,9 @@ type Report struct {
 // IO is the share in use of a node's busiest disk, and of its busiest network interface.
 type IO struct{ Disk, Network float64 }
 
+// Cordoned is a value of [Machine.Unavailable].
+const Cordoned = "cordoned"
+
 // Machine is a node apart from its usage.
 type Machine struct {
 	Name string

@@ -11,16 +11,21 @@ type CheckIn struct {
 	NamedByUser            bool         `json:"namedByUser,omitempty" doc:"The cluster's name is from slotwise.cluster"`
 	RequestsWithNoFreeSlot int          `json:"requestsWithNoFreeSlot,omitempty" minimum:"0" maximum:"1000000000" doc:"Since the last check-in"`
 	Jobs                   []Inspection `json:"jobs,omitempty" maxItems:"1000" doc:"Those of the last reply's inspect that this JobManager runs"`
+	RESTPort               int          `json:"restPort,omitempty" minimum:"0" maximum:"65535" doc:"The port of this JobManager's REST API"`
+	MayScaleDown           bool         `json:"mayScaleDown,omitempty" doc:"It runs a job on the adaptive scheduler, and so wants scaleDown in the reply"`
 	Move                   *MoveReport  `json:"move,omitempty" doc:"Its latest move"`
 	BatchReport
 }
 
 // Inspection is what only the JobManager knows of a job.
 type Inspection struct {
-	_               struct{} `additionalProperties:"true"`
-	ID              string   `json:"id" maxLength:"256"`
-	Obstacle        string   `json:"obstacle,omitempty" maxLength:"4096" doc:"Why the job must not be restarted now"`
-	CheckpointBytes int64    `json:"checkpointBytes,omitempty" minimum:"0"`
+	_               struct{}         `additionalProperties:"true"`
+	ID              string           `json:"id" maxLength:"256"`
+	Obstacle        string           `json:"obstacle,omitempty" maxLength:"4096" doc:"Why the job must not be restarted now"`
+	CheckpointBytes int64            `json:"checkpointBytes,omitempty" minimum:"0"`
+	StateBytes      map[string]int64 `json:"stateBytes,omitempty" maxProperties:"10000" doc:"The last checkpoint's bytes, by TaskManager"`
+	RestoreMillis   int64            `json:"restoreMillis,omitempty" minimum:"0" doc:"How long its tasks took to start at its last restart"`
+	RecoversLocally bool             `json:"recoversLocally,omitempty" doc:"A task that stays in its slot needs to fetch no state"`
 }
 
 // MoveReport is how far the hook has come with a move.
@@ -29,16 +34,24 @@ type MoveReport struct {
 	ID           string   `json:"id" maxLength:"256"`
 	Stage        string   `json:"stage" maxLength:"64" doc:"preparing, ready, restarting, restarted or refused"`
 	Reason       string   `json:"reason,omitempty" maxLength:"4096"`
-	TaskManagers []string `json:"taskManagers,omitempty" maxItems:"100000" doc:"Where the spare slots are"`
+	TaskManagers []string `json:"taskManagers,omitempty" maxItems:"100000" doc:"Where the spare slots are, or after the restart the new slots in use"`
 	PauseMillis  int64    `json:"pauseMillis,omitempty" minimum:"0"`
+	Restarts     *int     `json:"restarts,omitempty" minimum:"0" doc:"Until the job ran again. Absent unless it was seen to."`
 }
 
 // CheckInReply is what the service wants of a hook.
 type CheckInReply struct {
-	Cluster string        `json:"cluster" doc:"The name to use in the other routes"`
-	Inspect []string      `json:"inspect" doc:"The ids of jobs that might be moved"`
-	Move    *MoveOrder    `json:"move,omitempty" doc:"If it is absent, a move that has not restarted its job is given up"`
-	Backups *BackupOrders `json:"backups,omitempty" doc:"Absent unless the service looks for stragglers"`
+	Cluster   string          `json:"cluster" doc:"The name to use in the other routes"`
+	Inspect   []string        `json:"inspect" doc:"The ids of jobs that might be moved"`
+	Move      *MoveOrder      `json:"move,omitempty" doc:"If it is absent, a move that has not restarted its job is given up"`
+	Backups   *BackupOrders   `json:"backups,omitempty" doc:"Absent unless the service looks for stragglers"`
+	ScaleDown *ScaleDownOrder `json:"scaleDown,omitempty" doc:"If it is absent, Flink chooses the slots that a job gives up"`
+}
+
+// ScaleDownOrder ranks a cluster's TaskManagers, for a job that scales down before the next check-in.
+type ScaleDownOrder struct {
+	WorstFirst []string `json:"worstFirst"`
+	Leave      []string `json:"leave" doc:"Those on nodes that are hot, slow or closed to new work"`
 }
 
 // MoveOrder is repeated until the hook reports the move's end.

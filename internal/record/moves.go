@@ -43,19 +43,23 @@ func (s MoveState) IsWithTheHook() bool {
 // CanBeCalledOff reports whether the move is approved, and the hook has not been told to restart the job.
 func (s MoveState) CanBeCalledOff() bool { return s == MoveApproved || s == MovePreparing }
 
+// HasEnded reports whether the move was approved, and nothing more will come of it.
+func (s MoveState) HasEnded() bool { return !s.IsAdvice() && !s.IsUnderWay() }
+
 // IsUnderWay reports whether the move was approved and has not ended.
 func (s MoveState) IsUnderWay() bool { return s.IsWithTheHook() || s == MoveChecking }
 
-// Move takes all of one job's slots off one node.
+// Move takes all of one job's slots off some nodes, in one restart.
 type Move struct {
-	ID      string    `json:"id"`
-	Cluster string    `json:"cluster"`
-	Job     string    `json:"job" doc:"The job's id"`
-	JobName string    `json:"jobName"`
-	From    string    `json:"from" doc:"The node to leave"`
-	Drain   bool      `json:"drain,omitempty" doc:"The node is being drained, hot or not"`
-	State   MoveState `json:"state" enum:"proposed,blocked,approved,preparing,restarting,checking,succeeded,ineffective,refused,failed"`
-	Reason  string    `json:"reason" doc:"Why the move is in this state"`
+	ID       string    `json:"id"`
+	Cluster  string    `json:"cluster"`
+	Job      string    `json:"job" doc:"The job's id"`
+	JobName  string    `json:"jobName"`
+	From     string    `json:"from" doc:"The node to leave. Of several, it is the first that is drained, or else the one that holds the job back."`
+	AlsoFrom []string  `json:"alsoFrom,omitempty" doc:"The other nodes that the same restart leaves"`
+	Drain    bool      `json:"drain,omitempty" doc:"The node is being drained, hot or not"`
+	State    MoveState `json:"state" enum:"proposed,blocked,approved,preparing,restarting,checking,succeeded,ineffective,refused,failed"`
+	Reason   string    `json:"reason" doc:"Why the move is in this state"`
 	MovePlan
 	Diagnosis *diagnosis.Diagnosis `json:"diagnosis,omitempty"`
 
@@ -77,6 +81,7 @@ type MovePlan struct {
 	SpeedUp      float64       `json:"speedUp,omitempty" doc:"How many times as fast the job is expected to run"`
 	GainSeconds  float64       `json:"gainSeconds,omitempty" doc:"The work that this saves, if the node stays hot for as long again"`
 	CostSeconds  float64       `json:"costSeconds,omitempty" doc:"The expected pause of the restart"`
+	RestoreBytes int64         `json:"restoreBytes,omitempty" doc:"The most state that one TaskManager has to fetch"`
 }
 
 // Destination takes some of the slots.
@@ -89,6 +94,7 @@ type Destination struct {
 // MoveResult is what was measured of a move.
 type MoveResult struct {
 	Nodes            []string `json:"nodes,omitempty" doc:"Where the slots went"`
+	Restarts         *int     `json:"restarts,omitempty" doc:"How often the job was restarted until it ran again. Absent if it is not known."`
 	PauseSeconds     float64  `json:"pauseSeconds,omitempty" doc:"From the restart until all tasks ran again"`
 	ThroughputBefore float64  `json:"throughputBefore,omitempty" doc:"Records in a second, from the job's sources"`
 	ThroughputAfter  float64  `json:"throughputAfter,omitempty"`
@@ -100,6 +106,18 @@ func (p MovePlan) NeedsNewTaskManagers() bool { return len(p.To) > 0 && p.To[0].
 // GoesTo reports whether a node is one of the destinations.
 func (p MovePlan) GoesTo(node string) bool {
 	return slices.ContainsFunc(p.To, func(destination Destination) bool { return destination.Node == node })
+}
+
+// Sources are all the nodes to leave.
+func (m Move) Sources() []string { return append([]string{m.From}, m.AlsoFrom...) }
+
+// Leaves reports whether a node is one of the sources.
+func (m Move) Leaves(node string) bool { return m.From == node || slices.Contains(m.AlsoFrom, node) }
+
+// Refuse ends a move that has not restarted its job.
+func (m *Move) Refuse(reason string, now time.Time) {
+	m.Result.Restarts, m.Result.Nodes = new(0), nil
+	m.Enter(MoveRefused, reason, now)
 }
 
 // Enter changes the state.

@@ -2,7 +2,9 @@ package server
 
 import (
 	"context"
+	"net"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -35,6 +37,16 @@ type outcomeInput struct {
 type checkInInput struct {
 	ClusterPath
 	Body protocol.CheckIn
+	// restAddress takes only the port from the hook, so that no hook can send the service to another host.
+	restAddress string
+}
+
+// Resolve takes the place of [ClusterPath.Resolve].
+func (i *checkInInput) Resolve(ctx huma.Context) []error {
+	if host, _, err := net.SplitHostPort(ctx.RemoteAddr()); err == nil && i.Body.RESTPort > 0 {
+		i.restAddress = net.JoinHostPort(host, strconv.Itoa(i.Body.RESTPort))
+	}
+	return i.ClusterPath.Resolve(ctx)
 }
 
 func (s *server) addHookRoutes() {
@@ -57,7 +69,7 @@ func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[proto
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Store.RecordCheckIn(ctx, cluster, input.Body, s.Status.Now()); err != nil {
+	if err := s.Store.RecordCheckIn(ctx, cluster, input.restAddress, input.Body, s.Status.Now()); err != nil {
 		return nil, err
 	}
 	answer := protocol.CheckInReply{Cluster: cluster, Inspect: []string{}}

@@ -29,7 +29,10 @@ func TestAMoveIsAdviceUntilApprovedAndThenRunsOnce(t *testing.T) {
 
 	approval := "/api/v1/moves/" + move.ID + "/approval"
 	decode[any](r.rig, r.call(http.MethodPost, approval, nil))
-	require.False(t, r.checkIn("jm", nil).Move.Restart)
+	order := r.checkIn("jm", nil).Move
+	require.False(t, order.Restart)
+	require.Subset(t, order.Hide, []string{"hot", "cool"}, "without an ordering, Flink still takes the planned slot")
+	require.NotContains(t, order.Hide, "spare")
 	spare := r.request(1)
 	spare.TaskManagers[1].FreeSlots = 3
 	require.Equal(t, []string{"spare"}, r.ask("prod", spare).Jobs[0].Order)
@@ -71,13 +74,29 @@ func TestAMoveIsWithdrawnUntilItsJobRestarts(t *testing.T) {
 		"an operator cancelled it": func(r *streamRig, move record.Move) {
 			r.call(http.MethodDelete, "/api/v1/moves/"+move.ID+"/approval", nil)
 		},
-		"the node has cooled": func(r *streamRig, _ record.Move) { r.cores[0] = 1; r.pass(time.Second) },
-		"the mode is shadow":  func(r *streamRig, _ record.Move) { r.set("", `{"mode":"shadow"}`) },
+		"the node has cooled": func(r *streamRig, _ record.Move) {
+			r.cores[0] = 1
+			r.pass(time.Second)
+			r.pass(time.Second)
+		},
+		"the mode is shadow": func(r *streamRig, _ record.Move) { r.set("", `{"mode":"shadow"}`) },
 		"the JobManager was replaced": func(r *streamRig, _ record.Move) {
 			require.Nil(t, r.checkIn("successor", nil).Move)
 		},
 		"the checkpoint failed": func(r *streamRig, move record.Move) {
 			r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "refused", Reason: "the checkpoint failed"})
+		},
+		"which was not planned": func(r *streamRig, move record.Move) {
+			r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "ready", TaskManagers: []string{"cool"}})
+		},
+		"the planned slots are no longer free": func(r *streamRig, move record.Move) {
+			r.wait(31 * time.Second)
+			r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "preparing"})
+		},
+		"the job is gone": func(r *streamRig, _ record.Move) {
+			r.wait(30 * time.Second)
+			r.pollFlink("prod", nil, 0, 0, 0)
+			require.NoError(t, r.mover.Survey(t.Context()))
 		},
 		"which is quarantined": func(r *streamRig, move record.Move) {
 			r.quarantine("spare", false)
@@ -94,6 +113,7 @@ func TestAMoveIsWithdrawnUntilItsJobRestarts(t *testing.T) {
 			move = get[record.Move](r.rig, "/api/v1/moves/"+move.ID)
 			require.Equal(t, record.MoveRefused, move.State)
 			require.Contains(t, move.Reason, reason)
+			require.Equal(t, new(0), move.Result.Restarts)
 		})
 	}
 }
@@ -158,16 +178,6 @@ func TestAClusterShowsItsDiagnosisItsHookAndItsChoices(t *testing.T) {
 	require.False(t, r.cluster("prod").Hook.Alive)
 }
 
-func TestADrainMovesAJobOffACoolNodeWithoutApproval(t *testing.T) {
-	r := newStreamRig(t)
-	r.cores[0] = 0.5
-	r.quarantine("hot", true)
-	r.pass(time.Second)
-	r.pass(time.Second)
-	move := r.moves()[0]
-	require.Equal(t, []any{record.MovePreparing, "drain"}, []any{move.State, move.ApprovedBy})
-}
-
 func TestAMoveWhoseJobIsGoneEndsSoon(t *testing.T) {
 	r := newStreamRig(t)
 	r.set("/clusters/prod", `{"moves":"auto"}`)
@@ -176,4 +186,79 @@ func TestAMoveWhoseJobIsGoneEndsSoon(t *testing.T) {
 	r.pollFlink("prod", nil, 0, 0, 0)
 	require.NoError(t, (&moves.Mover{Live: r.stages.Status.Live, Store: r.stages.Store, Verdicts: &diagnosis.Tracker{}}).Survey(t.Context()))
 	require.Equal(t, "the job was gone before it could be checked", r.moves()[0].Reason)
+}
+
+func TestACancelledMoveCountsForNothing(t *testing.T) {
+	r := newStreamRig(t)
+	r.set("", `{"moves":"auto","movesPerHour":1}`)
+	decode[any](r.rig, r.call(http.MethodDelete, "/api/v1/moves/"+r.hold().ID+"/approval", nil))
+	r.pass(30 * time.Second)
+	next := r.moves()[0]
+	require.Equal(t, record.MoveProposed, next.State, "Slotwise does not overrule the operator at once")
+	approved := decode[record.Move](r.rig, r.call(http.MethodPost, "/api/v1/moves/"+next.ID+"/approval", nil))
+	require.Equal(t, record.MoveApproved, approved.State)
+}
+
+func TestTheHoldAndTheProposalOutlastABlip(t *testing.T) {
+	for name, blip := range map[string]func(*streamRig){
+		"one poll of Flink fails": func(r *streamRig) {
+			r.failPoll()
+			require.NoError(t, r.mover.Survey(t.Context()))
+		},
+		"one reading is cool": func(r *streamRig) {
+			r.cores[0] = 1
+			r.pass(time.Second)
+			r.withholdsReadings = true
+			r.pass(40 * time.Second)
+			r.cores[0], r.withholdsReadings = 3.8, false
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newStreamRig(t)
+			r.pass(time.Second)
+			r.pass(3 * time.Minute)
+			blip(r)
+			r.pass(2 * time.Minute)
+			r.pass(time.Second)
+			proposed := r.moves()[0]
+			require.Equal(t, record.MoveProposed, proposed.State, proposed.Reason)
+			blip(r)
+			require.Equal(t, []record.Move{proposed}, r.moves())
+			r.pass(time.Second)
+			require.Equal(t, []any{proposed.ID, record.MoveProposed}, []any{r.moves()[0].ID, r.moves()[0].State})
+		})
+	}
+}
+
+func TestOneMoveLeavesTwoHotNodes(t *testing.T) {
+	r := newStreamRig(t)
+	r.cores, r.on, r.records = []scoring.Cores{3.8, 3.8, 0}, []string{"hot", "cool", "spare"}, []float64{100, 100, 100}
+	r.slowsAllOnHotNodes = true
+	move := r.hold()
+	require.Equal(t, record.MoveProposed, move.State, move.Reason)
+	require.Equal(t, []string{"hot", "cool"}, move.Sources())
+	require.Equal(t, []record.Destination{{Node: "spare", TaskManager: "spare", Slots: 2}}, move.To)
+}
+
+func TestTheRecordHasWhatTheHookSaw(t *testing.T) {
+	r := newStreamRig(t)
+	r.set("", `{"moves":"auto"}`)
+	id := r.hold().ID
+	r.checkIn("jm", &protocol.MoveReport{ID: id, Stage: "ready", TaskManagers: []string{"spare"}})
+	r.checkIn("jm", &protocol.MoveReport{ID: id, Stage: "restarted", TaskManagers: []string{"cool"}, Restarts: new(2), PauseMillis: 500})
+	require.Equal(t, record.MoveResult{Nodes: []string{"cool"}, Restarts: new(2), PauseSeconds: 0.5, ThroughputBefore: 200}, r.moves()[0].Result)
+}
+
+func TestAHookThatMayScaleDownGetsTheWorstNodesFirst(t *testing.T) {
+	r := newStreamRig(t)
+	r.pass(time.Second)
+	order := func() *protocol.ScaleDownOrder {
+		checkIn := protocol.CheckIn{Instance: "jm", MayScaleDown: true}
+		return decode[protocol.CheckInReply](r.rig, r.call(http.MethodPost, "/api/v1/clusters/prod/check-ins", checkIn)).ScaleDown
+	}
+	require.Equal(t, &protocol.ScaleDownOrder{WorstFirst: []string{"hot", "cool", "spare"}, Leave: []string{"hot"}}, order())
+	r.quarantine("spare", false)
+	require.Equal(t, &protocol.ScaleDownOrder{WorstFirst: []string{"spare", "hot", "cool"}, Leave: []string{"spare", "hot"}}, order())
+	r.set("", `{"mode":"shadow"}`)
+	require.Nil(t, order())
 }

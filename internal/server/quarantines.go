@@ -37,6 +37,7 @@ func (s *server) addQuarantineRoutes() {
 		func(ctx context.Context, input *NodePath) (*struct{}, error) {
 			return nil, s.Store.EndQuarantine(ctx, input.Node)
 		})
+	get(s, "/api/v1/nodes/{node}/drain", "get-drain", "Say whether a node is safe to stop, and how far each job has come", s.drain)
 	get(s, "/api/v1/quarantines", "list-quarantines", "List the quarantines that hold now",
 		func(ctx context.Context, _ *struct{}) (quarantineList, error) {
 			stored, err := s.Store.Quarantines(ctx)
@@ -67,6 +68,15 @@ func (s *server) quarantine(ctx context.Context, input *quarantineInput) (*reply
 		ExpiresAt: now.Add(time.Duration(input.Body.Seconds * float64(time.Second))),
 	}
 	return &reply[record.Quarantine]{quarantine}, s.Store.Quarantine(ctx, quarantine)
+}
+
+func (s *server) drain(ctx context.Context, input *NodePath) (status.DrainStatus, error) {
+	found, err := s.Status.Drain(ctx, input.Node)
+	// A drained node may be gone by now, but a typo must not look like an empty node.
+	if err == nil && !found.Draining {
+		err = s.checkNodeOrHost(ctx, input.Node)
+	}
+	return found, notFound(err, "node", input.Node)
 }
 
 // checkNodeOrHost refuses an unknown name, so that a typo does not look like a successful quarantine.

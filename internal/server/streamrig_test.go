@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"testing"
@@ -31,6 +32,8 @@ type streamRig struct {
 	obstacle          string
 	slowNode          string
 	withholdsReadings bool
+	// Unless slowsAllOnHotNodes is set, only the first subtask feels a hot node.
+	slowsAllOnHotNodes bool
 }
 
 func newStreamRig(t *testing.T) *streamRig {
@@ -62,7 +65,7 @@ func (r *streamRig) pass(duration time.Duration) {
 		subtask := fleet.Subtask{
 			Index: i, TaskManager: node, Busy: 0.2, RecordsPerSecond: r.records[i], UsualRecordsPerSecond: r.records[i], AgeSeconds: 600,
 		}
-		if node == r.slowNode || (i == 0 && r.cores[slices.Index(r.nodes, node)] > 3.6) {
+		if node == r.slowNode || ((i == 0 || r.slowsAllOnHotNodes) && r.cores[slices.Index(r.nodes, node)] > 3.6) {
 			subtask.Busy = 1
 		}
 		figures.Vertices[0].Subtasks = append(figures.Vertices[0].Subtasks, subtask)
@@ -77,6 +80,10 @@ func (r *streamRig) pass(duration time.Duration) {
 	r.record(source(fleet.Flink, "prod"), fleet.Report{Flink: report})
 	require.NoError(r.t, r.mover.Survey(r.t.Context()))
 	r.checkIn("jm", nil)
+}
+
+func (r *streamRig) failPoll() {
+	r.builder.Record(fleet.Poll{Source: source(fleet.Flink, "prod"), Began: r.now, Ended: r.now, Err: errors.New("connection refused")})
 }
 
 // hold lets the hold time go by, and returns the newest move.

@@ -34,7 +34,8 @@ type MoveSettings struct {
 	HotThreshold        float64 `json:"hotThreshold" exclusiveMinimum:"0" maximum:"1" doc:"The share of its CPU from which a node is hot"`
 	MoveHoldSeconds     float64 `json:"moveHoldSeconds" minimum:"1" maximum:"86400" doc:"How long a node must stay hot under a job before a move is proposed"`
 	MoveCooldownSeconds float64 `json:"moveCooldownSeconds" minimum:"1" maximum:"86400" doc:"How long a job is left alone after a move"`
-	MovesPerHour        int     `json:"movesPerHour" minimum:"0" maximum:"1000" doc:"The budget of the whole fleet. A cluster can't override it."`
+	MovesPerHour        int     `json:"movesPerHour" minimum:"0" maximum:"1000" doc:"The budget of the whole fleet. A cluster can't override it. Drains are outside it, unless it is 0."`
+	DrainCordonedNodes  bool    `json:"drainCordonedNodes" doc:"Drain a node that is cordoned, or that an autoscaler has tainted for removal"`
 }
 
 // DefaultMoveSettings only advise.

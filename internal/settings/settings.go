@@ -139,6 +139,7 @@ func (s *Settings) fields() map[string]field {
 		"moveHoldSeconds":      {&s.MoveHoldSeconds, "a number"},
 		"moveCooldownSeconds":  {&s.MoveCooldownSeconds, "a number"},
 		"movesPerHour":         {&s.MovesPerHour, "a whole number"},
+		"drainCordonedNodes":   {&s.DrainCordonedNodes, "true or false"},
 		"gate":                 {&s.Gate, "a string"},
 		"withholdSeconds":      {&s.WithholdSeconds, "a number"},
 		"backups":              {&s.Backups, "true or false"},

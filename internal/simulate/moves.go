@@ -137,7 +137,7 @@ func (r *streamingRun) moveOneJob() {
 				continue
 			}
 			var whyNot string
-			move.MovePlan, whyNot = moves.Weigh(r.caseOf(job, move, hotFor, usage))
+			_, move.MovePlan, whyNot = moves.Weigh(r.caseOf(job, move, hotFor, usage))
 			if whyNot == "" {
 				r.carryOut(job, move)
 				return // The next reading shows its effect.
@@ -147,7 +147,10 @@ func (r *streamingRun) moveOneJob() {
 }
 
 func (r *streamingRun) caseOf(job *runningJob, move record.Move, hotFor time.Duration, usage map[*node]scoring.Cores) moves.Case {
-	c := moves.Case{From: move.From, Slowdown: 1 / job.rate, HotThreshold: r.rules.HotThreshold, HotFor: hotFor, Cost: r.pause}
+	c := moves.Case{
+		Hot: []string{move.From}, Slowdown: 1 / job.rate, HotThreshold: r.rules.HotThreshold,
+		HotFor: hotFor, Restart: moves.Restart{Usual: r.pause},
+	}
 	held := map[*taskManager]int{}
 	for _, tm := range job.slots {
 		held[tm]++

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"slotwise/internal/capacity"
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
@@ -13,54 +15,106 @@ import (
 	"slotwise/internal/settings"
 )
 
-// A restart is taken to cost this much, until one of the job has been measured.
-const (
-	usualPause             = 10 * time.Second
-	restoredBytesPerSecond = 100 << 20
-)
+// advise returns a move that is blocked, proposed or approved.
+func (s *surveyed) advise(c candidate, approved []record.Move) record.Move {
+	isDrain := len(c.drained) > 0
+	if !isDrain && !c.earlier.Drain && slices.Contains(c.held, c.earlier.From) && s.heat.isInDoubt(c.earlier.From) {
+		return c.earlier // The next reading tells.
+	}
+	move := record.Move{
+		ID: cmp.Or(c.earlier.ID, uuid.NewString()), Cluster: s.Cluster, Job: c.job.ID, JobName: c.job.Name,
+		From: slices.Concat(c.drained, c.held)[0], Drain: isDrain,
+		State: c.earlier.State, CreatedAt: cmp.Or(c.earlier.CreatedAt, s.Now), ChangedAt: c.earlier.ChangedAt,
+	}
+	whyNot := s.weigh(&move, c, approved)
+	if !isDrain {
+		move.HotSince = s.hotSince(c, move.From)
+	}
+	if whyNot != "" {
+		move.Enter(record.MoveBlocked, whyNot, s.Now)
+		return move
+	}
+	approver := s.approverOf(move)
+	whyWait := s.forbids(move)
+	if approver == "" {
+		whyWait = cmp.Or(whyWait, "waiting for an operator's approval")
+	}
+	whyWait = cmp.Or(whyWait, s.limits().Delay(move, approved, s.triesCountFrom(move), s.Now))
+	move.Enter(record.MoveProposed, whyWait, s.Now)
+	if whyWait == "" {
+		move.Approve(approver, s.Now)
+	}
+	return move
+}
 
-// advise makes a candidate blocked, proposed or approved.
-func (v *view) advise(move *record.Move, approved []record.Move) {
-	if whyNot := v.weigh(move, approved); whyNot != "" {
-		move.Enter(record.MoveBlocked, whyNot, v.Now)
-		return
-	}
-	forbidden := v.forbids(*move)
-	move.Enter(record.MoveProposed, cmp.Or(forbidden, "waiting for an operator's approval"), v.Now)
+// approverOf returns "" for a move that needs an operator.
+func (v *view) approverOf(move record.Move) string {
 	switch {
-	case forbidden != "":
 	case move.Drain:
-		move.Approve("drain", v.Now)
+		return "drain"
 	case v.Settings.MovesFor(move.JobName) == settings.AutoMoves:
-		move.Approve("auto", v.Now)
+		return "auto"
 	}
+	return ""
+}
+
+// triesCountFrom lets an operator who drains a node anew start afresh.
+func (v *view) triesCountFrom(move record.Move) time.Time {
+	from := v.Now.Add(-time.Hour)
+	if drain := v.Drain(move.From); drain != nil {
+		return fleet.Latest(from, drain.BeganAt)
+	}
+	return from
 }
 
 // weigh fills in the diagnosis and the plan. Of the reasons against the move, it gives the most lasting.
-func (v *view) weigh(move *record.Move, approved []record.Move) (whyNot string) {
-	if reason := v.forbids(*move); reason != "" && v.Settings.Mode != settings.Shadow {
+func (s *surveyed) weigh(move *record.Move, c candidate, approved []record.Move) (whyNot string) {
+	if reason := s.forbids(*move); reason != "" && s.Settings.Mode != settings.Shadow {
 		return reason
 	}
-	job := v.Polled().Jobs[move.Job]
-	move.Result.ThroughputBefore = fleet.Throughput(job.Figures.Vertices)
-	slowdown := math.Inf(1)
+	move.Result.ThroughputBefore = s.throughputOf(c.job)
+	found := s.diagnose(c.job)
+	hot := c.nodesToBlame(found)
 	if !move.Drain {
-		found := v.diagnose(job)
 		move.Diagnosis = &found
 		if found.Verdict == diagnosis.Skew {
 			return "the data is skewed, which no node cures: " + found.Summary
 		}
-		if !found.Verdict.BlamesTheNode() || found.Evidence.Node != move.From {
-			return cmp.Or(v.oversized(*move), "this node is not what holds the job back: "+found.Summary)
+		if len(hot) == 0 {
+			return cmp.Or(s.oversized(*move), "this node is not what holds the job back: "+found.Summary)
 		}
-		slowdown = found.Evidence.Slowdown
+		move.From = hot[0]
 	}
-	c := v.caseOf(*move, approved)
-	c.Slowdown = slowdown
-	c.HotFor = v.Now.Sub(move.HotSince)
-	c.Cost = v.restartCost(*move, approved)
-	move.MovePlan, whyNot = Weigh(c)
-	return cmp.Or(c.Oversized(), v.hook.Jobs[job.ID].Obstacle, whyNot, v.awaitsHook(job), v.limits().Forbid(*move, approved, v.Now))
+	weighed := s.caseOf(*move, approved)
+	weighed.Drained, weighed.Hot, weighed.Slowdown = c.drained, hot, math.Inf(1)
+	if !move.Drain {
+		weighed.Slowdown = found.Evidence.Slowdown
+		weighed.HotFor = s.Now.Sub(s.hotSince(c, move.From))
+	}
+	weighed.Restart = restartOf(*move, s.hook.Jobs[move.Job], approved)
+	var from []string
+	from, move.MovePlan, whyNot = Weigh(weighed)
+	move.From, move.AlsoFrom = from[0], nil
+	move.AlsoFrom = append(move.AlsoFrom, from[1:]...)
+	return cmp.Or(weighed.Oversized(), s.hook.Jobs[move.Job].Obstacle, whyNot, s.awaitsHook(c.job),
+		s.limits().Forbid(*move, approved, s.Now), s.awaitsPoll(approved))
+}
+
+// nodesToBlame are the job's hot nodes, with the one that holds it back first. There are none unless that one has stayed hot.
+func (c candidate) nodesToBlame(found diagnosis.Diagnosis) []string {
+	if !found.Verdict.BlamesTheNode() || !slices.Contains(c.held, found.Evidence.Node) {
+		return nil
+	}
+	others := slices.DeleteFunc(slices.Clone(c.hot), func(node string) bool { return node == found.Evidence.Node })
+	return append([]string{found.Evidence.Node}, others...)
+}
+
+// throughputOf is 0 if it is not known.
+func (s *surveyed) throughputOf(job fleet.Job) float64 {
+	if !s.workload.IsFresh(job) || !job.Figures.HasThroughput() {
+		return 0
+	}
+	return fleet.Throughput(job.Figures.Vertices)
 }
 
 // oversized describes all nodes, which is costly, only for a job that makes its own node hot.
@@ -69,7 +123,9 @@ func (v *view) oversized(move record.Move) string {
 	if !capacity.IsHot(cpu, v.Node(move.From).Allocatable.CPU, v.Settings.HotThreshold) {
 		return ""
 	}
-	return v.caseOf(move, nil).Oversized()
+	c := v.caseOf(move, nil)
+	c.Hot = []string{move.From}
+	return c.Oversized()
 }
 
 func (v *view) awaitsHook(job fleet.Job) string {
@@ -82,11 +138,12 @@ func (v *view) awaitsHook(job fleet.Job) string {
 	return ""
 }
 
-func (v *view) restartCost(move record.Move, approved []record.Move) time.Duration {
-	for _, earlier := range slices.Backward(approved) {
-		if isOfSameJob(earlier, move) && earlier.Result.PauseSeconds > 0 {
-			return time.Duration(earlier.Result.PauseSeconds * float64(time.Second))
+// awaitsPoll keeps a plan from counting on slots that the last move has just taken.
+func (v *view) awaitsPoll(approved []record.Move) string {
+	for _, other := range approved {
+		if other.Cluster == v.Cluster && other.State == record.MoveChecking && other.ChangedAt.After(v.Polled().PolledAt) {
+			return "Flink has not been polled since the cluster's last move"
 		}
 	}
-	return usualPause + time.Duration(v.hook.Jobs[move.Job].CheckpointBytes/restoredBytesPerSecond)*time.Second
+	return ""
 }

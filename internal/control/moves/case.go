@@ -12,10 +12,10 @@ import (
 	"slotwise/slots"
 )
 
-// caseOf describes the nodes as the move's job sees them.
+// caseOf describes the nodes as the move's job sees them. It leaves open which of them to leave.
 func (v *view) caseOf(move record.Move, approved []record.Move) Case {
 	cpu, held := v.usageOn(move.From, move.Job)
-	c := Case{From: move.From, Drain: move.Drain, HotThreshold: v.Settings.HotThreshold, SlotCPU: cpu / scoring.Cores(held)}
+	c := Case{HotThreshold: v.Settings.HotThreshold, SlotCPU: cpu / scoring.Cores(held)}
 	nodes := map[string]*Node{}
 	nodeNamed := func(name string) *Node {
 		if nodes[name] == nil {
@@ -36,7 +36,7 @@ func (v *view) caseOf(move record.Move, approved []record.Move) Case {
 				c.NewPod = TaskManager{Free: tm.Slots, Request: pod.CPURequest, Limit: pod.CPULimit}
 			}
 		}
-		node := nodeNamed(nodeOf(tm))
+		node := nodeNamed(tm.Place())
 		node.TaskManagers = append(node.TaskManagers, described)
 		ownPods[node.Name] = append(ownPods[node.Name], tm.Pod)
 		node.CPU.Others = max(0, node.CPU.Others-own)
@@ -62,7 +62,7 @@ func (v *view) nodeFor(move record.Move, name string, approved []record.Move) *N
 	planned := v.Node(name)
 	usage := cmp.Or(planned.Usage, &planned.Allocatable)
 	node := &Node{Name: name, CPU: scoring.NodeCPU{Allocatable: planned.Allocatable.CPU, Others: usage.CPU}, Refusal: v.refusal(name, move)}
-	if v.limits().LeftLately(move, name, approved, v.Now) {
+	if !move.Drain && v.limits().LeftLately(move, name, approved, v.Now) {
 		node.Refusal = "is a node that the job left lately"
 	}
 	return node
@@ -73,7 +73,7 @@ func (v *view) nodeFor(move record.Move, name string, approved []record.Move) *N
 func (v *view) refusal(name string, move record.Move) string {
 	assessment := v.Assess(name, false)
 	switch {
-	case name == move.From:
+	case move.Leaves(name):
 		return "is the node to leave"
 	case assessment.State == slots.Unavailable:
 		return "is " + assessment.Reason
@@ -86,7 +86,7 @@ func (v *view) refusal(name string, move record.Move) string {
 // usageOn is the CPU and the slots that a job has on a node.
 func (v *view) usageOn(node, jobID string) (cpu scoring.Cores, held int) {
 	for _, tm := range v.Polled().TaskManagers {
-		if nodeOf(tm) == node {
+		if tm.Place() == node {
 			_, own := v.cpuOf(tm, jobID)
 			cpu += own
 			held += tm.SlotsByJob[jobID]

@@ -5,13 +5,16 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"time"
 
-	"slotwise/internal/diagnosis"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 )
 
-// CheckIn takes a hook's report on its move, and fills in the reply's jobs to inspect and its move order.
+// freeSlotsTimeout is far more than Flink takes to give a job slots that are free.
+const freeSlotsTimeout = 30 * time.Second
+
+// CheckIn takes a hook's report on its move, and fills in the reply's jobs to inspect and its orders.
 func (m *Mover) CheckIn(ctx context.Context, checkIn protocol.CheckIn, reply *protocol.CheckInReply) error {
 	open, err := m.Store.OpenMoves(ctx, reply.Cluster)
 	if err != nil {
@@ -21,23 +24,26 @@ func (m *Mover) CheckIn(ctx context.Context, checkIn protocol.CheckIn, reply *pr
 		if !slices.Contains(reply.Inspect, move.Job) && len(reply.Inspect) < protocol.MaxInspections {
 			reply.Inspect = append(reply.Inspect, move.Job)
 		}
-		if move.State.IsWithTheHook() {
-			reply.Move, err = m.orderFor(ctx, move, checkIn)
-		}
+	}
+	withTheHook := slices.IndexFunc(open, func(move record.Move) bool { return move.State.IsWithTheHook() })
+	if withTheHook < 0 && !checkIn.MayScaleDown {
+		return nil
+	}
+	v, err := m.lookAt(ctx, reply.Cluster)
+	if err != nil {
+		return err
+	}
+	if checkIn.MayScaleDown {
+		reply.ScaleDown = v.scaleDownOrder()
+	}
+	if withTheHook >= 0 {
+		reply.Move, err = m.orderFor(ctx, v, open[withTheHook], checkIn)
 	}
 	return err
 }
 
 // orderFor returns nil unless this run of the JobManager is to go on with the move.
-func (m *Mover) orderFor(ctx context.Context, move record.Move, checkIn protocol.CheckIn) (*protocol.MoveOrder, error) {
-	v, err := m.look(ctx, m.Snapshot(), record.Query{Cluster: move.Cluster})
-	if err != nil {
-		return nil, err
-	}
-	v.Speeds, err = m.Store.Speeds(ctx, false)
-	if err != nil {
-		return nil, err
-	}
+func (m *Mover) orderFor(ctx context.Context, v *view, move record.Move, checkIn protocol.CheckIn) (_ *protocol.MoveOrder, err error) {
 	// Most check-ins change nothing, and those need not wait for the lock on all moves.
 	advanced := move
 	v.advance(&advanced, checkIn)
@@ -50,20 +56,28 @@ func (m *Mover) orderFor(ctx context.Context, move record.Move, checkIn protocol
 	if err != nil || move.Hook != checkIn.Instance || !move.State.IsWithTheHook() {
 		return nil, err
 	}
-	order := &protocol.MoveOrder{
+	return &protocol.MoveOrder{
 		ID:      move.ID,
 		Job:     move.Job,
 		From:    move.TaskManagers,
 		Slots:   move.Slots,
-		Hide:    slices.Clone(move.TaskManagers),
+		Hide:    v.allButTheDestination(move),
 		Restart: move.State == record.MoveRestarting,
+	}, nil
+}
+
+// allButTheDestination are hidden from Flink, so that it takes the planned slots even if it gets no ordering.
+func (v *view) allButTheDestination(move record.Move) []string {
+	hidden := slices.Clone(move.TaskManagers)
+	if v.Polled() == nil {
+		return hidden
 	}
-	if move.NeedsNewTaskManagers() && v.Polled() != nil {
-		for _, tm := range v.Polled().TaskManagers {
-			order.Hide = append(order.Hide, tm.ID)
+	for _, tm := range v.Polled().TaskManagers {
+		if !slices.ContainsFunc(move.To, func(to record.Destination) bool { return to.TaskManager == tm.ID }) {
+			hidden = append(hidden, tm.ID)
 		}
 	}
-	return order, nil
+	return hidden
 }
 
 // advance takes a move to the state that a check-in calls for.
@@ -74,22 +88,21 @@ func (v *view) advance(move *record.Move, checkIn protocol.CheckIn) {
 	switch {
 	case !move.State.IsWithTheHook():
 	case isOwnReport && report.Stage == "refused":
-		move.Enter(record.MoveRefused, report.Reason, v.Now)
+		move.Refuse(report.Reason, v.Now)
 	case isOwnReport && report.Stage == "restarted":
-		move.Result.PauseSeconds = float64(report.PauseMillis) / 1000
-		move.Enter(record.MoveChecking, "waiting for the job's figures on its new slots", v.Now)
+		v.noteRestart(move, report)
 	case move.State.CanBeCalledOff() && v.whyCallOff(*move) != "":
-		move.Enter(record.MoveRefused, v.whyCallOff(*move), v.Now)
+		move.Refuse(v.whyCallOff(*move), v.Now)
 	case isOwnReport && report.Stage == "ready" && move.State == record.MovePreparing:
 		v.verifyDestination(move, report.TaskManagers)
+	case isOwnReport && report.Stage == "preparing" && !move.NeedsNewTaskManagers() && v.Now.Sub(move.ChangedAt) > freeSlotsTimeout:
+		move.Refuse("the planned slots are no longer free", v.Now)
 	case inspected < 0 || move.Hook == checkIn.Instance:
 		// This is a standby JobManager, or there is no news.
-	case move.State == record.MoveRestarting:
-		move.Enter(record.MoveFailed, "the JobManager was replaced during the move", v.Now)
-	case move.State == record.MovePreparing:
-		move.Enter(record.MoveRefused, "the JobManager was replaced", v.Now)
+	case move.State != record.MoveApproved:
+		endUnheard(move, "the JobManager was replaced", v.Now)
 	case checkIn.Jobs[inspected].Obstacle != "":
-		move.Enter(record.MoveRefused, checkIn.Jobs[inspected].Obstacle, v.Now)
+		move.Refuse(checkIn.Jobs[inspected].Obstacle, v.Now)
 	default:
 		move.Hook = checkIn.Instance
 		move.Enter(record.MovePreparing, "the hook is getting slots at the destination", v.Now)
@@ -100,38 +113,61 @@ func (v *view) whyCallOff(move record.Move) string {
 	if move.Drain && !v.isDraining(move.From) {
 		return "the drain has ended"
 	}
-	isOffASlowNode := move.Diagnosis != nil && move.Diagnosis.Verdict == diagnosis.SlowNode
-	if !move.Drain && !isOffASlowNode && v.Reading(move.From) != nil && !v.IsHot(move.From) {
-		return "the node has cooled"
-	}
 	return v.forbids(move)
 }
 
-// verifyDestination waits for a new TaskManager to show in the snapshot. The scheduler has the last
-// word on its node, so that may be another than was planned.
-func (v *view) verifyDestination(move *record.Move, taskManagers []string) {
-	cluster := v.Polled()
-	if cluster == nil || len(taskManagers) == 0 {
-		return
+// noteRestart takes the slots' new nodes from the hook, if it saw the job run in them.
+func (v *view) noteRestart(move *record.Move, report *protocol.MoveReport) {
+	move.Result.PauseSeconds = float64(report.PauseMillis) / 1000
+	move.Result.Restarts = report.Restarts
+	if nodes, areKnown := v.nodesOf(report.TaskManagers, false); areKnown && report.Restarts != nil {
+		move.Result.Nodes = nodes
 	}
-	var nodes []string
+	move.Enter(record.MoveChecking, "waiting for the job's figures on its new slots", v.Now)
+}
+
+// nodesOf lists the nodes of some TaskManagers in order, if the snapshot shows all of them.
+func (v *view) nodesOf(taskManagers []string, needsPods bool) (nodes []string, areKnown bool) {
+	if v.Polled() == nil {
+		return nil, false
+	}
 	for _, id := range taskManagers {
-		tm := cluster.TaskManager(id)
-		if tm.ID == "" || (tm.Pod == nil && move.NeedsNewTaskManagers()) {
-			return
+		tm := v.Polled().TaskManager(id)
+		if tm.ID == "" || (tm.Pod == nil && needsPods) {
+			return nil, false
 		}
-		node := nodeOf(tm)
-		refusal := v.refusal(node, *move)
-		if refusal == "" && !move.Drain && !move.GoesTo(node) && (v.IsHot(node) || v.IsSlow(node)) {
-			refusal = "is hot or slow"
-		}
-		if refusal != "" {
-			move.Enter(record.MoveRefused, "the spare slots landed on node "+node+", which "+refusal, v.Now)
-			return
-		}
-		nodes = append(nodes, node)
+		nodes = append(nodes, tm.Place())
 	}
 	slices.Sort(nodes)
-	move.Result.Nodes = slices.Compact(nodes)
+	return slices.Compact(nodes), true
+}
+
+// verifyDestination waits for a new TaskManager to show in the snapshot.
+func (v *view) verifyDestination(move *record.Move, taskManagers []string) {
+	nodes, areKnown := v.nodesOf(taskManagers, move.NeedsNewTaskManagers())
+	if !areKnown || len(nodes) == 0 {
+		return
+	}
+	for _, node := range nodes {
+		if refusal := cmp.Or(v.refusal(node, *move), v.unplanned(node, *move)); refusal != "" {
+			move.Refuse("the spare slots landed on node "+node+", which "+refusal, v.Now)
+			return
+		}
+	}
+	move.Result.Nodes = nodes
 	move.Enter(record.MoveRestarting, "the hook is taking a checkpoint, and then restarts the job", v.Now)
+}
+
+// unplanned says why a node that was not planned won't do, or returns "". Kubernetes' scheduler has
+// the last word on a new pod's node, so that may be any sound one.
+func (v *view) unplanned(node string, move record.Move) string {
+	switch {
+	case move.GoesTo(node):
+		return ""
+	case !move.NeedsNewTaskManagers():
+		return "was not planned"
+	case !move.Drain && v.IsHotOrSlow(node):
+		return "is hot or slow"
+	}
+	return ""
 }

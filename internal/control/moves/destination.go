@@ -2,17 +2,18 @@ package moves
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"slotwise/internal/record"
 	"slotwise/scoring"
 )
 
-// otherNodes returns copies of all nodes but the one to leave. A refused node has no free slot.
-func (c Case) otherNodes() []Node {
+// otherNodes returns copies of all nodes but those to leave. A refused node has no free slot.
+func (c Case) otherNodes(from []string) []Node {
 	var nodes []Node
 	for _, node := range c.Nodes {
-		if node.Name == c.From {
+		if slices.Contains(from, node.Name) {
 			continue
 		}
 		node.TaskManagers = slices.Clone(node.TaskManagers)
@@ -31,8 +32,8 @@ func (n *Node) hideFreeSlots() {
 }
 
 // withNewPods offers only new TaskManagers. Flink fills one before it starts the next.
-func (c Case) withNewPods(slotCount int) []Node {
-	nodes := c.otherNodes()
+func (c Case) withNewPods(from []string, slotCount int) []Node {
+	nodes := c.otherNodes(from)
 	for i := range nodes {
 		nodes[i].hideFreeSlots()
 	}
@@ -98,7 +99,7 @@ func (s *seat) load(more scoring.Cores) float64 {
 }
 
 // place gives each slot to the TaskManager where it gets the most CPU. It returns nil if a slot finds none.
-func (c Case) place(slotCount int, nodes []Node) (to []record.Destination, speedUp float64) {
+func place(slotCount int, nodes []Node) (to []record.Destination, worstLoad float64) {
 	var seats []*seat
 	for _, node := range nodes {
 		cpu := node.sharedCPU()
@@ -114,12 +115,11 @@ func (c Case) place(slotCount int, nodes []Node) (to []record.Destination, speed
 			}
 		}
 		if best == nil {
-			return nil, 0
+			return nil, math.Inf(1)
 		}
 		best.taken++
 		best.cpu.Add(best.index, 1)
 	}
-	var worstLoad float64
 	for _, s := range seats {
 		if s.Held+s.taken > 0 {
 			worstLoad = max(worstLoad, s.load(0))
@@ -128,13 +128,13 @@ func (c Case) place(slotCount int, nodes []Node) (to []record.Destination, speed
 			to = append(to, record.Destination{Node: s.node, TaskManager: s.ID, Slots: s.taken})
 		}
 	}
-	return to, min(c.Slowdown, 1/worstLoad/c.usualCoresOfASlot())
+	return to, worstLoad
 }
 
-// usualCoresOfASlot is what a slot gets on the node to leave, in cores of a usual node.
+// usualCoresOfASlot is what a slot gets on the first hot node, in cores of a usual node.
 func (c Case) usualCoresOfASlot() float64 {
 	const minSlotCPU = 0.001
-	from := c.from()
+	from := c.node(c.Hot[0])
 	cores := float64(max(c.SlotCPU, minSlotCPU))
 	// Stolen time is missing from the usage already, and the speed must not take it off a second time.
 	if from.speed() < 1 {

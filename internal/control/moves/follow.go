@@ -16,56 +16,95 @@ const (
 	minImprovement = 1.1
 )
 
-// follow checks a job that has moved, and ends a move of which nothing more is heard. The hook
-// gives up each of its steps after five minutes, so it always does so first. v may be nil.
-func follow(move *record.Move, v *view, now time.Time) {
-	if move.State == record.MoveChecking && v != nil {
-		v.check(move)
+// follow checks a job that has moved, and ends a move that is no longer needed or of which nothing more is
+// heard. The hook gives up each of its steps within five minutes, so it always does so first. s may be nil.
+func follow(move *record.Move, s *surveyed, now time.Time) {
+	switch {
+	case s == nil:
+	case move.State == record.MoveChecking:
+		s.check(move)
+	case move.State.IsWithTheHook():
+		s.watch(move)
 	}
 	waited := now.Sub(move.ChangedAt)
 	switch {
 	case move.State == record.MoveApproved && waited > time.Minute:
-		move.Enter(record.MoveRefused, "no hook fetched the move", now)
-	case move.State == record.MovePreparing && waited > 11*time.Minute:
-		move.Enter(record.MoveRefused, "the hook did not report a destination", now)
-	case move.State == record.MoveRestarting && waited > 11*time.Minute:
-		move.Enter(record.MoveFailed, "the hook did not report whether it restarted the job", now)
+		move.Refuse("no hook fetched the move", now)
+	case move.State.IsWithTheHook() && waited > 11*time.Minute:
+		endUnheard(move, "the hook stopped reporting", now)
 	case move.State == record.MoveChecking && waited > 5*time.Minute:
 		move.Enter(record.MoveFailed, "the job was not seen at work after its restart", now)
 	}
 }
 
-func (v *view) check(move *record.Move) {
-	job := v.Polled().Jobs[move.Job]
+// endUnheard ends a move whose hook will not report on it. Only one that was told to restart the job can have done so.
+func endUnheard(move *record.Move, cause string, now time.Time) {
+	if move.State.CanBeCalledOff() {
+		move.Refuse(cause, now)
+		return
+	}
+	move.Result.Nodes = nil
+	move.Enter(record.MoveFailed, cause+", and it is not known whether the move had restarted the job by then", now)
+}
+
+// watch looks at a move that is with the hook.
+func (s *surveyed) watch(move *record.Move) {
+	hasCooled := s.Reading(move.From) != nil && !s.heat.has(move.From)
+	switch {
+	case s.isGone(*move):
+		endUnheard(move, "the job is gone", s.Now)
+	case move.State.CanBeCalledOff() && !move.Drain && hasCooled:
+		move.Refuse("the node has cooled", s.Now)
+	}
+}
+
+// isGone matters because the move would keep all others out of the cluster until it timed out.
+func (s *surveyed) isGone(move record.Move) bool {
+	return s.Polled().Jobs[move.Job].ID == "" && s.Polled().PolledAt.Sub(move.ChangedAt) > settling
+}
+
+func (s *surveyed) check(move *record.Move) {
+	job := s.Polled().Jobs[move.Job]
 	switch {
 	case job.State == "FINISHED":
-		move.Enter(record.MoveSucceeded, "the job ran to its end on its new slots", v.Now)
+		move.Enter(record.MoveSucceeded, "the job ran to its end on its new slots", s.Now)
 	case job.Ended():
-		move.Enter(record.MoveFailed, "the job was "+job.State+" before it could be checked", v.Now)
-	case job.ID == "" && v.Polled().PolledAt.Sub(move.ChangedAt) > settling:
-		// Until it ended, the move would keep all others out of the cluster.
-		move.Enter(record.MoveFailed, "the job was gone before it could be checked", v.Now)
+		move.Enter(record.MoveFailed, "the job was "+job.State+" before it could be checked", s.Now)
+	case s.isGone(*move):
+		move.Enter(record.MoveFailed, "the job was gone before it could be checked", s.Now)
 	case !job.RunningSince.IsZero() && job.Figures.At.Sub(move.ChangedAt) >= settling:
-		v.judge(move, job)
+		s.judge(move, job)
 	}
 }
 
 // judge says whether a job that runs again is better off.
-func (v *view) judge(move *record.Move, job fleet.Job) {
-	found := v.diagnose(job)
+func (s *surveyed) judge(move *record.Move, job fleet.Job) {
+	found := s.diagnose(job)
 	if found.Verdict == diagnosis.Unknown && !move.Drain {
 		return
 	}
-	before, after := move.Result.ThroughputBefore, fleet.Throughput(job.Figures.Vertices)
+	before, after := move.Result.ThroughputBefore, s.throughputOf(job)
 	move.Result.ThroughputAfter = after
-	figures := fmt.Sprintf("its throughput went from %.0f to %.0f records a second, and now %s", before, after, found.Summary)
-	_, slotsLeft := v.usageOn(move.From, job.ID)
-	switch {
-	case slotsLeft > 0:
-		move.Enter(record.MoveIneffective, fmt.Sprintf("the job has %d slots on the node again", slotsLeft), v.Now)
-	case move.Drain, found.Verdict == diagnosis.KeepingUp, after > minImprovement*before:
-		move.Enter(record.MoveSucceeded, "the job has left the node: "+figures, v.Now)
-	default:
-		move.Enter(record.MoveIneffective, "the job has left the node, but "+figures, v.Now)
+	figures := "now " + found.Summary
+	isMeasured := before > 0 && after > 0
+	if isMeasured {
+		figures = fmt.Sprintf("its throughput went from %.0f to %.0f records a second, and %s", before, after, figures)
 	}
+	switch slotsLeft := s.slotsLeft(*move); {
+	case slotsLeft > 0:
+		move.Enter(record.MoveIneffective, fmt.Sprintf("the job has %d slots on the node again", slotsLeft), s.Now)
+	case move.Drain, found.Verdict == diagnosis.KeepingUp, isMeasured && after > minImprovement*before:
+		move.Enter(record.MoveSucceeded, "the job has left the node: "+figures, s.Now)
+	default:
+		move.Enter(record.MoveIneffective, "the job has left the node, but "+figures, s.Now)
+	}
+}
+
+func (s *surveyed) slotsLeft(move record.Move) (slots int) {
+	for _, tm := range s.Polled().TaskManagers {
+		if move.Leaves(tm.Place()) {
+			slots += tm.SlotsByJob[move.Job]
+		}
+	}
+	return slots
 }

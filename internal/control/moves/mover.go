@@ -33,8 +33,8 @@ type Mover struct {
 	fleet.Live
 	Store    Store
 	Verdicts *diagnosis.Tracker
-	// hotSince has the slow nodes too. It is by cluster, as each may have its own threshold. Only Survey uses it.
-	hotSince map[string]capacity.HotSince
+	// heat is by cluster, as each may have its own threshold. Only Survey uses it.
+	heat map[string]heat
 }
 
 // StateError says why a move can't be approved or cancelled now.
@@ -46,8 +46,6 @@ func (e StateError) Error() string { return string(e) }
 type view struct {
 	capacity.View
 	hook record.Hook
-	// diagnose is set only in a survey.
-	diagnose func(fleet.Job) diagnosis.Diagnosis
 }
 
 func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, query record.Query) (*view, error) {
@@ -60,17 +58,29 @@ func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, query record
 	return v, err
 }
 
-func (v *view) isDraining(node string) bool {
-	quarantine := v.Quarantines.Of(node, v.Now)
-	return quarantine != nil && quarantine.Drain
+// lookAt is for one cluster, outside a survey. It has the speeds of that cluster's nodes only.
+func (m *Mover) lookAt(ctx context.Context, cluster string) (*view, error) {
+	snapshot := m.Snapshot()
+	query := record.Query{Cluster: cluster}
+	if polled := snapshot.Clusters[cluster]; polled != nil {
+		query.Nodes = polled.Nodes()
+	}
+	return m.look(ctx, snapshot, query)
 }
+
+func (v *view) isDraining(node string) bool { return v.Drain(node) != nil }
 
 // forbids says why the settings let nobody make a move, or returns "".
 func (v *view) forbids(move record.Move) string {
-	switch {
-	case v.Settings.MovesFor(move.JobName) == settings.NoMoves:
+	if v.Settings.MovesFor(move.JobName) == settings.NoMoves {
 		return "the job has opted out: its setting moves is off"
-	case v.Settings.Mode == settings.Shadow:
+	}
+	return v.standsAside()
+}
+
+// standsAside says why Slotwise leaves the cluster's slots to Flink, or returns "".
+func (v *view) standsAside() string {
+	if v.Settings.Mode == settings.Shadow {
 		return "the mode is shadow"
 	}
 	return v.Settings.StandsAside(v.ClusterState.LoadBalanceMode)
@@ -103,7 +113,7 @@ func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
 	if err != nil {
 		return stored, err
 	}
-	v, err := m.look(ctx, m.Snapshot(), record.Query{Cluster: stored.Cluster})
+	v, err := m.lookAt(ctx, stored.Cluster)
 	if err != nil {
 		return stored, err
 	}
@@ -122,13 +132,15 @@ func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
 	})
 }
 
+const cancelled = "an operator cancelled it"
+
 // Cancel withdraws an approval, until the hook is told to restart the job. It may return a [StateError].
 func (m *Mover) Cancel(ctx context.Context, id string) (record.Move, error) {
 	return m.changeMove(ctx, id, func(move *record.Move, _ []record.Move) error {
 		if !move.State.CanBeCalledOff() {
 			return StateError("the move is " + string(move.State) + ", and only one that is approved or preparing can be cancelled")
 		}
-		move.Enter(record.MoveRefused, "an operator cancelled it", m.Now())
+		move.Refuse(cancelled, m.Now())
 		return nil
 	})
 }

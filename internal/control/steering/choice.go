@@ -181,7 +181,7 @@ func (c *choice) avoided(asked string) []string {
 		case cause == capacity.Unschedulable: // The scheduler refuses such a node by itself.
 		case cause != capacity.Passed:
 			refused = append(refused, node.Name)
-		case asked != "" && c.room[node.Name] > 0 && (c.IsHot(node.Name) || c.IsSlow(node.Name)):
+		case asked != "" && c.room[node.Name] > 0 && c.IsHotOrSlow(node.Name):
 			poor = append(poor, node.Name)
 		}
 	}

@@ -97,10 +97,18 @@ func OfferOf(node *core.Node) *Offer {
 	return &Offer{name: node.Name, labels: node.Labels, taints: node.Spec.Taints, allocatable: amountsOf(node.Status.Allocatable)}
 }
 
-// IsBeingRemoved reports whether an autoscaler has marked the node for removal.
+// IsBeingRemoved reports whether an autoscaler has marked the node for removal, if only as a candidate.
 func (o *Offer) IsBeingRemoved() bool {
-	marks := []string{"DeletionCandidateOfClusterAutoscaler", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"}
-	return slices.ContainsFunc(o.taints, func(taint core.Taint) bool { return slices.Contains(marks, taint.Key) })
+	return o.IsAboutToBeEvicted() || o.hasTaint("DeletionCandidateOfClusterAutoscaler")
+}
+
+// IsAboutToBeEvicted reports whether an autoscaler has decided to remove the node.
+func (o *Offer) IsAboutToBeEvicted() bool {
+	return o.hasTaint("ToBeDeletedByClusterAutoscaler") || o.hasTaint("karpenter.sh/disrupted")
+}
+
+func (o *Offer) hasTaint(key string) bool {
+	return slices.ContainsFunc(o.taints, func(taint core.Taint) bool { return taint.Key == key })
 }
 
 // Needs is what a pod asks of a node.

@@ -19,6 +19,8 @@ const (
 // longer fits what a poll shows.
 type slotCache struct {
 	last map[string]map[string]int
+	// changedMillis is by job. One that has restarted may have swapped slots with another, which no count shows.
+	changedMillis map[string]int64
 }
 
 // refresh leaves out a TaskManager that it could not ask. The poll still succeeds, as only learning needs this.
@@ -29,6 +31,7 @@ func (c *slotCache) refresh(ctx context.Context, client *flinkapi.Client, report
 	for _, job := range report.Jobs {
 		live[job.ID] = !job.Ended()
 	}
+	c.forgetRestarted(report.Jobs)
 	next := make(map[string]map[string]int, len(c.last))
 	var previous map[string]int
 	calls := 0
@@ -59,4 +62,19 @@ func (c *slotCache) refresh(ctx context.Context, client *flinkapi.Client, report
 	}
 	c.last = next
 	return next
+}
+
+func (c *slotCache) forgetRestarted(jobs []flinkapi.Job) {
+	changedMillis := make(map[string]int64, len(jobs))
+	for _, job := range jobs {
+		changedMillis[job.ID] = job.ChangedMillis
+	}
+	for taskManager, slotsByJob := range c.last {
+		for id := range slotsByJob {
+			if changedMillis[id] != c.changedMillis[id] {
+				delete(c.last, taskManager)
+			}
+		}
+	}
+	c.changedMillis = changedMillis
 }

@@ -25,11 +25,23 @@ type cluster struct {
 	slots    slotCache
 	meter    jobMeter
 	listedAt time.Time
+	// nextClient is nil for a cluster that has one address. It is asked after each list that fails.
+	nextClient func(context.Context) *flinkapi.Client
+	hasFailed  bool
 }
 
 // New returns the source for one cluster.
 func New(name string, client *flinkapi.Client) source.Source {
-	c := &cluster{client: client}
+	return (&cluster{client: client}).source(name)
+}
+
+// NewFollowing returns the source for a cluster whose other JobManagers are polled when the endpoint's own fails.
+func NewFollowing(name string, endpoint *Endpoint, hooks Hooks) source.Source {
+	next := func(ctx context.Context) *flinkapi.Client { return endpoint.next(ctx, hooks, name) }
+	return (&cluster{client: endpoint.configured, nextClient: next}).source(name)
+}
+
+func (c *cluster) source(name string) source.Source {
 	return source.Source{ID: fleet.SourceID{Kind: fleet.Flink, Name: name}, PollCluster: c.poll}
 }
 
@@ -41,7 +53,11 @@ func (c *cluster) poll(ctx context.Context, share *source.Share) (fleet.Report, 
 		}
 	}
 	c.listedAt = time.Now()
+	if c.hasFailed && c.nextClient != nil {
+		c.client = c.nextClient(ctx)
+	}
 	report, err := c.list(ctx)
+	c.hasFailed = err != nil
 	if err != nil {
 		return fleet.Report{}, err
 	}

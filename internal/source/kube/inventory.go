@@ -75,7 +75,7 @@ func machineOf(node *core.Node) fleet.Machine {
 		machine.Addresses = append(machine.Addresses, address.Address)
 	}
 	if node.Spec.Unschedulable {
-		machine.Unavailable = "cordoned"
+		machine.Unavailable = fleet.Cordoned
 	}
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == core.NodeReady && condition.Status != core.ConditionTrue {
@@ -97,7 +97,8 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		Requests:    podfit.RequestsOf(pod),
 		Steering:    pod.Annotations[SteeringAnnotation],
 	}
-	if _, isTaskManager := ClusterOfTaskManager(pod); isTaskManager && pod.Labels[typeLabel] == native {
+	_, kept.IsTaskManager = ClusterOfTaskManager(pod)
+	if kept.IsTaskManager && pod.Labels[typeLabel] == native {
 		kept.Replaceable = podfit.NeedsOf(pod)
 	}
 	kept.CPURequest, kept.CPULimit = CPUOf(pod)

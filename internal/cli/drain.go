@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"slotwise/internal/cli/client"
+	"slotwise/internal/status"
+)
+
+const drainPollInterval = 500 * time.Millisecond
+
+func drainCommand() *cobra.Command {
+	var options quarantineOptions
+	var waits bool
+	var timeout time.Duration
+	r := remoteCommand("drain NODE", "Quarantine a node, and move its running jobs off it", cobra.ExactArgs(1),
+		func(r *remote, arguments []string) error {
+			if !waits {
+				return options.put(r, arguments[0], true)
+			}
+			body, err := options.body(true)
+			if err := errors.Join(err, Positive("--timeout", timeout)); err != nil {
+				return err
+			}
+			if timeout > options.length {
+				return fmt.Errorf("--timeout: is longer than the drain holds, so raise --for above %s", timeout)
+			}
+			if err := r.call(http.MethodPut, quarantinePath(arguments[0]), body, nil); err != nil {
+				return err
+			}
+			return (&drainWatch{remote: r, node: arguments[0]}).await(timeout)
+		})
+	options.define(r, "drain")
+	r.Flags().BoolVar(&waits, "wait", false, "show each job's progress, and exit with 0 only once no task runs on the node")
+	r.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "how long --wait waits")
+	return r.Command
+}
+
+// drainWatch follows a drain, and prints what is new.
+type drainWatch struct {
+	*remote
+	node string
+	last status.DrainStatus
+}
+
+func (w *drainWatch) await(timeout time.Duration) error {
+	service, err := w.server.connect()
+	if err != nil {
+		return err
+	}
+	w.last = w.unknown("the service has not answered")
+	err = wait.PollUntilContextTimeout(w.Context(), drainPollInterval, timeout, true, func(ctx context.Context) (bool, error) {
+		return w.look(ctx, service)
+	})
+	if w.asJSON {
+		err = errors.Join(err, printJSON(w.Command, w.last))
+	}
+	if wait.Interrupted(err) {
+		left := strings.Join(linesOf(w.last), "\n  ")
+		return Failed(fmt.Sprintf("node %q is not known to be empty, and the drain goes on", w.node), errors.New("\n  "+left))
+	}
+	if err == nil && !w.asJSON {
+		fmt.Fprintf(w.OutOrStdout(), "No task runs on node %q.\n", w.node)
+	}
+	return err
+}
+
+// look outlasts a service that is down, and says meanwhile that nothing is known.
+func (w *drainWatch) look(ctx context.Context, service *client.Client) (isEmpty bool, _ error) {
+	var current status.DrainStatus
+	err := service.Call(ctx, http.MethodGet, "/nodes/"+url.PathEscape(w.node)+"/drain", nil, &current)
+	var refusal *client.Refusal
+	switch {
+	case ctx.Err() != nil:
+		return false, ctx.Err()
+	case errors.As(err, &refusal) && refusal.Status < http.StatusInternalServerError:
+		return false, err
+	case err != nil:
+		current = w.unknown(err.Error())
+	}
+	w.show(current)
+	if !current.Draining {
+		return false, Failed("waiting", fmt.Errorf("the drain of node %q has ended, so new work may go there", w.node))
+	}
+	return current.State == status.NodeEmpty, nil
+}
+
+func (w *drainWatch) unknown(why string) status.DrainStatus {
+	return status.DrainStatus{Node: w.node, State: status.NodeUnknown, Draining: true, Jobs: []status.DrainJob{}, Unknown: []string{why}}
+}
+
+func (w *drainWatch) show(current status.DrainStatus) {
+	out := w.OutOrStdout()
+	if w.asJSON {
+		out = w.ErrOrStderr()
+	}
+	shown := linesOf(w.last)
+	for _, line := range linesOf(current) {
+		if !slices.Contains(shown, line) {
+			fmt.Fprintln(out, line)
+		}
+	}
+	w.last = current
+}
+
+func linesOf(drain status.DrainStatus) (lines []string) {
+	for _, job := range drain.Jobs {
+		lines = append(lines, fmt.Sprintf("%s/%s (%.8s): %s: %s", job.Cluster, plain(job.Name), plain(job.ID), job.State, plain(job.Reason)))
+	}
+	for _, why := range drain.Unknown {
+		lines = append(lines, "unknown: "+plain(why))
+	}
+	return lines
+}

@@ -1,0 +1,48 @@
+package moves
+
+import (
+	"cmp"
+	"slices"
+
+	"slotwise/internal/capacity"
+	"slotwise/internal/protocol"
+)
+
+// scaleDownOrder returns nil unless Slotwise places the cluster's slots.
+func (v *view) scaleDownOrder() *protocol.ScaleDownOrder {
+	if v.Polled() == nil || v.standsAside() != "" {
+		return nil
+	}
+	taskManagers := map[string][]string{}
+	var nodes []string
+	for _, tm := range v.Polled().TaskManagers {
+		if taskManagers[tm.Place()] == nil {
+			nodes = append(nodes, tm.Place())
+		}
+		taskManagers[tm.Place()] = append(taskManagers[tm.Place()], tm.ID)
+	}
+	slices.SortFunc(nodes, v.worstFirst(nodes))
+	order := &protocol.ScaleDownOrder{WorstFirst: []string{}, Leave: []string{}}
+	for _, node := range nodes {
+		order.WorstFirst = append(order.WorstFirst, taskManagers[node]...)
+		if v.isClosed(node) || v.IsHotOrSlow(node) {
+			order.Leave = append(order.Leave, taskManagers[node]...)
+		}
+	}
+	return order
+}
+
+func (v *view) isClosed(node string) bool { return v.Filter(node).Cause != capacity.Passed }
+
+// worstFirst compares some nodes: first those that may take no work, and then by the CPU that each has left, at its speed.
+func (v *view) worstFirst(nodes []string) func(a, b string) int {
+	const closed = -1
+	left := v.SpeedsOf(nodes)
+	for _, node := range nodes {
+		left[node] *= max(0, 1-v.CPUShare(node))
+		if v.isClosed(node) {
+			left[node] = closed
+		}
+	}
+	return func(a, b string) int { return cmp.Or(cmp.Compare(left[a], left[b]), cmp.Compare(a, b)) }
+}
