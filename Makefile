@@ -8,7 +8,7 @@ MAVEN := env mvn --batch-mode --quiet -Dstyle.color=never
 HOOK := hook/target/slotwise-hook.jar
 WEB_TOOLS := web/node_modules/.package-lock.json
 
-.PHONY: build dist demo bench test e2e fuzz lint format clean
+.PHONY: build dist demo bench test e2e versions fuzz lint format clean
 
 build: $(HOOK)
 	@test/install go
@@ -40,21 +40,27 @@ export ROUNDS ?= 3
 flink_scenarios = $(filter-out scale outages,$(SCENARIO))
 bench: build
 	@$(if $(flink_scenarios),false,true) || test "$$(id -u)" = 0 || { echo "make bench needs root, as its nodes are cgroups" >&2; exit 1; }
-	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
+	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(findstring churn,$(SCENARIO)),$(call flink,Oldest) zookeeper) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
 	@$(GO) -C test build -o ../build/benchmark ./bench
 	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS" $(if $(STEADY),-steady)
 
 # One package of the lab at a time, since each needs the machine's cores to itself. make lint runs vet.
 test: build $(WEB_TOOLS)
-	@test/install postgres pgbouncer $(call flink,Oldest) $(call flink,Newest) chromium node-exporter schemathesis
+	@test/install postgres pgbouncer $(call flink,Oldest) $(call flink,Newest) chromium node-exporter schemathesis java8
 	$(MAVEN) test
 	$(GO) test -vet=off $(GOTESTFLAGS) ./...
 	THROUGH_PGBOUNCER=1 $(GO) test -vet=off $(GOTESTFLAGS) ./internal/store
-	$(GO) -C test test -vet=off $(GOTESTFLAGS) -count=1 -p=1 -timeout=25m ./lab ./bench ./release ./system
+	$(GO) -C test test -vet=off $(GOTESTFLAGS) -count=1 -p=1 -timeout=35m ./lab ./bench ./release ./system
 
 e2e: build
-	@test/install postgres $(call flink,Newest) kubernetes helm
+	@test/install postgres $(call flink,Oldest) $(call flink,Newest) kubernetes helm zookeeper
 	$(GO) -C test test -vet=off -count=1 -parallel=3 -timeout=20m ./e2e
+
+# The last patch of each release that docs/limits.md claims. make test has only the first and the last.
+FLINK_VERSIONS ?= 1.20.5 2.0.2 2.1.3 2.2.1 2.3.0
+versions: build
+	@test/install postgres $(addprefix flink-,$(FLINK_VERSIONS))
+	FLINK_VERSIONS="$(FLINK_VERSIONS)" $(GO) -C test test -vet=off -count=1 -v -timeout=120m -run '(OnRealFlink|ThroughTheProbe)$$' ./system
 
 # make test runs only the seeds of these.
 FUZZTIME ?= 20s

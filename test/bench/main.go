@@ -59,7 +59,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"diagnosis", "outages", "pace", "scale"}
+	others := []string{"churn", "diagnosis", "outages", "pace", "scale"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -134,6 +134,8 @@ func (o options) runScenarios(ctx context.Context, names []string) error {
 
 func (o options) runOther(ctx context.Context, name string) error {
 	switch name {
+	case "churn":
+		return measureChurn(ctx, o)
 	case "diagnosis":
 		return measureDiagnosis(ctx, o.dir)
 	case "slow-node":

@@ -39,7 +39,8 @@ type Flink struct {
 	entrypoint   string
 	base         Config
 	jarID        string
-	taskManagers []*Process
+	taskManagers map[*Node]*Process
+	standby      *standbyJobManager
 }
 
 // TaskManagerID is the id of the node's TaskManager, and the name of its pod.
@@ -54,7 +55,7 @@ func (l *Lab) newFlink(version, restHost string) (*Flink, error) {
 	if _, err := os.Stat(home); err != nil {
 		return nil, fmt.Errorf("run test/install flink-%s: %w", version, err)
 	}
-	f := &Flink{lab: l, classPath: home + "/*:" + l.Path(jobsJar), base: baseConfig(restHost)}
+	f := &Flink{lab: l, classPath: home + "/*:" + l.Path(jobsJar), base: baseConfig(restHost), taskManagers: map[*Node]*Process{}}
 	return f, f.UseRESTPort(FreePort())
 }
 
@@ -72,35 +73,49 @@ func (f *Flink) UseRESTPort(port string) (err error) {
 
 // NewFlink starts a standalone TaskManager on each of the nodes, or on all. They wait for StartJobManager.
 func (l *Lab) NewFlink(version string, nodes ...*Node) (*Flink, error) {
+	return l.NewFlinkWith(version, nil, nodes...)
+}
+
+// NewFlinkWith is NewFlink with more configuration for all of the cluster's processes.
+func (l *Lab) NewFlinkWith(version string, config Config, nodes ...*Node) (*Flink, error) {
 	f, err := l.newFlink(version, "127.0.0.1")
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(f.base, config)
 	f.entrypoint = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
 	if len(nodes) == 0 {
 		nodes = l.Nodes
 	}
-	options := []string{"-Xms768m", "-Xmx768m"}
-	if l.UsesProbe {
-		options = append(options, l.agentOption())
-	}
 	for _, node := range nodes {
-		command, err := f.command("org.apache.flink.runtime.taskexecutor.TaskManagerRunner", Config{
-			"taskmanager.host": node.Address, "taskmanager.bind-host": node.Address, "taskmanager.resource-id": node.TaskManagerID(),
-		}, options...)
-		if err != nil {
+		if err := f.RestartTaskManager(node); err != nil {
 			return nil, err
 		}
-		taskManager, err := node.Start(Work{Name: node.TaskManagerID()}, command...)
-		if err != nil {
-			return nil, err
-		}
-		f.taskManagers = append(f.taskManagers, taskManager)
 	}
 	return f, nil
 }
 
-func (l *Lab) agentOption() string {
+// RestartTaskManager kills any TaskManager of the node, as a reboot would, and starts one. It does not wait for it.
+func (f *Flink) RestartTaskManager(node *Node) error {
+	if old := f.taskManagers[node]; old != nil {
+		old.Kill()
+	}
+	options := []string{"-Xms768m", "-Xmx768m"}
+	if f.lab.UsesProbe {
+		options = append(options, f.lab.AgentOption())
+	}
+	command, err := f.command("org.apache.flink.runtime.taskexecutor.TaskManagerRunner", Config{
+		"taskmanager.host": node.Address, "taskmanager.bind-host": node.Address, "taskmanager.resource-id": node.TaskManagerID(),
+	}, options...)
+	if err != nil {
+		return err
+	}
+	f.taskManagers[node], err = node.Start(Work{Name: node.TaskManagerID()}, command...)
+	return err
+}
+
+// AgentOption loads the hook into a JVM.
+func (l *Lab) AgentOption() string {
 	return "-javaagent:" + l.released("slotwise-hook.jar", "hook/target")
 }
 
@@ -121,20 +136,11 @@ func (f *Flink) StartJobManager(ctx context.Context, config Config) error {
 }
 
 // StartJobManagerWithinBudgets is slower than StartJobManager, but leaves the readings of the nodes true.
-func (f *Flink) StartJobManagerWithinBudgets(ctx context.Context, config Config) error {
+func (f *Flink) StartJobManagerWithinBudgets(ctx context.Context, config Config) (err error) {
 	if f.JobManager != nil {
 		f.JobManager.Kill()
 	}
-	// The quick compiler alone starts it sooner, and leaves more of the machine to the nodes.
-	options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-Dkubernetes.auth.tryServiceAccount=false"}
-	if config["slotwise.url"] != "" {
-		options = append(options, f.lab.agentOption())
-	}
-	command, err := f.command(f.entrypoint, config, options...)
-	if err != nil {
-		return err
-	}
-	f.JobManager, err = f.lab.Start("jobmanager", command[0], command[1:]...)
+	f.JobManager, err = f.launchJobManager(f.entrypoint, config)
 	if err != nil {
 		return err
 	}
@@ -145,6 +151,42 @@ func (f *Flink) StartJobManagerWithinBudgets(ctx context.Context, config Config)
 	err = check(f.rest.R().SetContext(ctx).SetFile("jarfile", f.lab.Path(jobsJar)).SetResult(&upload).Post("/jars/upload"))
 	f.jarID = filepath.Base(upload.Filename)
 	return err
+}
+
+// StartApplication replaces any running JobManager with one in application mode, and waits until it lists its job.
+func (f *Flink) StartApplication(ctx context.Context, config Config, spec JobSpec) (job Job, err error) {
+	if f.JobManager != nil {
+		f.JobManager.Kill()
+	}
+	config = maps.Clone(config)
+	maps.Copy(config, spec.Config)
+	arguments := append([]string{"--job-classname", "slotwise.jobs." + spec.Class}, spec.Arguments...)
+	f.JobManager, err = f.launchJobManager("org.apache.flink.container.entrypoint.StandaloneApplicationClusterEntryPoint", config, arguments...)
+	if err != nil {
+		return job, err
+	}
+	err = f.JobManager.await(ctx, func() error {
+		jobs, err := f.Client.Jobs(ctx)
+		if len(jobs) == 0 {
+			return errors.Join(errors.New("it lists no job"), err)
+		}
+		job = Job{ID: jobs[0].ID, class: spec.Class, flink: f}
+		return nil
+	})
+	return job, err
+}
+
+func (f *Flink) launchJobManager(entrypoint string, config Config, arguments ...string) (*Process, error) {
+	// The quick compiler alone starts it sooner, and leaves more of the machine to the nodes.
+	options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1"}
+	if config["slotwise.url"] != "" {
+		options = append(options, f.lab.AgentOption())
+	}
+	command, err := f.command(entrypoint, config, options...)
+	if err != nil {
+		return nil, err
+	}
+	return f.lab.Start("jobmanager", command[0], append(command[1:], arguments...)...)
 }
 
 func (f *Flink) allSlotsFree(ctx context.Context) error {
@@ -174,6 +216,7 @@ func (f *Flink) command(mainClass string, extra Config, options ...string) ([]st
 	command := append([]string{"env", "FLINK_CONF_DIR=" + dir, "java", "-cp", f.classPath,
 		"-XX:ActiveProcessorCount=2", // A JVM would size itself by the budget that it happened to start with.
 		"-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + dir,
+		"-Dkubernetes.auth.tryServiceAccount=false",
 		"-Djava.net.preferIPv4Stack=true", "-Dlog4j.configurationFile=" + f.lab.Path("test/lab/log4j.properties")}, options...)
 	for _, name := range []string{"lang", "net", "io", "nio", "text", "time", "util", "util.concurrent", "util.concurrent.atomic"} {
 		command = append(command, "--add-opens=java.base/java."+name+"=ALL-UNNAMED")

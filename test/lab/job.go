@@ -31,6 +31,7 @@ func WordCount(mode string, lines, parallelism int) JobSpec {
 // Job is a submitted job.
 type Job struct {
 	ID    string
+	class string
 	flink *Flink
 }
 
@@ -63,7 +64,7 @@ func (f *Flink) Submit(ctx context.Context, spec JobSpec) (Job, error) {
 		"entryClass": "slotwise.jobs." + spec.Class, "programArgsList": spec.Arguments,
 		"parallelism": spec.Parallelism, "flinkConfiguration": spec.Config,
 	}).Post("/jars/" + f.jarID + "/run"))
-	return Job{ID: started.JobID, flink: f}, err
+	return Job{ID: started.JobID, class: spec.Class, flink: f}, err
 }
 
 // Run runs a job to its end, and waits until its slots are free again.
@@ -145,6 +146,9 @@ func (j Job) await(ctx context.Context, reached func(flinkapi.Job) bool) error {
 }
 
 func (j Job) checkOutput(ctx context.Context) error {
+	if j.class == tallyClass {
+		return j.checkTally()
+	}
 	var reply struct {
 		Accumulators []struct{ Name, Value string } `json:"user-task-accumulators"`
 	}

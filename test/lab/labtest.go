@@ -1,8 +1,6 @@
 package lab
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 )
 
@@ -14,11 +12,8 @@ func ForTest(t *testing.T, nodes ...NodeSpec) *Lab {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		logs, _ := filepath.Glob(filepath.Join(l.Dir, "*.log"))
-		for _, path := range logs {
-			if log, _ := os.ReadFile(path); t.Failed() && len(log) > 0 {
-				t.Logf("the end of %s:\n%s", filepath.Base(path), log[max(0, len(log)-2000):])
-			}
+		if t.Failed() {
+			t.Log(l.LogEnds())
 		}
 		l.Close()
 	})

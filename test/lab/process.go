@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -70,6 +71,18 @@ func (p *Process) Signal(signal syscall.Signal) { _ = p.handle.Signal(signal) }
 func (p *Process) Log() string {
 	log, _ := os.ReadFile(p.logPath)
 	return string(log)
+}
+
+// LogEnds has the last lines of each process that the lab has started.
+func (l *Lab) LogEnds() string {
+	var ends strings.Builder
+	paths, _ := filepath.Glob(filepath.Join(l.Dir, "*.log"))
+	for _, path := range paths {
+		if log, _ := os.ReadFile(path); len(log) > 0 {
+			fmt.Fprintf(&ends, "the end of %s:\n%s\n", filepath.Base(path), log[max(0, len(log)-2000):])
+		}
+	}
+	return ends.String()
 }
 
 // await waits for the process to be ready, and shows the end of its log if it never is.

@@ -3,24 +3,65 @@ package lab
 import (
 	"context"
 	"fmt"
-	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
 	"slotwise/flinkapi"
-	"slotwise/internal/record"
 )
 
 // ShortHoldSeconds is the moveHoldSeconds of the demo and the benchmark.
 const ShortHoldSeconds = 10
 
+const tallyClass, tallyKeys = "Tally", 600
+
 // Tally is a stateful stream at a fixed rate. It runs for the given length if it keeps up.
 func Tally(eventsPerSecond int, length time.Duration, parallelism int) JobSpec {
-	const keys = 600
-	eventsOfAKey := max(1, eventsPerSecond*int(length.Seconds())/keys)
+	eventsOfAKey := max(1, eventsPerSecond*int(length.Seconds())/tallyKeys)
 	arguments := []string{strconv.Itoa(eventsOfAKey), strconv.Itoa(eventsPerSecond), "0"}
-	return JobSpec{Class: "Tally", Arguments: arguments, Parallelism: parallelism}
+	return JobSpec{Class: tallyClass, Arguments: arguments, Parallelism: parallelism}
+}
+
+func (j Job) checkTally() error {
+	checked, err := j.notes("checked")
+	if err == nil && len(checked) != tallyKeys {
+		return fmt.Errorf("job %s has checked %d of %d keys", j.ID, len(checked), tallyKeys)
+	}
+	return err
+}
+
+func (j Job) notes(kind string) ([]os.DirEntry, error) {
+	return os.ReadDir(filepath.Join(j.flink.lab.Dir, "notes", j.ID, kind))
+}
+
+// Starts are the moments at which a Tally or an Awkward began to work, by its own account. They outlast a JobManager.
+func (j Job) Starts() (starts []time.Time, err error) {
+	notes, err := j.notes("starts")
+	for _, note := range notes {
+		millis, err := strconv.ParseInt(note.Name(), 10, 64)
+		if err != nil {
+			return nil, err
+		}
+		starts = append(starts, time.UnixMilli(millis))
+	}
+	return starts, err
+}
+
+// Awkwardness is what makes an endless job hard to move.
+type Awkwardness struct {
+	SnapshotSeconds, CloseSeconds int
+	HasPartThatFinishes           bool
+}
+
+// Awkward takes no checkpoint of its own accord in its first hour.
+func Awkward(traits Awkwardness, parallelism int) JobSpec {
+	return JobSpec{
+		Class: "Awkward", Parallelism: parallelism,
+		Arguments: []string{strconv.Itoa(traits.SnapshotSeconds), strconv.Itoa(traits.CloseSeconds), strconv.FormatBool(traits.HasPartThatFinishes)},
+		Config:    Config{"execution.checkpointing.interval": "1h", "execution.checkpointing.min-pause": "1h"},
+	}
 }
 
 // Skewed returns a Tally with a percentage of its events on one key.
@@ -71,32 +112,4 @@ func (j Job) Restarts(ctx context.Context) (restarts int, err error) {
 		restarts = max(restarts, attempt.Number)
 	}
 	return restarts, err
-}
-
-// Moves are the latest, with the advice, newest first.
-func (s *Service) Moves(ctx context.Context) ([]record.Move, error) {
-	var list struct{ Moves []record.Move }
-	err := s.Call(ctx, http.MethodGet, "/api/v1/moves?limit=1000", nil, &list)
-	return list.Moves, err
-}
-
-// AwaitMove waits for a move of the job, or advice on it, that passes the check.
-func (s *Service) AwaitMove(ctx context.Context, job Job, passes func(record.Move) bool) (found record.Move, err error) {
-	err = Await(ctx, 3*time.Minute, func() error {
-		all, err := s.Moves(ctx)
-		all = slices.DeleteFunc(all, func(move record.Move) bool { return move.Job != job.ID })
-		if i := slices.IndexFunc(all, passes); i >= 0 {
-			found = all[i]
-		} else if err == nil {
-			return fmt.Errorf("the job's moves are %+v", all)
-		}
-		return err
-	})
-	return found, err
-}
-
-// Drain quarantines a node for an hour, and moves its jobs.
-func (s *Service) Drain(ctx context.Context, node string) error {
-	quarantine := object{"reason": "maintenance", "seconds": 3600, "drain": true}
-	return s.Call(ctx, http.MethodPut, "/api/v1/nodes/"+node+"/quarantine", quarantine, nil)
 }

@@ -79,3 +79,11 @@ func TestJobsStartWhateverTheServiceDoes(t *testing.T) {
 		})
 	}
 }
+
+func TestAJVMThatIsTooOldForTheHookStillStarts(t *testing.T) {
+	l := lab.ForTest(t)
+	output, err := l.Output(t.Context(), nil, "java8", l.AgentOption(), "-version")
+	require.NoError(t, err, output)
+	require.Contains(t, output, "Slotwise is off, and Flink places all slots: the hook needs Java 11 or later")
+	require.Contains(t, output, `version "1.8`)
+}

@@ -53,19 +53,36 @@ func blockedBy(reason string) func(record.Move) bool {
 	}
 }
 
-func hasEnded(move record.Move) bool { return !move.State.IsAdvice() && !move.State.IsUnderWay() }
+func hasEnded(move record.Move) bool { return move.State.HasEnded() }
 
 func requireExactAfter(t *testing.T, job lab.Job, wantedRestarts int) lab.Placement {
 	t.Helper()
 	result, err := job.Wait(t.Context())
 	require.NoError(t, err)
-	restarts, err := job.Restarts(t.Context())
-	require.NoError(t, err)
-	require.Equal(t, wantedRestarts, restarts)
+	requireRestarts(t, job, wantedRestarts)
 	return result.Placement
 }
 
-func TestAStatefulJobMovesOffANoisyNeighbourOnce(t *testing.T) {
+func requireRestarts(t *testing.T, job lab.Job, wanted int) {
+	t.Helper()
+	restarts, err := job.Restarts(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, wanted, restarts)
+}
+
+func slotsInUse(t *testing.T, flink *lab.Flink) (inUse int) {
+	t.Helper()
+	taskManagers, err := flink.Client.TaskManagers(t.Context())
+	require.NoError(t, err)
+	for _, tm := range taskManagers {
+		inUse += tm.Slots - tm.FreeSlots
+	}
+	return inUse
+}
+
+func hasRestarted(move record.Move) bool { return move.State == record.MoveChecking || hasEnded(move) }
+
+func TestAMoveOffANoisyNeighbourOnRealFlink(t *testing.T) {
 	for _, version := range flinkVersions() {
 		t.Run(version, func(t *testing.T) {
 			ctx := t.Context()
@@ -81,9 +98,7 @@ func TestAStatefulJobMovesOffANoisyNeighbourOnce(t *testing.T) {
 			neighbour, err := l.Nodes[2].StartNeighbour(0.85)
 			require.NoError(t, err)
 			awaitMove(t, service, fragile, blockedBy("takes no checkpoints"))
-			move := awaitMove(t, service, stateful, func(move record.Move) bool {
-				return move.State == record.MoveChecking || hasEnded(move)
-			})
+			move := awaitMove(t, service, stateful, hasRestarted)
 			t.Logf("%+v\n%+v", move, move.Diagnosis.Evidence)
 			require.Equal(t, record.MoveChecking, move.State, move.Reason)
 			require.Equal(t, "c", move.From)
@@ -140,22 +155,14 @@ func TestADrainOnTheAdaptiveScheduler(t *testing.T) {
 	// The service dies in the middle of the move, and the job still restarts only once.
 	service.Kill()
 	require.NoError(t, service.Start(ctx))
-	move := awaitMove(t, service, moving, func(move record.Move) bool { return move.State == record.MoveChecking || hasEnded(move) })
+	move := awaitMove(t, service, moving, hasRestarted)
 	require.Equal(t, record.MoveChecking, move.State, move.Reason)
 
 	placed, err := moving.AwaitRunning(ctx)
 	require.NoError(t, err)
 	require.NotContains(t, placed, "tm-b")
 	for job, wanted := range map[lab.Job]int{moving: 1, staying: 0, unwilling: 0} {
-		restarts, err := job.Restarts(ctx)
-		require.NoError(t, err)
-		require.Equal(t, wanted, restarts)
+		requireRestarts(t, job, wanted)
 	}
-	taskManagers, err := flink.Client.TaskManagers(ctx)
-	require.NoError(t, err)
-	inUse := 0
-	for _, tm := range taskManagers {
-		inUse += tm.Slots - tm.FreeSlots
-	}
-	require.Equal(t, 9, inUse, "no spare slot is kept")
+	require.Equal(t, 9, slotsInUse(t, flink), "no spare slot is kept")
 }

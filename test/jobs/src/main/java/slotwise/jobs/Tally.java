@@ -1,7 +1,7 @@
 package slotwise.jobs;
 
+import java.io.IOException;
 import java.util.SplittableRandom;
-import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.state.ValueState;
@@ -18,8 +18,7 @@ import org.apache.flink.util.Collector;
 /**
  * A stateful stream that arrives at a fixed rate, and counts its events by key. Its arguments are
  * the events of each key, the events in a second, and the percentage that goes to one extra key. It
- * fails if a final count is not exact, and has checked every key if {@code expected} equals {@code
- * actual}.
+ * fails if a final count is not exact, and notes each key that it has checked.
  */
 public final class Tally {
   private static final int KEYS = 600;
@@ -62,7 +61,6 @@ public final class Tally {
     private static final long serialVersionUID = 1L;
     private static final long END_OF_INPUT = Long.MAX_VALUE;
     private final long eventsOfAKey;
-    private final LongCounter checkedKeys = new LongCounter();
     private transient ValueState<Long> count;
 
     Count(long eventsOfAKey) {
@@ -70,10 +68,8 @@ public final class Tally {
     }
 
     @Override
-    public void open(OpenContext context) {
-      boolean isFirst = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask() == 0;
-      getRuntimeContext().addAccumulator("expected", new LongCounter(isFirst ? KEYS : 0));
-      getRuntimeContext().addAccumulator("actual", checkedKeys);
+    public void open(OpenContext context) throws IOException {
+      Notes.writeStart(getRuntimeContext());
       count = getRuntimeContext().getState(new ValueStateDescriptor<>("count", Types.LONG));
     }
 
@@ -98,7 +94,8 @@ public final class Tally {
         throw new IllegalStateException(
             "key " + context.getCurrentKey() + " has " + count.value() + " events");
       }
-      checkedKeys.add(1);
+      // An accumulator would lose the keys that were checked before a late restart.
+      Notes.write(getRuntimeContext(), "checked", context.getCurrentKey());
     }
   }
 }
