@@ -9,7 +9,7 @@ spec:
   flinkVersion: v1_20
   serviceAccount: flink
   flinkConfiguration:
-    env.java.opts.jobmanager: -javaagent:/opt/slotwise/slotwise-hook.jar
+    env.java.default-opts.jobmanager: -javaagent:/opt/slotwise/slotwise-hook.jar
     slotwise.url: http://slotwise.slotwise.svc:8470
     slotwise.token-file: /etc/slotwise/token
     taskmanager.numberOfTaskSlots: "2"

@@ -40,7 +40,7 @@ spec:
                 jobmanager.rpc.address: session
                 blob.server.port: 6124
                 slotwise.cluster: session
-                env.java.opts.jobmanager: -javaagent:/opt/slotwise/slotwise-hook.jar
+                env.java.default-opts.jobmanager: -javaagent:/opt/slotwise/slotwise-hook.jar
                 slotwise.url: http://slotwise.slotwise.svc:8470
                 slotwise.token-file: /etc/slotwise/token
           volumeMounts:

@@ -71,6 +71,7 @@ type standbyJobManager struct {
 func (f *Flink) StartStandby(ctx context.Context, config Config) error {
 	config = maps.Clone(config)
 	config["rest.port"] = FreePort()
+	config["jobmanager.rpc.port"] = FreePort()
 	process, err := f.launchJobManager(f.entrypoint, config)
 	if err != nil {
 		return err
