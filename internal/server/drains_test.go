@@ -160,3 +160,16 @@ func TestADrainNeverTakesUnknownForEmpty(t *testing.T) {
 	}
 	require.Equal(t, http.StatusNotFound, newDrainRig(t).call(http.MethodGet, "/api/v1/nodes/typo/drain", nil).Code)
 }
+
+func TestAMoveIsJudgedByWhereItsOwnRestartPutTheJob(t *testing.T) {
+	for landedOn, wanted := range map[string]record.MoveState{"spare": record.MoveSucceeded, "hot": record.MoveIneffective} {
+		r := newDrainRig(t)
+		r.quarantine("hot", true)
+		id := r.newest().ID
+		r.checkIn("jm", &protocol.MoveReport{ID: id, Stage: "restarted", TaskManagers: []string{landedOn}, Restarts: new(1)})
+		r.pass(30 * time.Second)
+		move := get[record.Move](r.rig, "/api/v1/moves/"+id)
+		require.Equal(t, wanted, move.State, move.Reason)
+		require.Contains(t, move.Reason, "again")
+	}
+}

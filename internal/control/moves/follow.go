@@ -2,6 +2,7 @@ package moves
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"slotwise/internal/diagnosis"
@@ -90,9 +91,14 @@ func (s *surveyed) judge(move *record.Move, job fleet.Job) {
 	if isMeasured {
 		figures = fmt.Sprintf("its throughput went from %.0f to %.0f records a second, and %s", before, after, figures)
 	}
-	switch slotsLeft := s.slotsLeft(*move); {
-	case slotsLeft > 0:
-		move.Enter(record.MoveIneffective, fmt.Sprintf("the job has %d slots on the node again", slotsLeft), s.Now)
+	slotsThere := s.slotsLeft(*move)
+	wasSeenToLeave := move.Result.Restarts != nil && !slices.ContainsFunc(move.Result.Nodes, move.Leaves)
+	if slotsThere > 0 && wasSeenToLeave {
+		figures += fmt.Sprintf("; a later restart has put %d of its slots there again", slotsThere)
+	}
+	switch {
+	case slotsThere > 0 && !wasSeenToLeave:
+		move.Enter(record.MoveIneffective, fmt.Sprintf("the job has %d slots on the node again", slotsThere), s.Now)
 	case move.Drain, found.Verdict == diagnosis.KeepingUp, isMeasured && after > minImprovement*before:
 		move.Enter(record.MoveSucceeded, "the job has left the node: "+figures, s.Now)
 	default:
