@@ -19,13 +19,13 @@ type planOutput struct {
 }
 
 func planCommand() *cobra.Command {
-	var path string
+	var path, jobPath string
 	var wanted int
 	var asJSON bool
 	options := slots.DefaultOptions()
 	command := &cobra.Command{
-		Use:   "plan --snapshot FILE --slots N",
-		Short: "Print the ordering for a snapshot file, with no server",
+		Use:   "plan --snapshot FILE (--slots N | --job FILE)",
+		Short: "Print the ordering for a snapshot file, or the slots of a job's subtasks, with no server",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := within("--slots", wanted, 0, slots.MaxSlots); err != nil {
@@ -34,6 +34,9 @@ func planCommand() *cobra.Command {
 			request, err := readSnapshot(command, path)
 			if err != nil {
 				return err
+			}
+			if command.Flags().Changed("job") {
+				return planSubtasks(command, request, jobPath, asJSON)
 			}
 			request.Options = options
 			request.Jobs = []slots.Job{{ID: "plan", Slots: wanted}}
@@ -51,11 +54,12 @@ func planCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&path, "snapshot", "", "a JSON or YAML `file` of nodes and TaskManagers")
 	flags.IntVar(&wanted, "slots", 0, "how many slots to place")
+	flags.StringVar(&jobPath, "job", "", "a JSON or YAML `file` with the CPU of a job's subtasks, to place those")
 	flags.StringVar(&options.Policy, "policy", options.Policy, "one of: "+strings.Join(slots.Policies(), ", "))
 	definePlanOptions(flags, &options)
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	cobra.CheckErr(command.MarkFlagRequired("snapshot"))
-	cobra.CheckErr(command.MarkFlagRequired("slots"))
+	command.MarkFlagsOneRequired("slots", "job")
 	return command
 }
 

@@ -1,5 +1,5 @@
 // Package snapshotfile reads and writes nodes and TaskManagers as JSON or YAML, with Kubernetes
-// quantities.
+// quantities. It also reads the jobs that are placed on them.
 package snapshotfile
 
 import (

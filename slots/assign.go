@@ -1,0 +1,146 @@
+package slots
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"slotwise/scoring"
+)
+
+// Assignment says which subtasks run in which slot.
+type Assignment struct {
+	// Slots are by TaskManager. There are none if the plan is declined.
+	Slots []Slot `json:"slots"`
+	// TaskManagers are those that could take a slot, by id.
+	TaskManagers []TaskManagerLoad `json:"taskManagers"`
+	// WorstLoad is the highest load of a TaskManager with a slot. Above 1, the job is slowed by that factor.
+	WorstLoad float64 `json:"worstLoad,omitempty"`
+	// FlinkWorstLoad is its mean if Flink spreads the slots evenly, and leaves the subtasks to chance.
+	FlinkWorstLoad float64 `json:"flinkWorstLoad,omitempty"`
+	// Declined says why there is no plan and Flink should decide. It is empty otherwise.
+	Declined string `json:"reason,omitempty"`
+}
+
+// Slot has at most one subtask of each vertex of one sharing group.
+type Slot struct {
+	TaskManager string    `json:"taskManager"`
+	Subtasks    []Subtask `json:"subtasks"`
+}
+
+// Subtask is one parallel instance of a vertex.
+type Subtask struct {
+	Vertex string `json:"vertex"`
+	Index  int    `json:"index"`
+}
+
+// TaskManagerLoad is what an assignment puts on a TaskManager. A load is 0 where the job has no slot.
+type TaskManagerLoad struct {
+	ID    string        `json:"id"`
+	Slots int           `json:"slots"`
+	CPU   scoring.Cores `json:"cpu"`
+	Load  float64       `json:"load"`
+	// FlinkLoad is a mean, as for [Assignment.FlinkWorstLoad].
+	FlinkLoad float64 `json:"flinkLoad"`
+}
+
+// nearEqual is how much higher a worst load may be, for a plan that keeps more local state or forward edges.
+const nearEqual = 1.03
+
+// Assign places a job's subtasks in the request's free slots, so that the worst load is least. It
+// takes nodes tier by tier, as under the guard, and ignores the request's jobs and options. The same
+// input gives the same plan. The only error is a [*FieldError].
+func Assign(request Request, graph Graph) (Assignment, error) {
+	request.Jobs, request.Options = nil, DefaultOptions()
+	request.Options.Guard = true
+	if err := cmp.Or(request.Validate(), graph.Validate()); err != nil {
+		return Assignment{}, err
+	}
+	l := layoutOf(graph)
+	if whyNot := l.findHosts(request); whyNot != "" {
+		return Assignment{Slots: []Slot{}, TaskManagers: []TaskManagerLoad{}, Declined: whyNot}, nil
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	l.balance(random)
+	if l.hasPreferences() {
+		l.prefer(nearEqual*l.worstLoad(), random)
+	}
+	assignment := l.assignment(graph)
+	l.addFlinksLoads(&assignment, random)
+	return assignment, nil
+}
+
+// findHosts takes the TaskManagers of as many tiers as the job needs, or says why there is no plan.
+func (l *layout) findHosts(request Request) (whyNot string) {
+	b := newBoard(request, false)
+	b.assess(request.Options)
+	b.seatWorkers()
+	room := 0
+	for tier := 0; tier < tierCount && room < len(l.slots); tier++ {
+		members, free := b.tier(tier)
+		room += free
+		for _, c := range members {
+			if c.workers[0].seat == nil {
+				return fmt.Sprintf("node %s has no valid reading, and no other can stand for it", c.Name)
+			}
+			l.addNode(c, tier)
+		}
+	}
+	if room < len(l.slots) {
+		return fmt.Sprintf("the job needs %d slots, and %d are free", len(l.slots), room)
+	}
+	slices.SortFunc(l.hosts, func(a, b *host) int { return cmp.Compare(a.worker.ID, b.worker.ID) })
+	l.findLocalState()
+	return ""
+}
+
+func (l *layout) assignment(graph Graph) Assignment {
+	positions := map[string]int{}
+	for i, vertex := range graph.Vertices {
+		positions[vertex.ID] = i
+	}
+	inGraphOrder := func(a, b Subtask) int { return cmp.Or(positions[a.Vertex]-positions[b.Vertex], a.Index-b.Index) }
+	assignment := Assignment{WorstLoad: rounded(l.worstLoad())}
+	for _, h := range l.hosts {
+		described := TaskManagerLoad{ID: h.worker.ID, Slots: len(h.slots), Load: rounded(h.jobLoad())}
+		var slots []Slot
+		for _, s := range h.slots {
+			slot := Slot{TaskManager: h.worker.ID}
+			for _, t := range s.tasks {
+				slot.Subtasks = append(slot.Subtasks, t.subtasks...)
+			}
+			slices.SortFunc(slot.Subtasks, inGraphOrder)
+			slots = append(slots, slot)
+			described.CPU += s.cpu
+		}
+		described.CPU = scoring.Cores(rounded(float64(described.CPU)))
+		slices.SortFunc(slots, func(a, b Slot) int { return inGraphOrder(a.Subtasks[0], b.Subtasks[0]) })
+		assignment.Slots = append(assignment.Slots, slots...)
+		assignment.TaskManagers = append(assignment.TaskManagers, described)
+	}
+	return assignment
+}
+
+// addFlinksLoads draws Flink's placement several times: an even spread of slots, with subtask i of each
+// vertex in slot i, and the slots in any order. It leaves the layout at the last draw.
+func (l *layout) addFlinksLoads(assignment *Assignment, random *rand.Rand) {
+	const effort, maxDraws = 200_000, 200
+	draws := min(maxDraws, 1+effort/(len(l.tasks)+len(l.hosts)))
+	l.clear()
+	l.spreadSlots(func(h *host) float64 { return float64(h.worker.Slots-h.freeSlots) / float64(h.worker.Slots) })
+	for _, t := range l.tasks {
+		t.enter(t.strand.group.slots[t.index])
+	}
+	for range draws {
+		random.Shuffle(len(l.slots), func(i, j int) { exchangeHosts(l.slots[i], l.slots[j]) })
+		assignment.FlinkWorstLoad += l.worstLoad() / float64(draws)
+		for i, h := range l.hosts {
+			assignment.TaskManagers[i].FlinkLoad += h.jobLoad() / float64(draws)
+		}
+	}
+	assignment.FlinkWorstLoad = rounded(assignment.FlinkWorstLoad)
+	for i := range assignment.TaskManagers {
+		assignment.TaskManagers[i].FlinkLoad = rounded(assignment.TaskManagers[i].FlinkLoad)
+	}
+}
