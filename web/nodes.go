@@ -95,6 +95,7 @@ type nodePage struct {
 	Hours   string
 	Charts  []lineChart
 	Tenants []tenant
+	Drain   status.DrainStatus
 }
 
 type tenant struct {
@@ -117,6 +118,10 @@ func (p Pages) node(ctx context.Context, q query) (any, error) {
 		return nil, err
 	}
 	page.Charts = chartsOf(scores, len(nodes))
+	page.Drain, err = p.Service.Drain(ctx, page.Name)
+	if err != nil {
+		return nil, err
+	}
 	page.Tenants, err = p.tenants(ctx, page.Name)
 	return page, err
 }

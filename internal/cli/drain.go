@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,15 +26,18 @@ func drainCommand() *cobra.Command {
 	var timeout time.Duration
 	r := remoteCommand("drain NODE", "Quarantine a node, and move its running jobs off it", cobra.ExactArgs(1),
 		func(r *remote, arguments []string) error {
+			if !waits && r.Flags().Changed("timeout") {
+				return errors.New("--timeout: needs --wait, without which the command returns before any job has moved")
+			}
 			if !waits {
 				return options.put(r, arguments[0], true)
 			}
-			body, err := options.body(true)
-			if err := errors.Join(err, Positive("--timeout", timeout)); err != nil {
-				return err
+			if !r.Flags().Changed("for") {
+				options.length += timeout
 			}
-			if timeout > options.length {
-				return fmt.Errorf("--timeout: is longer than the drain holds, so raise --for above %s", timeout)
+			body, err := options.body(true)
+			if err := cmp.Or(Positive("--timeout", timeout), err); err != nil {
+				return err
 			}
 			if err := r.call(http.MethodPut, quarantinePath(arguments[0]), body, nil); err != nil {
 				return err
@@ -67,7 +71,7 @@ func (w *drainWatch) await(timeout time.Duration) error {
 	}
 	if wait.Interrupted(err) {
 		left := strings.Join(linesOf(w.last), "\n  ")
-		return Failed(fmt.Sprintf("node %q is not known to be empty, and the drain goes on", w.node), errors.New("\n  "+left))
+		return failure{fmt.Errorf("node %q is not known to be empty, and the drain goes on:\n  %s", w.node, left)}
 	}
 	if err == nil && !w.asJSON {
 		fmt.Fprintf(w.OutOrStdout(), "No task runs on node %q.\n", w.node)
@@ -90,7 +94,7 @@ func (w *drainWatch) look(ctx context.Context, service *client.Client) (isEmpty 
 	}
 	w.show(current)
 	if !current.Draining {
-		return false, Failed("waiting", fmt.Errorf("the drain of node %q has ended, so new work may go there", w.node))
+		return false, failure{fmt.Errorf("the drain of node %q has ended, so new work may go there", w.node)}
 	}
 	return current.State == status.NodeEmpty, nil
 }
