@@ -26,6 +26,7 @@ func drainCommand() *cobra.Command {
 	var timeout time.Duration
 	r := remoteCommand("drain NODE", "Quarantine a node, and move its running jobs off it", cobra.ExactArgs(1),
 		func(r *remote, arguments []string) error {
+			options.reason = cmp.Or(options.reason, "drain")
 			if !waits && r.Flags().Changed("timeout") {
 				return errors.New("--timeout: needs --wait, without which the command returns before any job has moved")
 			}
@@ -44,7 +45,7 @@ func drainCommand() *cobra.Command {
 			}
 			return (&drainWatch{remote: r, node: arguments[0]}).await(timeout)
 		})
-	options.define(r, "drain")
+	options.define(r)
 	r.Flags().BoolVar(&waits, "wait", false, "show each job's progress, and exit with 0 only once no task runs on the node")
 	r.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "how long --wait waits")
 	return r.Command

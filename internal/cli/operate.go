@@ -17,8 +17,8 @@ type quarantineOptions struct {
 	length time.Duration
 }
 
-func (o *quarantineOptions) define(r *remote, reason string) {
-	r.Flags().StringVar(&o.reason, "reason", reason, "the `text` that other operators will see")
+func (o *quarantineOptions) define(r *remote) {
+	r.Flags().StringVar(&o.reason, "reason", "", "the `text` that other operators will see")
 	r.Flags().DurationVar(&o.length, "for", time.Hour, "how long it holds")
 	r.ValidArgsFunction = r.completions("nodes", "name")
 }
@@ -43,7 +43,7 @@ func quarantineCommand() *cobra.Command {
 	var options quarantineOptions
 	r := remoteCommand("quarantine NODE --reason TEXT", "Keep new work of all clusters off a node", cobra.ExactArgs(1),
 		func(r *remote, arguments []string) error { return options.put(r, arguments[0], false) })
-	options.define(r, "")
+	options.define(r)
 	cobra.CheckErr(r.MarkFlagRequired("reason"))
 	return r.Command
 }

@@ -173,3 +173,16 @@ func TestAMoveIsJudgedByWhereItsOwnRestartPutTheJob(t *testing.T) {
 		require.Contains(t, move.Reason, "again")
 	}
 }
+
+func TestADrainTakesAnUnplannedNodeOnlyIfThatHasMoreRoom(t *testing.T) {
+	for coresOfThePlanned, wanted := range map[scoring.Cores]record.MoveState{0.5: record.MoveRefused, 1: record.MoveRestarting} {
+		r := newDrainRig(t)
+		r.quarantine("hot", true)
+		move := r.newest()
+		require.True(t, move.GoesTo("spare"))
+		r.cores[2] = coresOfThePlanned
+		r.pass(time.Second)
+		r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "ready", TaskManagers: []string{"cool"}})
+		require.Equal(t, wanted, r.moves()[0].State)
+	}
+}

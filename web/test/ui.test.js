@@ -93,6 +93,16 @@ test("an update keeps the focus, the typed text and the scroll position", async 
   await page.getByLabel("Reason").waitFor();
 });
 
+test("a drained node's page says when it is safe to stop", async () => {
+  await page.goto("/node?name=node-0119");
+  await page.getByLabel("Reason").fill("a new kernel");
+  await page.getByLabel(/Drain/).check();
+  await press("button", "Quarantine");
+  await shows("#drain-progress", /No task runs here/);
+  await press("button", "End the quarantine");
+  await page.getByLabel("Reason").waitFor();
+});
+
 test("the slider previews a change, which is applied and rolled back", async () => {
   await page.goto("/tuning");
   await page.getByRole("slider").press("Home");

@@ -162,7 +162,7 @@ func (v *view) verifyDestination(move *record.Move, taskManagers []string) {
 // the last word on a new pod's node, so that may be any sound one.
 func (v *view) unplanned(node string, move record.Move) string {
 	switch {
-	case move.GoesTo(node):
+	case move.GoesTo(node), move.Drain && v.beatsThePlan(node, move):
 		return ""
 	case !move.NeedsNewTaskManagers():
 		return "was not planned"
@@ -170,4 +170,14 @@ func (v *view) unplanned(node string, move record.Move) string {
 		return "is hot or slow"
 	}
 	return ""
+}
+
+// beatsThePlan reports whether a node has more room than each that was planned.
+func (v *view) beatsThePlan(node string, move record.Move) bool {
+	nodes := []string{node}
+	for _, to := range move.To {
+		nodes = append(nodes, to.Node)
+	}
+	room := v.roomOn(nodes)
+	return v.Reading(node) != nil && !slices.ContainsFunc(move.To, func(to record.Destination) bool { return room[to.Node] >= room[node] })
 }

@@ -34,15 +34,21 @@ func (v *view) scaleDownOrder() *protocol.ScaleDownOrder {
 
 func (v *view) isClosed(node string) bool { return v.Filter(node).Cause != capacity.Passed }
 
-// worstFirst compares some nodes: first those that may take no work, and then by the CPU that each has left, at its speed.
+// worstFirst compares some nodes by [view.roomOn].
 func (v *view) worstFirst(nodes []string) func(a, b string) int {
+	room := v.roomOn(nodes)
+	return func(a, b string) int { return cmp.Or(cmp.Compare(room[a], room[b]), cmp.Compare(a, b)) }
+}
+
+// roomOn is the share of its CPU that each node has left, times its speed. It is below 0 for one that may take no work.
+func (v *view) roomOn(nodes []string) map[string]float64 {
 	const closed = -1
-	left := v.SpeedsOf(nodes)
-	for _, node := range nodes {
-		left[node] *= max(0, 1-v.CPUShare(node))
+	room := v.SpeedsOf(nodes)
+	for node := range room {
+		room[node] *= max(0, 1-v.CPUShare(node))
 		if v.isClosed(node) {
-			left[node] = closed
+			room[node] = closed
 		}
 	}
-	return func(a, b string) int { return cmp.Or(cmp.Compare(left[a], left[b]), cmp.Compare(a, b)) }
+	return room
 }
