@@ -17,6 +17,10 @@ const (
 	churnLength          = 20 * time.Minute
 	churnEventsPerSecond = 45
 	churnNodeCores       = 0.3
+	// With no request, a neighbour could keep a TaskManager from answering at all, and Flink would drop it.
+	churnRequest = 0.03
+	// The faults cost the job about a third of its time, so it outlasts them with this share of the events.
+	churnEventShare = 0.85
 	// The job's source stays at the least parallelism.
 	leastParallelism, mostParallelism = 3, 6
 	churnPatience                     = 4 * time.Minute
@@ -34,6 +38,8 @@ type churn struct {
 	injected    map[string]int
 	// causes are the injected faults that may restart the job.
 	causes []restartCause
+	// failures are those that Flink has recorded, under the leaders that are gone.
+	failures []lab.Failure
 }
 
 func startChurn(ctx context.Context, l *lab.Lab, version string, seed int, length time.Duration) (*churn, error) {
@@ -46,6 +52,11 @@ func startChurn(ctx context.Context, l *lab.Lab, version string, seed int, lengt
 	c.flink, err = l.NewFlinkWith(version, highAvailability)
 	if err != nil {
 		return nil, err
+	}
+	for _, node := range l.Nodes {
+		if err := node.SetTaskManagerCPU(lab.CPU{Request: churnRequest}); err != nil {
+			return nil, err
+		}
 	}
 	// The service is told only of the first leader, which the first kill takes away for good.
 	c.service, err = l.StartService(ctx, l.ExporterFlags(), c.flink.Flags())
@@ -63,7 +74,8 @@ func startChurn(ctx context.Context, l *lab.Lab, version string, seed int, lengt
 		return nil, err
 	}
 	return c, l.Unthrottled(func() (err error) {
-		c.job, err = c.flink.Submit(ctx, lab.Tally(churnEventsPerSecond, length, c.parallelism).WithCheckpoints())
+		spec := lab.Tally(churnEventsPerSecond, time.Duration(churnEventShare*float64(length)), c.parallelism)
+		c.job, err = c.flink.Submit(ctx, spec.WithCheckpoints())
 		if err != nil {
 			return err
 		}
@@ -132,7 +144,16 @@ func (c *churn) rescale(ctx context.Context) error {
 	})
 }
 
+func (c *churn) noteFailures(ctx context.Context) error {
+	failures, err := c.job.Failures(ctx)
+	c.failures = append(c.failures, failures...)
+	return err
+}
+
 func (c *churn) killLeader(ctx context.Context) error {
+	if err := c.noteFailures(ctx); err != nil {
+		return err
+	}
 	err := c.restarting(ctx, func() error {
 		killedAt := time.Now()
 		// The standby may still show the job as the dead leader did.

@@ -10,11 +10,13 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"slotwise/internal/record"
 	"slotwise/test/lab"
 )
 
-// churnLabsAtOnce fit on two cores, as the benchmark counts and does not time.
+// churnLabsAtOnce meet their faults side by side, as the benchmark counts and does not time.
 const churnLabsAtOnce = 3
 
 // churnRun is one seed on one version of Flink.
@@ -24,8 +26,10 @@ type churnRun struct {
 	Seconds float64        `json:"seconds"`
 	Faults  map[string]int `json:"faults"`
 	// Error is empty if the job ran to its end with exact counts, and no drain was wrong.
-	Error    string        `json:"error,omitempty"`
-	Restarts audit         `json:"restarts"`
+	Error    string `json:"error,omitempty"`
+	Restarts audit  `json:"restarts"`
+	// Failures are Flink's own account, which names the cause of an unexplained restart.
+	Failures []lab.Failure `json:"failures"`
 	Moves    []record.Move `json:"moves"`
 }
 
@@ -41,20 +45,25 @@ func measureChurn(ctx context.Context, o options) error {
 			runs = append(runs, churnRun{Flink: version, Seed: seed + 1})
 		}
 	}
-	for batch := range slices.Chunk(runs, churnLabsAtOnce) {
-		var running sync.WaitGroup
-		for i := range batch {
-			running.Go(func() { batch[i].take(ctx, time.Duration(o.scale*float64(churnLength))) })
+	turns := semaphore.NewWeighted(churnLabsAtOnce)
+	var running sync.WaitGroup
+	for i := range runs {
+		if turns.Acquire(ctx, 1) != nil {
+			break
 		}
-		running.Wait()
-		if err := errors.Join(ctx.Err(), save(o.dir, "churn.json", runs)); err != nil {
-			return err
-		}
+		endTurn := sync.OnceFunc(func() { turns.Release(1) })
+		running.Go(func() { runs[i].take(ctx, time.Duration(o.scale*float64(churnLength)), endTurn) })
 	}
-	return reportChurn(runs)
+	running.Wait()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return errors.Join(save(o.dir, "churn.json", runs), reportChurn(runs))
 }
 
-func (r *churnRun) take(ctx context.Context, length time.Duration) {
+// take calls endTurn once the faults are over, as the rest needs little CPU.
+func (r *churnRun) take(ctx context.Context, length time.Duration, endTurn func()) {
+	defer endTurn()
 	node := budget{Cores: churnNodeCores}
 	l, err := newLab([]budget{node, node, node})
 	if err != nil {
@@ -62,16 +71,16 @@ func (r *churnRun) take(ctx context.Context, length time.Duration) {
 		return
 	}
 	defer l.Close()
-	if err := r.measure(ctx, l, length); err != nil {
+	if err := r.measure(ctx, l, length, endTurn); err != nil {
 		r.Error = err.Error()
 	}
 	fmt.Printf("Flink %s, seed %d: %+v %s\n", r.Flink, r.Seed, r.Restarts, r.Error)
 	if !r.passed() {
-		fmt.Println(l.LogEnds())
+		fmt.Printf("Flink recorded these failures: %v\n", r.Failures)
 	}
 }
 
-func (r *churnRun) measure(ctx context.Context, l *lab.Lab, length time.Duration) error {
+func (r *churnRun) measure(ctx context.Context, l *lab.Lab, length time.Duration, endTurn func()) error {
 	c, err := startChurn(ctx, l, r.Flink, r.Seed, length)
 	if err != nil {
 		return err
@@ -79,6 +88,7 @@ func (r *churnRun) measure(ctx context.Context, l *lab.Lab, length time.Duration
 	began := time.Now()
 	r.Faults = c.injected
 	failure := c.injectFor(ctx, length)
+	endTurn()
 	if failure == nil {
 		_, failure = c.job.Wait(ctx)
 	}
@@ -90,11 +100,13 @@ func (r *churnRun) measure(ctx context.Context, l *lab.Lab, length time.Duration
 		}
 		return err
 	})
+	failuresErr := c.noteFailures(ctx)
+	r.Failures = c.failures
 	starts, startsErr := c.job.Starts()
 	if len(starts) > 0 {
 		r.Restarts = auditRestarts(starts[1:], append(c.causes, causesOf(r.Moves)...))
 	}
-	return errors.Join(failure, movesErr, startsErr)
+	return errors.Join(failure, movesErr, failuresErr, startsErr)
 }
 
 func reportChurn(runs []churnRun) error {

@@ -13,7 +13,7 @@ func ForTest(t *testing.T, nodes ...NodeSpec) *Lab {
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(l.LogEnds())
+			t.Log(l.logEnds())
 		}
 		l.Close()
 	})

@@ -73,8 +73,8 @@ func (p *Process) Log() string {
 	return string(log)
 }
 
-// LogEnds has the last lines of each process that the lab has started.
-func (l *Lab) LogEnds() string {
+// logEnds has the last lines of each process that the lab has started.
+func (l *Lab) logEnds() string {
 	var ends strings.Builder
 	paths, _ := filepath.Glob(filepath.Join(l.Dir, "*.log"))
 	for _, path := range paths {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"slotwise/flinkapi"
@@ -103,6 +104,30 @@ func (j Job) Attempts(ctx context.Context) ([]flinkapi.Attempt, error) {
 		return nil, fmt.Errorf("job %s has only sources", j.ID)
 	}
 	return j.flink.Client.Attempts(ctx, j.ID, graph.Vertices[last].ID)
+}
+
+// Failure is one entry of a job's history of exceptions.
+type Failure struct {
+	At    time.Time `json:"at"`
+	Cause string    `json:"cause"`
+}
+
+// Failures are the latest under the present leader.
+func (j Job) Failures(ctx context.Context) (failures []Failure, err error) {
+	var reply struct {
+		ExceptionHistory struct {
+			Entries []struct {
+				Timestamp  int64
+				Stacktrace string
+			}
+		}
+	}
+	err = check(j.flink.rest.R().SetContext(ctx).SetResult(&reply).Get("/jobs/" + j.ID + "/exceptions"))
+	for _, entry := range reply.ExceptionHistory.Entries {
+		cause, _, _ := strings.Cut(entry.Stacktrace, "\n")
+		failures = append(failures, Failure{time.UnixMilli(entry.Timestamp), cause})
+	}
+	return failures, err
 }
 
 // Restarts is how often the job has been restarted, by Flink's own account.

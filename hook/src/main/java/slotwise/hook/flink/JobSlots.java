@@ -26,8 +26,8 @@ import slotwise.hook.common.HookException;
 public final class JobSlots {
   static final String RESCALING = "the job is rescaling";
   private static final String GROWS_INTO_ANY_SLOT =
-      "the job wants %d slots and has %d, as in reactive mode, so it would grow into any slot that"
-          + " it was to move to; stop its TaskManagers on the node, and Flink rescales it";
+      "the job wants %d slots and has %d, so it would grow into any slot that it was to move to;"
+          + " if that lasts, as in reactive mode, stop its TaskManagers on the node instead";
   private static final String RERUNS_FINISHED_SUBTASKS =
       "a restart would run the job's finished subtasks again, in %d slots where it has %d";
 
