@@ -152,7 +152,7 @@ test("a decision is found by its job, and explains itself", async () => {
 
 test("an admin approves a move, and a viewer can't", async () => {
   const viewer = await openAs(UI_VIEWER);
-  await viewer.goto("/moves");
+  await viewer.goto("/moves?cluster=flink-000");
   await viewer.getByRole("button", { name: "Approve" }).click();
   await viewer.getByText("this needs the role admin").waitFor();
   await viewer.context().close();
