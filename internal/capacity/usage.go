@@ -31,6 +31,15 @@ func (v *View) TaskManagerCPU(tm *fleet.TaskManager) (scoring.Cores, *scoring.Re
 	return 0, nil
 }
 
+// MeasuredCPU is 0 unless the TaskManager's pod or its JVM has a figure. An estimate could take a neighbour's CPU for its own.
+func (v *View) MeasuredCPU(tm *fleet.TaskManager) scoring.Cores {
+	if reading := v.Snapshot.PodReading(tm.Location, v.Freshness()); reading != nil {
+		return reading.Usage.CPU
+	}
+	cpu, _ := v.jvmCPU(tm)
+	return cpu
+}
+
 // jvmCPU is the newest figure that the TaskManager has given for any of its jobs.
 func (v *View) jvmCPU(tm *fleet.TaskManager) (cpu scoring.Cores, isKnown bool) {
 	newest := v.Now.Add(-v.Settings.MaxReadingAge())

@@ -51,7 +51,7 @@ type CheckInReply struct {
 // ScaleDownOrder ranks a cluster's TaskManagers, for a job that scales down before the next check-in.
 type ScaleDownOrder struct {
 	WorstFirst []string `json:"worstFirst"`
-	Leave      []string `json:"leave" doc:"Those on nodes that are hot, slow or closed to new work"`
+	Leave      []string `json:"leave" doc:"Those on nodes that are slow, hot from other work, or closed to new work"`
 }
 
 // MoveOrder is repeated until the hook reports the move's end.

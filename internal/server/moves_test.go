@@ -11,6 +11,7 @@ import (
 
 	"slotwise/internal/control/moves"
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/fleet"
 	"slotwise/internal/fleet/podfit"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
@@ -257,6 +258,15 @@ func TestAHookThatMayScaleDownGetsTheWorstNodesFirst(t *testing.T) {
 		return decode[protocol.CheckInReply](r.rig, r.call(http.MethodPost, "/api/v1/clusters/prod/check-ins", checkIn)).ScaleDown
 	}
 	require.Equal(t, &protocol.ScaleDownOrder{WorstFirst: []string{"hot", "cool", "spare"}, Leave: []string{"hot"}}, order())
+	r.cores[1], r.cores[2] = 4, 0.1
+	r.listPods(&fleet.Pod{PodName: fleet.PodName{Name: "cool"}, Node: "cool", Running: true})
+	r.wait(time.Second)
+	own := scoring.Reading{Usage: scoring.Resources{CPU: 3.8, Memory: 1 << 30}, At: r.now, Window: readingWindow}
+	r.builder.Add(source(fleet.MetricsServer, "pods"), fleet.Report{})
+	r.record(source(fleet.MetricsServer, "pods"), fleet.Report{PodReadings: map[fleet.PodName]*scoring.Reading{{Name: "cool"}: &own}})
+	r.pass(time.Second)
+	require.Equal(t, []string{"hot"}, order().Leave, "the job itself fills the second node")
+	require.Equal(t, "hot", order().WorstFirst[0])
 	r.quarantine("spare", false)
 	require.Equal(t, &protocol.ScaleDownOrder{WorstFirst: []string{"spare", "hot", "cool"}, Leave: []string{"spare", "hot"}}, order())
 	r.set("", `{"mode":"shadow"}`)

@@ -50,11 +50,18 @@ func testScaleDown(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Serv
 	neighbour, err := l.Nodes[0].StartNeighbour(0.98)
 	require.NoError(t, err)
 	defer neighbour.Kill()
-	require.NoError(t, service.AwaitNodes(ctx, func(node status.NodeStatus) bool { return node.Hot == (node.Name == "a") }))
-	// The hook has checked in by the next readings.
-	require.NoError(t, service.AwaitReadings(ctx, time.Now()))
 
 	rescale := func(parallelism int) lab.Placement {
+		// The nodes are so small that a restart makes them hot for a moment.
+		since := time.Now()
+		require.NoError(t, service.AwaitNodes(ctx, func(node status.NodeStatus) bool {
+			if node.Name == "a" {
+				return node.Hot
+			}
+			return node.ReadFrom.After(since) && node.Usage.CPU < 0.25
+		}))
+		// The hook has checked in by the next readings.
+		require.NoError(t, service.AwaitReadings(ctx, time.Now()))
 		require.NoError(t, job.Rescale(ctx, parallelism))
 		var placed lab.Placement
 		require.NoError(t, lab.Await(ctx, time.Minute, func() (err error) {
