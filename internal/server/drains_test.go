@@ -175,7 +175,7 @@ func TestAMoveIsJudgedByWhereItsOwnRestartPutTheJob(t *testing.T) {
 }
 
 func TestADrainTakesAnUnplannedNodeOnlyIfThatHasMoreRoom(t *testing.T) {
-	for coresOfThePlanned, wanted := range map[scoring.Cores]record.MoveState{0.5: record.MoveRefused, 1: record.MoveRestarting} {
+	for coresOfThePlanned, wanted := range map[scoring.Cores]record.MoveState{0.2: record.MoveRefused, 1: record.MoveRestarting} {
 		r := newDrainRig(t)
 		r.quarantine("hot", true)
 		move := r.newest()
