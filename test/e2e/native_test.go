@@ -180,8 +180,7 @@ func (r *nativeRig) testMove(t *testing.T, neighbour *lab.Process) {
 	_, err = job.AwaitRunning(ctx)
 	require.NoError(t, err)
 
-	_, err = r.service.DrainAndWait(ctx, first.Spec.NodeName, 3*time.Minute)
-	require.NoError(t, err)
+	require.NoError(t, r.service.Drain(ctx, first.Spec.NodeName))
 	move, err := r.service.AwaitMove(ctx, job, func(move record.Move) bool { return !move.State.IsAdvice() && !move.State.IsWithTheHook() })
 	require.NoError(t, err)
 	neighbour.Kill()

@@ -114,6 +114,8 @@ func testCap(t *testing.T, l *lab.Lab, flink *lab.Flink, service *lab.Service) {
 
 func testSkew(t *testing.T, flink *lab.Flink, service *lab.Service) {
 	ctx := t.Context()
+	// A task's first counters mostly show its start-up, and would pass for those of a slow one.
+	require.NoError(t, service.Set(ctx, map[string]any{"backupMinAgeSeconds": 6}))
 	require.NoError(t, service.AwaitRest(ctx))
 	job, err := flink.Submit(ctx, lab.Grep(15_000, 60, 3))
 	require.NoError(t, err)

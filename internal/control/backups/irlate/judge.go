@@ -62,7 +62,7 @@ func Judge(c Cluster) []record.StragglerVerdict {
 func lateTasks(s fleet.Stage, y yardstick, nodes []Node) (verdicts []record.StragglerVerdict) {
 	class := ClassOf(s, y.rules)
 	for _, t := range s.Tasks {
-		if t.Finished || t.HasBackup || !canBeJudged(t, y.rules) {
+		if t.Finished || t.HasBackup || t.AgeSeconds < y.rules.MinAgeSeconds || !isCounted(t, y.rules) {
 			continue
 		}
 		e, isSlow := y.estimate(t)

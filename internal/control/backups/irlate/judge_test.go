@@ -114,15 +114,3 @@ func TestProgressAndTimeLeft(t *testing.T) {
 	}
 	require.Equal(t, want, irlate.Judge(cluster(fleet.Task{Records: 200}))[0].TaskEstimate)
 }
-
-func TestATaskIsNotJudgedByCountersFromItsStartUp(t *testing.T) {
-	c := cluster(fleet.Task{Records: 200})
-	c.Stages[0].Tasks[0].CountedSeconds = 14
-	require.Empty(t, irlate.Judge(c), "the task is 40 s old, but its counters show only its first 14 s")
-}
-
-func TestTimeLeftAllowsForTheAgeOfTheCounters(t *testing.T) {
-	c := cluster(fleet.Task{Records: 625})
-	c.Stages[0].Tasks[0].CountedSeconds = 25
-	require.Empty(t, irlate.Judge(c), "it had 15 s left 15 s ago")
-}

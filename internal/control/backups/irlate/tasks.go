@@ -55,19 +55,6 @@ func isStill(t fleet.Task, rules Rules) bool {
 
 func isCounted(t fleet.Task, rules Rules) bool { return t.CountedSeconds > 0 || isStill(t, rules) }
 
-// canBeJudged goes by the age of a task's counters, which lag behind it. Its first ones mostly show its start-up.
-func canBeJudged(t fleet.Task, rules Rules) bool {
-	return t.CountedSeconds >= rules.MinAgeSeconds || isStill(t, rules)
-}
-
-// uncountedSeconds is how long a task has worked since its counters were read.
-func uncountedSeconds(t fleet.Task, rules Rules) float64 {
-	if isStill(t, rules) {
-		return 0
-	}
-	return max(0, t.AgeSeconds-t.CountedSeconds)
-}
-
 func sizeOf(t fleet.Task) float64 { return cmp.Or(t.InputBytes, 1) }
 
 // yardstick is what a stage's tasks are measured by.
@@ -119,7 +106,7 @@ func measure(s fleet.Stage, rules Rules) yardstick {
 // siblings' and well below their median, and a fresh attempt would finish first.
 //
 //	progress  = min(0.99, records done / records expected)
-//	time left = (1 − progress) / (progress / elapsed) − the age of its counters
+//	time left = (1 − progress) / (progress / elapsed)
 func (y yardstick) estimate(t fleet.Task) (e record.TaskEstimate, isSlow bool) {
 	own, _ := slices.BinarySearch(y.rates, rateOf(t, y.rules))
 	siblings := slices.Delete(slices.Clone(y.rates), own, own+1)
@@ -134,7 +121,7 @@ func (y yardstick) estimate(t fleet.Task) (e record.TaskEstimate, isSlow bool) {
 	// A sort counts nothing while it sorts, so standing still is not enough.
 	e.Stuck = isStill(t, y.rules) && e.RecordsPerSecond < e.SiblingRecordsPerSecond/2
 	if !e.Stuck && e.RecordsPerSecond > 0 {
-		e.SecondsLeft = max(0, (expected-t.Records)/e.RecordsPerSecond-uncountedSeconds(t, y.rules))
+		e.SecondsLeft = (expected - t.Records) / e.RecordsPerSecond
 	}
 	slowRate := min(percentile(siblings, slowPercentile), e.SiblingRecordsPerSecond/slowFactor)
 	return e, e.RecordsPerSecond < slowRate && e.FreshSeconds < timeLeft(e)
