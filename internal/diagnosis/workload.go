@@ -119,3 +119,11 @@ func (h *host) isAtLimit() bool {
 	const nearlyAll, oftenThrottled = 0.9, 0.25
 	return h.Limit > 0 && (h.usage() >= nearlyAll*float64(h.Limit) || h.container.Throttled >= oftenThrottled)
 }
+
+// Throughput is the records that a job's sources give in a second, by figures that are fresh.
+func (w *Workload) Throughput(job fleet.Job) (recordsPerSecond float64, isKnown bool) {
+	if !w.IsFresh(job) || !job.Figures.HasThroughput() {
+		return 0, false
+	}
+	return fleet.Throughput(job.Figures.Vertices), true
+}

@@ -8,7 +8,6 @@ import (
 
 	"slotwise/internal/capacity"
 	"slotwise/internal/diagnosis"
-	"slotwise/internal/fleet"
 )
 
 // JobStatus is a job with what holds it back.
@@ -31,8 +30,8 @@ func (s *Service) jobsOf(view *capacity.View) []JobStatus {
 			continue
 		}
 		status := JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: s.Verdicts.Diagnose(workload, job)}
-		if workload.IsFresh(job) && job.Figures.HasThroughput() {
-			status.Throughput = new(fleet.Throughput(job.Figures.Vertices))
+		if throughput, isKnown := workload.Throughput(job); isKnown {
+			status.Throughput = &throughput
 		}
 		jobs = append(jobs, status)
 	}

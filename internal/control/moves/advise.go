@@ -111,10 +111,8 @@ func (c candidate) nodesToBlame(found diagnosis.Diagnosis) []string {
 
 // throughputOf is 0 if it is not known.
 func (s *surveyed) throughputOf(job fleet.Job) float64 {
-	if !s.workload.IsFresh(job) || !job.Figures.HasThroughput() {
-		return 0
-	}
-	return fleet.Throughput(job.Figures.Vertices)
+	throughput, _ := s.workload.Throughput(job)
+	return throughput
 }
 
 // oversized describes all nodes, which is costly, only for a job that makes its own node hot.

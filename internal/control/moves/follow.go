@@ -107,10 +107,9 @@ func (s *surveyed) judge(move *record.Move, job fleet.Job) {
 }
 
 func (s *surveyed) slotsLeft(move record.Move) (slots int) {
-	for _, tm := range s.Polled().TaskManagers {
-		if move.Leaves(tm.Place()) {
-			slots += tm.SlotsByJob[move.Job]
-		}
+	for _, node := range move.Sources() {
+		_, held := s.usageOn(node, move.Job)
+		slots += held
 	}
 	return slots
 }

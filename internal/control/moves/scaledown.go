@@ -42,7 +42,8 @@ func (v *view) worstFirst(nodes []string) func(a, b string) int {
 	return func(a, b string) int { return cmp.Or(cmp.Compare(room[a], room[b]), cmp.Compare(a, b)) }
 }
 
-// roomOn is the share of its CPU that other work leaves the cluster on each node, times its speed. It is below 0 for one that may take no work.
+// roomOn is the share of its CPU that other work leaves the cluster on each node, times its speed.
+// It is below 0 for one that may take no work.
 func (v *view) roomOn(nodes []string) map[string]float64 {
 	const closed = -1
 	room := v.SpeedsOf(nodes)

@@ -46,8 +46,11 @@ func (e *Endpoint) next(ctx context.Context, hooks Hooks, cluster string) *flink
 		e.other = nil
 		return e.configured
 	}
+	if !e.mayFollow {
+		return e.configured
+	}
 	address, err := hooks.LastRESTAddress(ctx, cluster, time.Now())
-	if err != nil || address == "" || !e.mayFollow {
+	if err != nil || address == "" {
 		return e.configured
 	}
 	options := e.options
