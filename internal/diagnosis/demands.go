@@ -46,7 +46,7 @@ func (w *Workload) demandOf(vertex fleet.Vertex, speeds map[string]float64) (dem
 			return demand, false
 		}
 		cpu := h.cpuOf(s)
-		demand.Inferred = demand.Inferred || h.hasUnprobed
+		demand.Inferred = demand.Inferred || s.Thread == nil
 		demand.CPU = append(demand.CPU, scoring.Cores(cpu))
 		demand.RecordsPerSecond = append(demand.RecordsPerSecond, s.RecordsPerSecond)
 		all.cpu += cpu
@@ -75,12 +75,16 @@ func (w *Workload) demandOf(vertex fleet.Vertex, speeds map[string]float64) (dem
 
 // cpuOf shares out all of the TaskManager's usage, since garbage collection, compaction and the network work for its subtasks.
 func (h *host) cpuOf(s fleet.Subtask) float64 {
-	part, whole := s.Busy, h.busy.sum
-	if !h.hasUnprobed {
-		part, whole = s.Thread.OnCPU, h.onCPU
-	}
-	if whole == 0 {
+	if h.work == 0 {
 		return 0
 	}
-	return h.usage() * part / whole
+	return h.usage() * workOf(s) / h.work
+}
+
+// workOf goes by each subtask's own figures, since the threads of a nearly idle job beside it are not read.
+func workOf(s fleet.Subtask) float64 {
+	if s.Thread == nil {
+		return s.Busy
+	}
+	return s.Thread.OnCPU
 }

@@ -81,3 +81,11 @@ func TestDemandsShareOutTheWholeTaskManager(t *testing.T) {
 	job.Figures.Vertices[0].Parallelism++
 	require.Empty(t, workload.Demands(job, nil), "a subtask has no figures")
 }
+
+func TestASubtaskWithNoThreadTimesDoesNotHideThoseOfOthers(t *testing.T) {
+	var r rig
+	r.figures.Vertices = []fleet.Vertex{vertexOf("source", on("a", 0.125, 100)), vertexOf("sink", probed(on("a", 0, 100), 0.375, 0))}
+	workload, job := r.workload()
+	sink := workload.Demands(job, nil)[1]
+	require.Equal(t, []any{false, []scoring.Cores{0.75}}, []any{sink.Inferred, sink.CPU})
+}

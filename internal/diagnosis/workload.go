@@ -50,8 +50,8 @@ type host struct {
 	probedUsage    *scoring.Cores
 	busy, runnable shares
 	onCPU          float64
-	// hasUnprobed is set if one of its subtasks has no thread times.
-	hasUnprobed bool
+	// work is the sum of [workOf].
+	work float64
 }
 
 // shares are the sum and the largest of some shares of time.
@@ -99,8 +99,8 @@ func (w *Workload) findHosts() {
 
 func (h *host) add(s fleet.Subtask, figures fleet.JobFigures) {
 	h.busy.add(s.Busy)
+	h.work += workOf(s)
 	if s.Thread == nil {
-		h.hasUnprobed = true
 		return
 	}
 	h.runnable.add(s.Thread.Runnable())
