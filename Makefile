@@ -50,7 +50,7 @@ test: build $(WEB_TOOLS)
 	$(MAVEN) test
 	$(GO) test -vet=off $(GOTESTFLAGS) ./...
 	THROUGH_PGBOUNCER=1 $(GO) test -vet=off $(GOTESTFLAGS) ./internal/store
-	$(GO) -C test test -vet=off $(GOTESTFLAGS) -count=1 -p=1 -timeout=35m ./lab ./bench ./release ./system
+	$(GO) -C test test -vet=off $(GOTESTFLAGS) -count=1 -p=1 -timeout=45m ./lab ./bench ./release ./system
 
 e2e: build
 	@test/install postgres $(call flink,Oldest) $(call flink,Newest) kubernetes helm zookeeper

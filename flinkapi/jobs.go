@@ -37,6 +37,8 @@ type Vertex struct {
 	Parallelism int    `json:"parallelism"`
 	// Status is RUNNING if any subtask is.
 	Status string `json:"status"`
+	// SharingGroup is the id of its slot sharing group.
+	SharingGroup string `json:"slotSharingGroupId"`
 }
 
 // Subtask is one parallel instance of a vertex.

@@ -19,6 +19,8 @@ type Assignment struct {
 	WorstLoad float64 `json:"worstLoad,omitempty"`
 	// FlinkWorstLoad is its mean if Flink spreads the slots evenly, and leaves the subtasks to chance.
 	FlinkWorstLoad float64 `json:"flinkWorstLoad,omitempty"`
+	// SpeedUp is set by [Reassign]: how many times as much the job could do as it can now.
+	SpeedUp float64 `json:"speedUp,omitempty"`
 	// Declined says why there is no plan and Flink should decide. It is empty otherwise.
 	Declined string `json:"reason,omitempty"`
 }
@@ -52,23 +54,40 @@ const nearEqual = 1.03
 // takes nodes tier by tier, as under the guard, and ignores the request's jobs and options. The same
 // input gives the same plan. The only error is a [*FieldError].
 func Assign(request Request, graph Graph) (Assignment, error) {
+	l, whyNot, err := newLayout(request, graph)
+	if l == nil {
+		return declined(whyNot), err
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	l.optimise(random)
+	assignment := l.assignment(graph)
+	l.addFlinksLoads(&assignment, random)
+	return assignment, nil
+}
+
+// newLayout returns an empty layout with its hosts, or nil with an error or with the reason why there is no plan.
+func newLayout(request Request, graph Graph) (_ *layout, whyNot string, _ error) {
 	request.Jobs, request.Options = nil, DefaultOptions()
 	request.Options.Guard = true
 	if err := cmp.Or(request.Validate(), graph.Validate()); err != nil {
-		return Assignment{}, err
+		return nil, "", err
 	}
 	l := layoutOf(graph)
 	if whyNot := l.findHosts(request); whyNot != "" {
-		return Assignment{Slots: []Slot{}, TaskManagers: []TaskManagerLoad{}, Declined: whyNot}, nil
+		return nil, whyNot, nil
 	}
-	random := rand.New(rand.NewPCG(1, 1))
+	return l, "", nil
+}
+
+func declined(whyNot string) Assignment {
+	return Assignment{Slots: []Slot{}, TaskManagers: []TaskManagerLoad{}, Declined: whyNot}
+}
+
+func (l *layout) optimise(random *rand.Rand) {
 	l.balance(random)
 	if l.hasPreferences() {
 		l.prefer(nearEqual*l.worstLoad(), random)
 	}
-	assignment := l.assignment(graph)
-	l.addFlinksLoads(&assignment, random)
-	return assignment, nil
 }
 
 // findHosts takes the TaskManagers of as many tiers as the job needs, or says why there is no plan.

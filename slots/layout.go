@@ -19,6 +19,8 @@ type layout struct {
 type sharingGroup struct {
 	slots []*jobSlot
 	cpu   scoring.Cores
+	// seated counts the slots that a [seating] has filled.
+	seated int
 }
 
 // strand is a vertex, or the vertices of a co-location group. A slot holds at most one of its tasks.
@@ -160,6 +162,13 @@ func (l *layout) worstLoad() (worst float64) {
 		worst = max(worst, h.jobLoad())
 	}
 	return worst
+}
+
+// isEvenWithin reports whether the worst load is within a factor of the least. It is then as near to the optimum,
+// since what one host sheds another must take.
+func (l *layout) isEvenWithin(factor float64) bool {
+	worst := l.worstLoad()
+	return !slices.ContainsFunc(l.hosts, func(h *host) bool { return factor*h.jobLoad() < worst })
 }
 
 // moveTo takes nil for no host.

@@ -13,6 +13,8 @@ const (
 	// allSteps is for all starts of a job, in which one step costs little.
 	allSteps  = 400_000
 	maxStarts = 24
+	// No further start is tried once the loads are within this factor of each other.
+	evenEnough = 1.01
 	// A step may at first add this share to the strain, which is about 4% to a load.
 	firstTolerance = 1.0
 	countNoise     = 0.6
@@ -61,6 +63,9 @@ func (l *layout) balance(random *rand.Rand) {
 		l.search(goal{ofLoad: strain, tolerance: firstTolerance}, steps, random)
 		if worst := l.worstLoad(); rounded(worst) < rounded(least) {
 			least, restoreBest = worst, l.remember()
+		}
+		if l.isEvenWithin(evenEnough) {
+			break
 		}
 	}
 	restoreBest()

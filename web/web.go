@@ -57,6 +57,7 @@ func (p Pages) AddTo(router gin.IRoutes) {
 		{"/nodes", "nodes", "Nodes", "nodes", p.nodes},
 		{"/node", "node", "Node", "nodes", p.node},
 		{"/cluster", "cluster", "Cluster", "overview", p.cluster},
+		{"/job", "job", "Job", "overview", p.job},
 		{"/tuning", "tuning", "Tuning", "tuning", p.tuning},
 		{"/decisions", "decisions", "Decisions", "decisions", p.decisions},
 		{"/decision", "decision", "Decision", "decisions", p.decision},

@@ -22,7 +22,7 @@ func (v *View) Host(tm *fleet.TaskManager, limit scoring.Cores) diagnosis.Host {
 	claim.Limit = host.Limit
 	usage, usageReading := v.TaskManagerCPU(tm)
 	if usageReading != nil {
-		host.Usage = &usage
+		host.Usage, host.IsUsageEstimated = &usage, usage != v.MeasuredCPU(tm)
 	} else if own, isKnown := v.jvmCPU(tm); isKnown {
 		host.Usage = &own
 	}

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"math"
 	"time"
 
 	"slotwise/internal/fleet"
@@ -64,7 +65,26 @@ func (v *View) estimateCPU(tm *fleet.TaskManager, reading scoring.Reading) (cpu 
 	}
 	rise := max(0, reading.Usage.CPU-*node.CPUWithoutFlink)
 	slotCPU := rise / scoring.Cores(max(own, node.SlotsDuring(reading)))
-	return min(slotCPU, v.Settings.SlotCPU) * scoring.Cores(own), true
+	return min(min(slotCPU, v.Settings.SlotCPU)*scoring.Cores(own), v.mostCPUOf(tm, reading)), true
+}
+
+// mostCPUOf is infinite unless all jobs of the TaskManager are nearly idle. Their CPU is not read, and their busy time bounds it.
+func (v *View) mostCPUOf(tm *fleet.TaskManager, reading scoring.Reading) (most scoring.Cores) {
+	// The JVM's other threads may use as much again.
+	const cpuOfBusyTime = 2
+	unbounded := scoring.Cores(math.Inf(1))
+	if !isSteadySince(tm, reading.Start()) {
+		return unbounded
+	}
+	for id := range tm.SlotsByJob {
+		figures := tm.Cluster.Jobs[id].Figures
+		busy, isCounted := figures.BusyOn(tm.ID)
+		if !isCounted || figures.JVMCPU != nil || v.Now.Sub(figures.At) > v.Settings.MaxReadingAge() {
+			return unbounded
+		}
+		most += scoring.Cores(cpuOfBusyTime * busy)
+	}
+	return most
 }
 
 // SplitByJob divides a TaskManager's usage among its jobs, in proportion to what their slots are

@@ -131,6 +131,10 @@ func (t *table) moves(list ...record.Move) {
 	t.row("MOVE", "AGE", "CLUSTER", "JOB", "FROM", "GAIN", "COST", "STATE", "REASON")
 	for _, m := range list {
 		gain, cost := fmt.Sprintf("%.0fs", m.GainSeconds), fmt.Sprintf("%.0fs", m.CostSeconds)
-		t.row(m.ID, m.ChangedAt, m.Cluster, m.JobName, m.Sources(), gain, cost, m.State, m.Reason)
+		from := m.Sources()
+		if m.Rebalance {
+			from = []string{"(rebalance)"}
+		}
+		t.row(m.ID, m.ChangedAt, m.Cluster, m.JobName, from, gain, cost, m.State, m.Reason)
 	}
 }

@@ -42,7 +42,7 @@ func (w *Workload) demandOf(vertex fleet.Vertex, speeds map[string]float64) (dem
 	var all, onUsualNodes struct{ cpu, records float64 }
 	for i, s := range vertex.Subtasks {
 		h := w.hostOf(s)
-		if s.Index != i || s.AgeSeconds < startedSeconds || h.Usage == nil || !s.IsBusyKnown() {
+		if s.Index != i || s.AgeSeconds < startedSeconds || h.Usage == nil || h.IsUsageEstimated || !s.IsBusyKnown() {
 			return demand, false
 		}
 		cpu := h.cpuOf(s)

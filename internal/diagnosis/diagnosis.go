@@ -24,6 +24,11 @@ const (
 	Unknown       Verdict = "unknown"
 )
 
+// IsShortOfCPU reports whether more CPU for some of its subtasks might make the job faster.
+func (v Verdict) IsShortOfCPU() bool {
+	return v.BlamesTheNode() || v == Throttled || v == Skew || v == SlowOperator
+}
+
 // BlamesTheNode reports whether another node would cure the job.
 func (v Verdict) BlamesTheNode() bool { return v == HotNode || v == SlowNode }
 

@@ -78,6 +78,10 @@ func TestDemandsShareOutTheWholeTaskManager(t *testing.T) {
 	inferred := workload.Demands(job, nil)[0]
 	require.Equal(t, []any{true, []scoring.Cores{0.75, 0.25}}, []any{inferred.Inferred, inferred.CPU})
 
+	r.hosts["a"] = diagnosis.Host{Usage: new(scoring.Cores(1)), IsUsageEstimated: true}
+	estimated, _ := r.workload()
+	require.Empty(t, estimated.Demands(job, nil), "a neighbour's CPU must not pass for a subtask's")
+
 	job.Figures.Vertices[0].Parallelism++
 	require.Empty(t, workload.Demands(job, nil), "a subtask has no figures")
 }

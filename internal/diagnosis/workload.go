@@ -25,6 +25,8 @@ type Host struct {
 	IsHot   bool
 	// Usage is nil if it is not known.
 	Usage *scoring.Cores
+	// IsUsageEstimated is set if Usage is a part of the node's, which may be a neighbour's.
+	IsUsageEstimated bool
 	// Limit is 0 if there is none. Supply is what the TaskManager could get, or 0 if that is not known.
 	Limit, Supply scoring.Cores
 }
@@ -92,7 +94,9 @@ func (w *Workload) findHosts() {
 		if h := w.hosts[tm.ID]; h != nil {
 			h.Host = w.fleet.Host(tm, h.container.Limit)
 			// The probe's figure is from the same seconds as the subtasks', and a pod's reading is older.
-			h.Usage = cmp.Or(h.probedUsage, h.Usage)
+			if h.probedUsage != nil {
+				h.Usage, h.IsUsageEstimated = h.probedUsage, false
+			}
 		}
 	}
 }

@@ -53,8 +53,9 @@ func (f JobFigures) BusyOn(taskManager string) (busy float64, isCounted bool) {
 
 // Vertex is a chain of operators, with its running subtasks.
 type Vertex struct {
-	ID, Name string
-	IsSource bool
+	ID, Name     string
+	SharingGroup string
+	IsSource     bool
 	// HasNoRecordCount is set for a source that is a whole job, if its operator's count could not be read.
 	HasNoRecordCount bool
 	// Parallelism also counts the subtasks that have no figures.

@@ -19,13 +19,14 @@ type CheckIn struct {
 
 // Inspection is what only the JobManager knows of a job.
 type Inspection struct {
-	_               struct{}         `additionalProperties:"true"`
-	ID              string           `json:"id" maxLength:"256"`
-	Obstacle        string           `json:"obstacle,omitempty" maxLength:"4096" doc:"Why the job must not be restarted now"`
-	CheckpointBytes int64            `json:"checkpointBytes,omitempty" minimum:"0"`
-	StateBytes      map[string]int64 `json:"stateBytes,omitempty" maxProperties:"10000" doc:"The last checkpoint's bytes, by TaskManager"`
-	RestoreMillis   int64            `json:"restoreMillis,omitempty" minimum:"0" doc:"How long its tasks took to start at its last restart"`
-	RecoversLocally bool             `json:"recoversLocally,omitempty" doc:"A task that stays in its slot needs to fetch no state"`
+	_                struct{}         `additionalProperties:"true"`
+	ID               string           `json:"id" maxLength:"256"`
+	Obstacle         string           `json:"obstacle,omitempty" maxLength:"4096" doc:"Why the job must not be restarted now"`
+	CheckpointBytes  int64            `json:"checkpointBytes,omitempty" minimum:"0"`
+	StateBytes       map[string]int64 `json:"stateBytes,omitempty" maxProperties:"10000" doc:"The last checkpoint's bytes, by TaskManager"`
+	RestoreMillis    int64            `json:"restoreMillis,omitempty" minimum:"0" doc:"How long its tasks took to start at its last restart"`
+	RecoversLocally  bool             `json:"recoversLocally,omitempty" doc:"A task that stays in its slot needs to fetch no state"`
+	TakesAssignments bool             `json:"takesAssignments,omitempty" doc:"The hook can place its subtasks at a restart"`
 }
 
 // MoveReport is how far the hook has come with a move.
@@ -46,6 +47,7 @@ type CheckInReply struct {
 	Move      *MoveOrder      `json:"move,omitempty" doc:"If it is absent, a move that has not restarted its job is given up"`
 	Backups   *BackupOrders   `json:"backups,omitempty" doc:"Absent unless the service looks for stragglers"`
 	ScaleDown *ScaleDownOrder `json:"scaleDown,omitempty" doc:"If it is absent, Flink chooses the slots that a job gives up"`
+	Assigns   bool            `json:"assigns,omitempty" doc:"The hook may ask where a job's subtasks go"`
 }
 
 // ScaleDownOrder ranks a cluster's TaskManagers, for a job that scales down before the next check-in.
@@ -56,10 +58,11 @@ type ScaleDownOrder struct {
 
 // MoveOrder is repeated until the hook reports the move's end.
 type MoveOrder struct {
-	ID      string   `json:"id"`
-	Job     string   `json:"job"`
-	From    []string `json:"from" doc:"The TaskManagers to leave"`
-	Slots   int      `json:"slots"`
-	Hide    []string `json:"hide" doc:"The TaskManagers that may not take the spare slots"`
-	Restart bool     `json:"restart" doc:"The spare slots are in a good place, so go on"`
+	ID        string   `json:"id"`
+	Job       string   `json:"job"`
+	From      []string `json:"from" doc:"The TaskManagers to leave"`
+	Slots     int      `json:"slots"`
+	Hide      []string `json:"hide" doc:"The TaskManagers that may not take the spare slots"`
+	Restart   bool     `json:"restart" doc:"The spare slots are in a good place, so go on"`
+	Rebalance bool     `json:"rebalance,omitempty" doc:"The job keeps its slots. The hook fetches an assignment in place of spare ones."`
 }

@@ -49,21 +49,22 @@ func (s MoveState) HasEnded() bool { return !s.IsAdvice() && !s.IsUnderWay() }
 // IsUnderWay reports whether the move was approved and has not ended.
 func (s MoveState) IsUnderWay() bool { return s.IsWithTheHook() || s == MoveChecking }
 
-// Move takes all of one job's slots off some nodes, in one restart.
+// Move takes all of one job's slots off some nodes, or rebalances its subtasks over the slots that it has, in one restart.
 type Move struct {
-	ID       string    `json:"id"`
-	Cluster  string    `json:"cluster"`
-	Job      string    `json:"job" doc:"The job's id"`
-	JobName  string    `json:"jobName"`
-	From     string    `json:"from" doc:"The node to leave. Of several, it is the first that is drained, or else the one that holds the job back."`
-	AlsoFrom []string  `json:"alsoFrom,omitempty" doc:"The other nodes that the same restart leaves"`
-	Drain    bool      `json:"drain,omitempty" doc:"The node is being drained, hot or not"`
-	State    MoveState `json:"state" enum:"proposed,blocked,approved,preparing,restarting,checking,succeeded,ineffective,refused,failed"`
-	Reason   string    `json:"reason" doc:"Why the move is in this state"`
+	ID        string    `json:"id"`
+	Cluster   string    `json:"cluster"`
+	Job       string    `json:"job" doc:"The job's id"`
+	JobName   string    `json:"jobName"`
+	From      string    `json:"from" doc:"The node to leave. Of several, it is the first that is drained, or else the one that holds the job back."`
+	AlsoFrom  []string  `json:"alsoFrom,omitempty" doc:"The other nodes that the same restart leaves"`
+	Drain     bool      `json:"drain,omitempty" doc:"The node is being drained, hot or not"`
+	Rebalance bool      `json:"rebalance,omitempty" doc:"The job keeps its slots, and its subtasks change places. From is then its most loaded node, which it does not leave."`
+	State     MoveState `json:"state" enum:"proposed,blocked,approved,preparing,restarting,checking,succeeded,ineffective,refused,failed"`
+	Reason    string    `json:"reason" doc:"Why the move is in this state"`
 	MovePlan
 	Diagnosis *diagnosis.Diagnosis `json:"diagnosis,omitempty"`
 
-	HotSince   time.Time `json:"hotSince,omitzero" doc:"Since when the node has been hot under the job"`
+	HotSince   time.Time `json:"hotSince,omitzero" doc:"Since when the node has been hot under the job, or for a rebalance since when the job has been held back"`
 	CreatedAt  time.Time `json:"createdAt"`
 	ChangedAt  time.Time `json:"changedAt" doc:"When it entered its state"`
 	ApprovedAt time.Time `json:"approvedAt,omitzero"`
@@ -108,11 +109,11 @@ func (p MovePlan) GoesTo(node string) bool {
 	return slices.ContainsFunc(p.To, func(destination Destination) bool { return destination.Node == node })
 }
 
-// Sources are all the nodes to leave.
+// Sources are all the nodes to take load off.
 func (m Move) Sources() []string { return append([]string{m.From}, m.AlsoFrom...) }
 
-// Leaves reports whether a node is one of the sources.
-func (m Move) Leaves(node string) bool { return m.From == node || slices.Contains(m.AlsoFrom, node) }
+// Leaves reports whether the job gives up its slots on a node.
+func (m Move) Leaves(node string) bool { return !m.Rebalance && slices.Contains(m.Sources(), node) }
 
 // Refuse ends a move that has not restarted its job.
 func (m *Move) Refuse(reason string, now time.Time) {

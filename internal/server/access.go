@@ -29,7 +29,7 @@ func roleFor(c *gin.Context) string {
 	switch route := c.FullPath(); {
 	case route == "/healthz" || route == "/readyz":
 		return ""
-	case route == checkInsPath || route == orderingsPath || route == outcomesPath:
+	case route == checkInsPath || route == orderingsPath || route == assignmentsPath || route == outcomesPath:
 		return access.Hook
 	case c.Request.Method == http.MethodGet || c.Request.Method == http.MethodHead:
 		return access.Viewer

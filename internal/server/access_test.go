@@ -51,7 +51,7 @@ func TestEveryRouteButTheProbesNeedsItsRole(t *testing.T) {
 			switch {
 			case path == "/healthz" || path == "/readyz":
 				wanted = "nobody viewer hook hook:prod admin"
-			case regexp.MustCompile(`orderings|outcomes|check-ins`).MatchString(path):
+			case regexp.MustCompile(`orderings|assignments|outcomes|check-ins`).MatchString(path):
 				wanted = "hook admin"
 			case method == "get":
 				wanted = "viewer admin"

@@ -16,7 +16,8 @@ func largeBodiesInTurn() gin.HandlerFunc {
 	turn := semaphore.NewWeighted(1)
 	return func(c *gin.Context) {
 		isLarge := c.Request.ContentLength < 0 || c.Request.ContentLength > largeBytes
-		if !isLarge || c.Request.ContentLength > maxRequestBytes || (c.FullPath() != orderingsPath && c.FullPath() != checkInsPath) {
+		mayBeLarge := c.FullPath() == orderingsPath || c.FullPath() == checkInsPath || c.FullPath() == assignmentsPath
+		if !isLarge || !mayBeLarge || c.Request.ContentLength > maxRequestBytes {
 			return
 		}
 		ctx, cancel := context.WithTimeout(c.Request.Context(), longestWait)

@@ -45,6 +45,11 @@ type demandsInput struct {
 	Job string `query:"job" required:"true" doc:"The job's name"`
 }
 
+type jobInput struct {
+	ClusterPath
+	Job string `path:"job" maxLength:"256" doc:"The job's id"`
+}
+
 type demandList struct {
 	Vertices []record.VertexDemand `json:"vertices"`
 }
@@ -54,6 +59,11 @@ func (s *server) addClusterRoutes() {
 		func(ctx context.Context, input *demandsInput) (demandList, error) {
 			vertices, err := s.Store.Demands(ctx, input.Cluster, protocol.CutName(input.Job))
 			return demandList{vertices}, err
+		})
+	get(s, "/api/v1/clusters/{cluster}/jobs/{job}", "get-job", "Get a job's subtasks on each TaskManager, as they are and as planned",
+		func(ctx context.Context, input *jobInput) (status.JobLayout, error) {
+			job, err := s.Status.Job(ctx, input.Cluster, input.Job)
+			return job, notFound(err, "job", input.Job)
 		})
 	get(s, "/api/v1/clusters/{cluster}/runs", "list-job-runs", "List the runs of jobs whose slots were measured, newest first",
 		func(ctx context.Context, input *jobRunsInput) (jobRunList, error) {

@@ -18,15 +18,21 @@ const maxRequestBytes = 16 << 20
 
 // The hook's routes, as huma and as gin spell them.
 const (
-	hookPath      = "/api/v1/clusters/{cluster}/"
-	checkInsPath  = "/api/v1/clusters/:cluster/check-ins"
-	orderingsPath = "/api/v1/clusters/:cluster/orderings"
-	outcomesPath  = "/api/v1/clusters/:cluster/outcomes"
+	hookPath        = "/api/v1/clusters/{cluster}/"
+	checkInsPath    = "/api/v1/clusters/:cluster/check-ins"
+	orderingsPath   = "/api/v1/clusters/:cluster/orderings"
+	assignmentsPath = "/api/v1/clusters/:cluster/assignments"
+	outcomesPath    = "/api/v1/clusters/:cluster/outcomes"
 )
 
 type orderingInput struct {
 	ClusterPath
 	Body protocol.Request
+}
+
+type layoutInput struct {
+	ClusterPath
+	Body protocol.Layout
 }
 
 type outcomeInput struct {
@@ -59,6 +65,10 @@ func (s *server) addHookRoutes() {
 		Summary: "Decide where a cluster's new slots go", MaxBodyBytes: maxRequestBytes,
 	}, s.order)
 	route(s, huma.Operation{
+		Method: http.MethodPost, Path: hookPath + "assignments", OperationID: "assign",
+		Summary: "Decide which subtask runs in which of a job's slots", MaxBodyBytes: maxRequestBytes,
+	}, s.assign)
+	route(s, huma.Operation{
 		Method: http.MethodPost, Path: hookPath + "outcomes", OperationID: "report-outcome",
 		Summary: "Report whether the hook applied an ordering",
 	}, s.reportOutcome)
@@ -72,7 +82,7 @@ func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[proto
 	if err := s.Store.RecordCheckIn(ctx, cluster, input.restAddress, input.Body, s.Status.Now()); err != nil {
 		return nil, err
 	}
-	answer := protocol.CheckInReply{Cluster: cluster, Inspect: []string{}}
+	answer := protocol.CheckInReply{Cluster: cluster, Inspect: []string{}, Assigns: true}
 	if err := s.Mover.CheckIn(ctx, input.Body, &answer); err != nil {
 		return nil, err
 	}
@@ -103,6 +113,13 @@ func (s *server) order(ctx context.Context, input *orderingInput) (*reply[protoc
 	s.log.Debug("an ordering was asked for",
 		"cluster", input.Cluster, "decision", answer.DecisionID, "apply", answer.Apply, "took", time.Since(began), "error", err)
 	return &reply[protocol.Answer]{answer}, err
+}
+
+func (s *server) assign(ctx context.Context, input *layoutInput) (*reply[protocol.Assignment], error) {
+	assignment, err := s.Assigner.Assign(ctx, input.Cluster, input.Body)
+	s.metrics.assignments.WithLabelValues(resultOf(assignment.Slots != nil, err)).Inc()
+	s.log.Debug("an assignment was asked for", "cluster", input.Cluster, "job", input.Body.Job, "declined", assignment.Reason, "error", err)
+	return &reply[protocol.Assignment]{assignment}, err
 }
 
 func (s *server) reportOutcome(ctx context.Context, input *outcomeInput) (*struct{}, error) {

@@ -16,6 +16,7 @@ import (
 type metrics struct {
 	handler             http.Handler
 	orderings, outcomes *prometheus.CounterVec
+	assignments         *prometheus.CounterVec
 	degraded            prometheus.Counter
 	duration            prometheus.Histogram
 }
@@ -25,6 +26,10 @@ func newMetrics(stages Stages) *metrics {
 		orderings: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "slotwise_orderings_total",
 			Help: "Requests for an ordering, by result: apply, decline or error.",
+		}, []string{"result"}),
+		assignments: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "slotwise_assignments_total",
+			Help: "Requests for an assignment of subtasks to slots, by result: apply, decline or error.",
 		}, []string{"result"}),
 		outcomes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "slotwise_outcomes_total",
@@ -43,24 +48,29 @@ func newMetrics(stages Stages) *metrics {
 	// A series that starts at its first event would hide that event from rate().
 	for _, result := range []string{"apply", "decline", "error"} {
 		m.orderings.WithLabelValues(result)
+		m.assignments.WithLabelValues(result)
 	}
 	m.outcomes.WithLabelValues("true")
 	m.outcomes.WithLabelValues("false")
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.orderings, m.outcomes, m.degraded, m.duration, fleetCollector{stages},
+	registry.MustRegister(m.orderings, m.assignments, m.outcomes, m.degraded, m.duration, fleetCollector{stages},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 	return m
 }
 
-func (m *metrics) observeOrdering(answer protocol.Answer, err error, took time.Duration) {
-	result := "decline"
-	if err != nil {
-		result = "error"
-	} else if answer.Apply {
-		result = "apply"
+func resultOf(isApplied bool, err error) string {
+	switch {
+	case err != nil:
+		return "error"
+	case isApplied:
+		return "apply"
 	}
-	m.orderings.WithLabelValues(result).Inc()
+	return "decline"
+}
+
+func (m *metrics) observeOrdering(answer protocol.Answer, err error, took time.Duration) {
+	m.orderings.WithLabelValues(resultOf(answer.Apply, err)).Inc()
 	if answer.Degraded {
 		m.degraded.Inc()
 	}

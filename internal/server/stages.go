@@ -7,6 +7,7 @@ import (
 	"slotwise/internal/control/moves"
 	"slotwise/internal/control/ordering"
 	"slotwise/internal/control/steering"
+	"slotwise/internal/control/subtasks"
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
 	"slotwise/internal/status"
@@ -15,23 +16,25 @@ import (
 
 // Stages are the parts of the pipeline that the routes call.
 type Stages struct {
-	Store   *store.Store
-	Orderer *ordering.Orderer
-	Steerer steering.Steerer
-	Mover   *moves.Mover
-	Backups backups.Director
-	Status  *status.Service
+	Store    *store.Store
+	Orderer  *ordering.Orderer
+	Assigner subtasks.Assigner
+	Steerer  steering.Steerer
+	Mover    *moves.Mover
+	Backups  backups.Director
+	Status   *status.Service
 }
 
 // NewStages connects each stage to the fleet and the store. For the deadline, see [ordering.Orderer].
 func NewStages(live fleet.Live, database *store.Store, databaseDeadline time.Duration) Stages {
 	verdicts := &diagnosis.Tracker{}
 	return Stages{
-		Store:   database,
-		Orderer: &ordering.Orderer{Live: live, Store: database, DatabaseDeadline: databaseDeadline},
-		Steerer: steering.Steerer{Live: live, Store: database},
-		Mover:   &moves.Mover{Live: live, Store: database, Verdicts: verdicts},
-		Backups: backups.Director{Live: live, Store: database},
-		Status:  &status.Service{Live: live, Store: database, Verdicts: verdicts},
+		Store:    database,
+		Orderer:  &ordering.Orderer{Live: live, Store: database, DatabaseDeadline: databaseDeadline},
+		Assigner: subtasks.Assigner{Live: live, Store: database},
+		Steerer:  steering.Steerer{Live: live, Store: database},
+		Mover:    &moves.Mover{Live: live, Store: database, Verdicts: verdicts},
+		Backups:  backups.Director{Live: live, Store: database},
+		Status:   &status.Service{Live: live, Store: database, Verdicts: verdicts},
 	}
 }

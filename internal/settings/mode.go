@@ -36,3 +36,11 @@ func (s Settings) WhyNotApplied(loadBalanceMode string, ordering slots.Ordering)
 	}
 	return reason
 }
+
+// WhyNoAssignments says why Flink is left to choose which subtask runs in which slot, or returns "".
+func (s Settings) WhyNoAssignments(loadBalanceMode string) string {
+	if !s.PlaceSubtasks {
+		return "the setting placeSubtasks is false"
+	}
+	return s.WhyNotApplied(loadBalanceMode, slots.Ordering{})
+}

@@ -24,6 +24,7 @@ type Settings struct {
 	Mode                 Mode          `json:"mode" enum:"apply,shadow,off" doc:"shadow plans and records, but Flink places. off does not plan."`
 	SlotCPU              scoring.Cores `json:"slotCpu" exclusiveMinimum:"0" maximum:"1024" doc:"The cores that one new slot is expected to use, unless learned"`
 	LearnSlotCPU         bool          `json:"learnSlotCpu" doc:"Use what a slot of a job of the same name has used before"`
+	PlaceSubtasks        bool          `json:"placeSubtasks" doc:"Choose which subtask runs in which of a job's slots"`
 	GateThreshold        float64       `json:"gateThreshold" exclusiveMinimum:"0" maximum:"1" doc:"The share of its CPU or memory at which a node is gated. Under the guard, CPU gates only to withhold."`
 	MaxReadingAgeSeconds float64       `json:"maxReadingAgeSeconds" minimum:"1" maximum:"3600" doc:"A node whose reading is older is unknown"`
 	OverrideMinResources bool          `json:"overrideMinResources" doc:"Apply orderings even where Flink is set to pack slots (MIN_RESOURCES)"`
@@ -42,6 +43,7 @@ func Defaults() Settings {
 		Mode:                 Apply,
 		SlotCPU:              options.SlotCPU,
 		LearnSlotCPU:         true,
+		PlaceSubtasks:        true,
 		GateThreshold:        options.GateThreshold,
 		MaxReadingAgeSeconds: 180,
 		MoveSettings:         DefaultMoveSettings(),
@@ -130,6 +132,7 @@ func (s *Settings) fields() map[string]field {
 		"mode":                 {&s.Mode, "a string"},
 		"slotCpu":              {&s.SlotCPU, "a number"},
 		"learnSlotCpu":         {&s.LearnSlotCPU, "true or false"},
+		"placeSubtasks":        {&s.PlaceSubtasks, "true or false"},
 		jobsKey:                {new(map[string]Overrides), jobsKind},
 		"gateThreshold":        {&s.GateThreshold, "a number"},
 		"maxReadingAgeSeconds": {&s.MaxReadingAgeSeconds, "a number"},

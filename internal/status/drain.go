@@ -119,6 +119,8 @@ func (j *DrainJob) follow(node string, view *capacity.View, open []record.Move) 
 		j.State, j.Reason = record.MoveBlocked, "the node is not being drained"
 	case aside != "":
 		j.State, j.Reason = record.MoveBlocked, aside
+	case i >= 0 && open[i].Rebalance:
+		j.State, j.Reason = jobWaiting, "its rebalance comes first, and is "+string(open[i].State)+": "+open[i].Reason
 	case i >= 0:
 		j.State, j.Reason = jobWaiting, "its move off "+open[i].From+" comes first, and is "+string(open[i].State)+": "+open[i].Reason
 	default:

@@ -8,6 +8,7 @@ import (
 
 	"slotwise/internal/capacity"
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/fleet"
 )
 
 // JobStatus is a job with what holds it back.
@@ -26,17 +27,20 @@ func (s *Service) jobsOf(view *capacity.View) []JobStatus {
 	}
 	workload := view.Workload()
 	for _, job := range view.Polled().Jobs {
-		if job.Ended() {
-			continue
+		if !job.Ended() {
+			jobs = append(jobs, s.statusOf(job, workload))
 		}
-		status := JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: s.Verdicts.Diagnose(workload, job)}
-		if throughput, isKnown := workload.Throughput(job); isKnown {
-			status.Throughput = &throughput
-		}
-		jobs = append(jobs, status)
 	}
 	slices.SortFunc(jobs, func(a, b JobStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return jobs
+}
+
+func (s *Service) statusOf(job fleet.Job, workload *diagnosis.Workload) JobStatus {
+	status := JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: s.Verdicts.Diagnose(workload, job)}
+	if throughput, isKnown := workload.Throughput(job); isKnown {
+		status.Throughput = &throughput
+	}
+	return status
 }
 
 // FollowVerdicts diagnoses all jobs, so that a verdict has a past when somebody asks for it.

@@ -59,7 +59,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"churn", "diagnosis", "outages", "pace", "scale"}
+	others := []string{"churn", "diagnosis", "outages", "pace", "scale", "subtasks"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -147,6 +147,8 @@ func (o options) runOther(ctx context.Context, name string) error {
 		return measurePace(ctx, o.dir)
 	case "scale":
 		return measureScale(ctx, o.dir)
+	case "subtasks":
+		return measureSubtasks(ctx, o)
 	}
 	e := experiments()[name]
 	sizes := map[string]int{}

@@ -55,7 +55,7 @@ func newLab(budgets []budget) (*lab.Lab, error) {
 	return l, err
 }
 
-func (r *rig) start(ctx context.Context) (err error) {
+func (r *rig) start(ctx context.Context, warmTaskManagers func(context.Context) error) (err error) {
 	r.flink, err = r.lab.NewFlink(lab.NewestFlink)
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (r *rig) start(ctx context.Context) (err error) {
 			r.kubernetes, err = r.lab.StartKubernetes(ctx)
 			kubernetesErr <- err
 		}()
-		if err := errors.Join(r.warmTaskManagers(ctx), <-kubernetesErr); err != nil {
+		if err := errors.Join(warmTaskManagers(ctx), <-kubernetesErr); err != nil {
 			return err
 		}
 		r.service, err = r.startService(ctx, polled)
@@ -127,14 +127,7 @@ func (r *rig) useJobManager(ctx context.Context, name string) error {
 // nodes. That order is new with each JobManager, so permuting over names would leave it to luck.
 func (r *rig) startJobManager(ctx context.Context, name string) error {
 	const tinyCPUSeconds = 0.01
-	var config lab.Config
-	if name == hooked {
-		config = lab.Config{"slotwise.url": r.service.URL, "slotwise.deadline": r.service.HookConfig()["slotwise.deadline"]}
-	} else {
-		config = rivalConfig(name)
-	}
-	port := restPortOf(name, r.polledPort)
-	if err := errors.Join(r.flink.UseRESTPort(port), r.flink.StartJobManagerWithinBudgets(ctx, config)); err != nil {
+	if err := r.replaceJobManager(ctx, name); err != nil {
 		return err
 	}
 	filled := lab.Placement{}
@@ -154,6 +147,17 @@ func (r *rig) startJobManager(ctx context.Context, name string) error {
 		return cmp.Compare(filled[b.TaskManagerID()], filled[a.TaskManagerID()])
 	})
 	return nil
+}
+
+func (r *rig) replaceJobManager(ctx context.Context, name string) error {
+	var config lab.Config
+	if name == hooked {
+		config = lab.Config{"slotwise.url": r.service.URL, "slotwise.deadline": r.service.HookConfig()["slotwise.deadline"]}
+	} else {
+		config = rivalConfig(name)
+	}
+	port := restPortOf(name, r.polledPort)
+	return errors.Join(r.flink.UseRESTPort(port), r.flink.StartJobManagerWithinBudgets(ctx, config))
 }
 
 // restPortOf keeps Flink's own JobManagers out of the service's polls, which Flink alone would not have to answer.

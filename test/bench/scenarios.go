@@ -49,7 +49,7 @@ func rivalConfig(placement string) lab.Config {
 
 // policySettings choose one of ours, and leave all else as it is by default.
 func policySettings(placement string) map[string]any {
-	if placement == byDefault {
+	if placement == byDefault || placement == firstRun {
 		return map[string]any{"policy": settings.Defaults().Policy}
 	}
 	return map[string]any{"policy": placement}

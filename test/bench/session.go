@@ -104,7 +104,7 @@ func takeTurns(ctx context.Context, turns []turn) error {
 	defer l.Close()
 	l.UsesProbe = first.hasSlowNode()
 	r := &rig{lab: l}
-	if err := lab.Step("Starting the lab and warming the TaskManagers", func() error { return r.start(ctx) }); err != nil {
+	if err := lab.Step("Starting the lab and warming the TaskManagers", func() error { return r.start(ctx, r.warmTaskManagers) }); err != nil {
 		return err
 	}
 	if first.hasSlowNode() {

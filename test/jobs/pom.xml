@@ -25,7 +25,7 @@
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
-      <artifactId>flink-table-api-java</artifactId>
+      <artifactId>flink-table-api-java-bridge</artifactId>
       <version>1.20.4</version>
       <scope>provided</scope>
     </dependency>

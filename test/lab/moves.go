@@ -19,13 +19,18 @@ func (s *Service) Moves(ctx context.Context) ([]record.Move, error) {
 
 // AwaitMove waits for a move of the job, or advice on it, that passes the check.
 func (s *Service) AwaitMove(ctx context.Context, job Job, passes func(record.Move) bool) (found record.Move, err error) {
+	// Advice goes when its job ends, and the last of it says why nothing came of it.
+	var lastSeen []record.Move
 	err = Await(ctx, 3*time.Minute, func() error {
 		all, err := s.Moves(ctx)
 		all = slices.DeleteFunc(all, func(move record.Move) bool { return move.Job != job.ID })
+		if len(all) > 0 {
+			lastSeen = all
+		}
 		if i := slices.IndexFunc(all, passes); i >= 0 {
 			found = all[i]
 		} else if err == nil {
-			return fmt.Errorf("the job's moves are %+v", all)
+			return fmt.Errorf("the job's last moves were %+v", lastSeen)
 		}
 		return err
 	})

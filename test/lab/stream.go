@@ -71,6 +71,12 @@ func (s JobSpec) Skewed(percent int) JobSpec {
 	return s
 }
 
+// CountedBy returns a Tally whose costly vertex has a parallelism of its own.
+func (s JobSpec) CountedBy(parallelism int) JobSpec {
+	s.Arguments = append(slices.Clone(s.Arguments[:3]), strconv.Itoa(parallelism))
+	return s
+}
+
 // WithCheckpoints returns the job with a checkpoint every ten seconds, and Flink's default restarts.
 // They are unaligned, as Flink advises for a job that meets back-pressure.
 func (s JobSpec) WithCheckpoints() JobSpec {

@@ -1,9 +1,6 @@
 package system
 
 import (
-	"errors"
-	"net/http"
-	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -53,15 +50,9 @@ func TestJobsOfEachShapeAreMeasuredThroughTheProbe(t *testing.T) {
 				t.Helper()
 				seen, err := service.Job(ctx, job)
 				require.NoError(t, err)
-				var stored struct{ Vertices []record.VertexDemand }
-				require.NoError(t, lab.Await(ctx, 2*time.Minute, func() error {
-					path := "/api/v1/clusters/" + lab.Cluster + "/demands?job=" + url.QueryEscape(seen.Name)
-					if err := service.Call(ctx, http.MethodGet, path, nil, &stored); err != nil || len(stored.Vertices) > 0 {
-						return err
-					}
-					return errors.New("no demand is stored")
-				}))
-				return stored.Vertices
+				demands, err := service.AwaitDemands(ctx, seen.Name)
+				require.NoError(t, err)
+				return demands
 			}
 			require.Positive(t, demandsOf(oneVertex)[0].CPUPerRecord)
 			ofSQL := demandsOf(sql)

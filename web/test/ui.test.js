@@ -37,7 +37,9 @@ const takeFault = (status) => assert.match(faults.splice(0).join(), status);
 
 test("each page is accessible in both themes, fits a narrow screen, and shows names as text", async () => {
   const { decisions } = await (await page.request.get("/api/v1/decisions?cluster=flink-000")).json();
-  const withMarkup = ["/", "/node?name=node-0000", "/cluster?name=flink-000", "/decisions", `/decision?id=${decisions[0].decisionId}`, "/moves"];
+  const { jobs } = await (await page.request.get("/api/v1/clusters/flink-000")).json();
+  const job = `/job?cluster=flink-000&id=${jobs[0].id}`;
+  const withMarkup = ["/", "/node?name=node-0000", "/cluster?name=flink-000", "/decisions", `/decision?id=${decisions[0].decisionId}`, job, "/moves"];
   for (const path of ["/nodes", "/tuning?delta=0.2&sweep=1", ...withMarkup]) {
     const reply = await page.goto(path);
     assert.match(reply.headers()["content-security-policy"], /^default-src 'none'; script-src 'self';/);

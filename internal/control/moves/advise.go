@@ -22,13 +22,20 @@ func (s *surveyed) advise(c candidate, approved []record.Move) record.Move {
 		return c.earlier // The next reading tells.
 	}
 	move := record.Move{
-		ID: cmp.Or(c.earlier.ID, uuid.NewString()), Cluster: s.Cluster, Job: c.job.ID, JobName: c.job.Name,
-		From: slices.Concat(c.drained, c.held)[0], Drain: isDrain,
+		ID: cmp.Or(c.earlier.ID, uuid.NewString()), Cluster: s.Cluster, Job: c.job.ID, JobName: c.job.Name, Drain: isDrain,
 		State: c.earlier.State, CreatedAt: cmp.Or(c.earlier.CreatedAt, s.Now), ChangedAt: c.earlier.ChangedAt,
 	}
-	whyNot := s.weigh(&move, c, approved)
-	if !isDrain {
-		move.HotSince = s.hotSince(c, move.From)
+	var whyNot string
+	if c.hasNodesToLeave() {
+		move.From = slices.Concat(c.drained, c.held)[0]
+		whyNot = s.weigh(&move, c, approved)
+		if !isDrain {
+			move.HotSince = s.hotSince(c, move.From)
+		}
+	}
+	// Other nodes come first, if they would gain more.
+	if !isDrain && c.imbalance != nil && c.imbalance.speedUp > move.SpeedUp {
+		whyNot = s.weighRebalance(&move, c, approved)
 	}
 	if whyNot != "" {
 		move.Enter(record.MoveBlocked, whyNot, s.Now)

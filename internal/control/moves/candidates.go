@@ -24,14 +24,23 @@ type candidate struct {
 	drained []string
 	// hot has its other nodes that are hot or slow, the most loaded first, and held those that have been for the hold time.
 	hot, held []string
+	// imbalance is nil unless a rebalance would serve.
+	imbalance *imbalance
 }
 
-// candidates are the jobs on nodes that are being drained, or that have stayed hot or slow under them.
+func (c candidate) hasNodesToLeave() bool { return len(c.drained)+len(c.held) > 0 }
+
+// candidates are the jobs on nodes that are being drained or have stayed hot or slow, and those that are badly placed.
 func (s *surveyed) candidates(lastAdvice map[subject]record.Move, approved []record.Move) (found []candidate) {
 	if s.Settings.Mode == settings.Off {
 		return nil
 	}
 	nodesOfJobs := s.troubledNodesByJob()
+	for id := range s.imbalances {
+		if nodesOfJobs[id] == nil {
+			nodesOfJobs[id] = []string{}
+		}
+	}
 	for _, move := range approved {
 		if move.Cluster == s.Cluster && move.State.IsUnderWay() {
 			delete(nodesOfJobs, move.Job)
@@ -50,7 +59,8 @@ func (s *surveyed) candidates(lastAdvice map[subject]record.Move, approved []rec
 				}
 			}
 		}
-		if len(c.drained)+len(c.held) > 0 {
+		c.imbalance = s.ripeImbalance(id, c.earlier)
+		if c.hasNodesToLeave() || c.imbalance != nil {
 			found = append(found, c)
 		}
 	}
@@ -80,7 +90,7 @@ func (s *surveyed) troubledNodesByJob() map[string][]string {
 // hotSince is when a hot node began to be so under the job.
 func (s *surveyed) hotSince(c candidate, node string) time.Time {
 	since := fleet.Latest(s.heat.since[node], c.job.RunningSince)
-	if c.earlier.From == node {
+	if c.earlier.From == node && !c.earlier.Rebalance {
 		// Advice keeps its date, so that a replica that has just started agrees with the others.
 		return cmp.Or(c.earlier.HotSince, since)
 	}

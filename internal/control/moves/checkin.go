@@ -14,6 +14,8 @@ import (
 // freeSlotsTimeout is far more than Flink takes to give a job slots that are free.
 const freeSlotsTimeout = 30 * time.Second
 
+const restarting = "the hook is taking a checkpoint, and then restarts the job"
+
 // CheckIn takes a hook's report on its move, and fills in the reply's jobs to inspect and its orders.
 func (m *Mover) CheckIn(ctx context.Context, checkIn protocol.CheckIn, reply *protocol.CheckInReply) error {
 	open, err := m.Store.OpenMoves(ctx, reply.Cluster)
@@ -57,12 +59,13 @@ func (m *Mover) orderFor(ctx context.Context, v *view, move record.Move, checkIn
 		return nil, err
 	}
 	return &protocol.MoveOrder{
-		ID:      move.ID,
-		Job:     move.Job,
-		From:    move.TaskManagers,
-		Slots:   move.Slots,
-		Hide:    v.allButTheDestination(move),
-		Restart: move.State == record.MoveRestarting,
+		ID:        move.ID,
+		Job:       move.Job,
+		From:      move.TaskManagers,
+		Slots:     move.Slots,
+		Hide:      v.allButTheDestination(move),
+		Restart:   move.State == record.MoveRestarting,
+		Rebalance: move.Rebalance,
 	}, nil
 }
 
@@ -93,6 +96,8 @@ func (v *view) advance(move *record.Move, checkIn protocol.CheckIn) {
 		v.noteRestart(move, report)
 	case move.State.CanBeCalledOff() && v.whyCallOff(*move) != "":
 		move.Refuse(v.whyCallOff(*move), v.Now)
+	case isOwnReport && report.Stage == "ready" && move.State == record.MovePreparing && move.Rebalance:
+		move.Enter(record.MoveRestarting, restarting, v.Now)
 	case isOwnReport && report.Stage == "ready" && move.State == record.MovePreparing:
 		v.verifyDestination(move, report.TaskManagers)
 	case isOwnReport && report.Stage == "preparing" && !move.NeedsNewTaskManagers() && v.Now.Sub(move.ChangedAt) > freeSlotsTimeout:
@@ -103,6 +108,11 @@ func (v *view) advance(move *record.Move, checkIn protocol.CheckIn) {
 		endUnheard(move, "the JobManager was replaced", v.Now)
 	case checkIn.Jobs[inspected].Obstacle != "":
 		move.Refuse(checkIn.Jobs[inspected].Obstacle, v.Now)
+	case move.Rebalance && !checkIn.Jobs[inspected].TakesAssignments:
+		move.Refuse("this JobManager's hook can't place the job's subtasks", v.Now)
+	case move.Rebalance:
+		move.Hook = checkIn.Instance
+		move.Enter(record.MovePreparing, "the hook is fetching the new places of the subtasks", v.Now)
 	default:
 		move.Hook = checkIn.Instance
 		move.Enter(record.MovePreparing, "the hook is getting slots at the destination", v.Now)
@@ -155,7 +165,7 @@ func (v *view) verifyDestination(move *record.Move, taskManagers []string) {
 		}
 	}
 	move.Result.Nodes = nodes
-	move.Enter(record.MoveRestarting, "the hook is taking a checkpoint, and then restarts the job", v.Now)
+	move.Enter(record.MoveRestarting, restarting, v.Now)
 }
 
 // unplanned says why a node that was not planned won't do, or returns "". Kubernetes' scheduler has

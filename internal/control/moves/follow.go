@@ -54,7 +54,10 @@ func (s *surveyed) watch(move *record.Move) {
 	switch {
 	case s.isGone(*move):
 		endUnheard(move, "the job is gone", s.Now)
-	case move.State.CanBeCalledOff() && !move.Drain && hasCooled:
+	case !move.State.CanBeCalledOff() || move.Drain:
+	case move.Rebalance && s.hasRecovered(*move):
+		move.Refuse("the job keeps up again", s.Now)
+	case !move.Rebalance && hasCooled:
 		move.Refuse("the node has cooled", s.Now)
 	}
 }
@@ -96,20 +99,26 @@ func (s *surveyed) judge(move *record.Move, job fleet.Job) {
 	if slotsThere > 0 && wasSeenToLeave {
 		figures += fmt.Sprintf("; a later restart has put %d of its slots there again", slotsThere)
 	}
+	done := "the job has left the node"
+	if move.Rebalance {
+		done = "the job was rebalanced"
+	}
 	switch {
 	case slotsThere > 0 && !wasSeenToLeave:
 		move.Enter(record.MoveIneffective, fmt.Sprintf("the job has %d slots on the node again", slotsThere), s.Now)
 	case move.Drain, found.Verdict == diagnosis.KeepingUp, isMeasured && after > minImprovement*before:
-		move.Enter(record.MoveSucceeded, "the job has left the node: "+figures, s.Now)
+		move.Enter(record.MoveSucceeded, done+": "+figures, s.Now)
 	default:
-		move.Enter(record.MoveIneffective, "the job has left the node, but "+figures, s.Now)
+		move.Enter(record.MoveIneffective, done+", but "+figures, s.Now)
 	}
 }
 
 func (s *surveyed) slotsLeft(move record.Move) (slots int) {
 	for _, node := range move.Sources() {
-		_, held := s.usageOn(node, move.Job)
-		slots += held
+		if move.Leaves(node) {
+			_, held := s.usageOn(node, move.Job)
+			slots += held
+		}
 	}
 	return slots
 }

@@ -1,6 +1,6 @@
-// Package moves takes running jobs off hot, slow or drained nodes. It proposes moves, and sees approved
-// ones through with the hook. Each step is stored before the hook hears of it, so a restart of the
-// service repeats none.
+// Package moves takes running jobs off hot, slow or drained nodes, and rebalances their subtasks. It
+// proposes moves, and sees approved ones through with the hook. Each step is stored before the hook
+// hears of it, so a restart of the service repeats none.
 package moves
 
 import (
@@ -22,6 +22,7 @@ type Store interface {
 	State(context.Context, record.Query) (record.State, error)
 	Speeds(ctx context.Context, withUsual bool) (record.Speeds, error)
 	ClusterState(ctx context.Context, cluster string) (record.ClusterState, error)
+	Demands(ctx context.Context, cluster, jobName string) ([]record.VertexDemand, error)
 	Hook(ctx context.Context, cluster string, now time.Time) (record.Hook, error)
 	Move(ctx context.Context, id string) (record.Move, error)
 	OpenMoves(ctx context.Context, cluster string) ([]record.Move, error)
@@ -35,6 +36,8 @@ type Mover struct {
 	Verdicts *diagnosis.Tracker
 	// heat is by cluster, as each may have its own threshold. Only Survey uses it.
 	heat map[string]heat
+	// imbalances are of the jobs that are short of CPU. Only Survey uses them.
+	imbalances map[subject]*imbalance
 }
 
 // StateError says why a move can't be approved or cancelled now.
@@ -74,6 +77,9 @@ func (v *view) isDraining(node string) bool { return v.Drain(node) != nil }
 func (v *view) forbids(move record.Move) string {
 	if v.Settings.MovesFor(move.JobName) == settings.NoMoves {
 		return "the job has opted out: its setting moves is off"
+	}
+	if move.Rebalance {
+		return v.Settings.WhyNoAssignments(v.ClusterState.LoadBalanceMode)
 	}
 	return v.standsAside()
 }

@@ -22,6 +22,8 @@ type surveyed struct {
 	heat     heat
 	workload *diagnosis.Workload
 	verdicts *diagnosis.Tracker
+	// imbalances are by job id.
+	imbalances map[string]*imbalance
 }
 
 func (s *surveyed) diagnose(job fleet.Job) diagnosis.Diagnosis {
@@ -38,6 +40,9 @@ func (m *Mover) Survey(ctx context.Context) error {
 	inGrace := clustersInGrace(snapshot, m.Now())
 	clusters, err := m.lookAtClusters(ctx, snapshot, inGrace)
 	if err != nil {
+		return err
+	}
+	if err := m.followImbalances(ctx, clusters); err != nil {
 		return err
 	}
 	return m.changeMoves(ctx, func(stored []record.Move) ([]record.Move, error) {
@@ -96,14 +101,14 @@ func (m *Mover) lookAtClusters(ctx context.Context, snapshot *fleet.Snapshot, in
 		}
 		v.Speeds = speeds
 		heats[name] = m.heat[name].after(&v.View)
+		clusters[name] = &surveyed{view: v, heat: heats[name], workload: v.Workload(), verdicts: m.Verdicts}
 		// The cluster state is large, and few clusters have a job that might move.
-		if len(heats[name].since)+len(v.Quarantines) > 0 || slices.ContainsFunc(cluster.Nodes(), v.isDraining) {
+		if len(heats[name].since)+len(v.Quarantines) > 0 || slices.ContainsFunc(cluster.Nodes(), v.isDraining) || m.mightRebalance(cluster) {
 			v.ClusterState, err = m.Store.ClusterState(ctx, name)
 			if err != nil && !errors.Is(err, store.ErrNotFound) {
 				return nil, err
 			}
 		}
-		clusters[name] = &surveyed{view: v, heat: heats[name], workload: v.Workload(), verdicts: m.Verdicts}
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -81,7 +81,7 @@ func Weigh(c Case) (from []string, plan record.MovePlan, whyNot string) {
 		return best.from, plan, ""
 	}
 	plan.SpeedUp = c.speedUp(best)
-	plan.GainSeconds = max(0, c.HotFor.Seconds()*(1-1/plan.SpeedUp))
+	plan.GainSeconds = gainOf(c.HotFor, plan.SpeedUp)
 	switch {
 	case plan.SpeedUp < minSpeedUp:
 		const tooLittle = "the best destination would make the job %.2f times as fast, which is too little%s"
@@ -90,6 +90,11 @@ func Weigh(c Case) (from []string, plan record.MovePlan, whyNot string) {
 		whyNot = fmt.Sprintf("the heat has cost %.0f s so far, and a restart would cost %.0f s", plan.GainSeconds, plan.CostSeconds)
 	}
 	return best.from, plan, whyNot
+}
+
+// gainOf is the seconds of work that a job has lost, for lack of a speed-up.
+func gainOf(heldBackFor time.Duration, speedUp float64) float64 {
+	return max(0, heldBackFor.Seconds()*(1-1/speedUp))
 }
 
 func (c Case) isDrain() bool { return len(c.Drained) > 0 }

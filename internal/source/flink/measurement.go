@@ -70,7 +70,7 @@ func (m *measurement) readGraph(ctx context.Context) (err error) {
 	}
 	m.job.isBatch = m.graph.Plan.Type == "BATCH"
 	for i, vertex := range m.graph.Vertices {
-		if checkID(vertex.ID) != nil {
+		if checkID(vertex.ID) != nil || len(vertex.SharingGroup) > maxIDBytes {
 			return errBadJob
 		}
 		m.graph.Vertices[i].Name = protocol.CutName(vertex.Name)
@@ -91,7 +91,9 @@ func (m *measurement) readVertex(ctx context.Context, vertex flinkapi.Vertex) er
 	if m.size > m.room || slices.ContainsFunc(attempts, hasLongID) {
 		return errBadJob
 	}
-	measured := fleet.Vertex{ID: vertex.ID, Name: vertex.Name, IsSource: m.graph.IsSource(vertex.ID), Parallelism: len(attempts)}
+	measured := fleet.Vertex{
+		ID: vertex.ID, Name: vertex.Name, SharingGroup: vertex.SharingGroup, IsSource: m.graph.IsSource(vertex.ID), Parallelism: len(attempts),
+	}
 	if measured.IsSource && !m.job.isBatch {
 		if err := m.readSource(ctx, &measured, attempts); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package slotwise.hook;
 
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -18,6 +19,7 @@ import org.apache.flink.runtime.scheduler.strategy.ExecutionVertexID;
 import slotwise.hook.common.HookConfig;
 import slotwise.hook.common.Log;
 import slotwise.hook.flink.OwnCheckpoints;
+import slotwise.hook.flink.PendingStart;
 import slotwise.hook.flink.RecheckTimer;
 import slotwise.hook.flink.RestEndpoint;
 import slotwise.hook.flink.RunningJob;
@@ -139,6 +141,39 @@ public final class Bridge {
       Log.warn("Slotwise left the choice of slots to Flink: " + Log.describe(cause));
     }
     return offered;
+  }
+
+  /** Returns the graph, with its slots, that the adaptive scheduler should wait for. */
+  public static Object adaptiveStart(Object graphWithSlots, Object scheduler, Object lastGraph) {
+    try {
+      Optional<RunningJob> job =
+          JOBS.values().stream().filter(one -> one.isScheduledBy(scheduler)).findAny();
+      Hook current = hook;
+      if (current != null && job.isPresent()) {
+        return job.get().adaptiveStart(graphWithSlots).advisedBy(current.assignments::advise);
+      }
+    } catch (Throwable cause) {
+      Log.warn("Slotwise left the subtasks to Flink: " + Log.describe(cause));
+    }
+    return graphWithSlots;
+  }
+
+  /** Returns the slots that the default scheduler should wait for. */
+  @SuppressWarnings("unchecked")
+  public static Object defaultStart(Object slots, Object deployer, Object executions) {
+    try {
+      List<Execution> attempts = (List<Execution>) executions;
+      RunningJob job = JOBS.get(attempts.get(0).getVertex().getJobId().toString());
+      Optional<PendingStart> start =
+          job == null ? Optional.empty() : job.defaultStart(deployer, attempts, slots);
+      Hook current = hook;
+      if (current != null && start.isPresent() && current.assignments.areOnOffer()) {
+        return start.get().advisedBy(current.assignments::advise);
+      }
+    } catch (Throwable cause) {
+      Log.warn("Slotwise left the subtasks to Flink: " + Log.describe(cause));
+    }
+    return slots;
   }
 
   /** Returns the failure that Flink should count. It holds even once the hook is off. */

@@ -7,6 +7,7 @@ import java.util.UUID;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
 import slotwise.hook.backups.BackupController;
+import slotwise.hook.client.Assignments;
 import slotwise.hook.client.CheckIn;
 import slotwise.hook.client.CheckInReply;
 import slotwise.hook.client.ServiceClient;
@@ -31,6 +32,7 @@ final class CheckInLoop {
   private final MoveController moves;
   private final BackupController backups;
   private final ScaleDowns scaleDowns;
+  private final Assignments assignments;
   private final String instance = UUID.randomUUID().toString();
   private final AtomicInteger requestsWithNoFreeSlot = new AtomicInteger();
 
@@ -43,13 +45,15 @@ final class CheckInLoop {
       RestEndpoint rest,
       MoveController moves,
       BackupController backups,
-      ScaleDowns scaleDowns) {
+      ScaleDowns scaleDowns,
+      Assignments assignments) {
     this.config = config;
     this.service = service;
     this.rest = rest;
     this.moves = moves;
     this.backups = backups;
     this.scaleDowns = scaleDowns;
+    this.assignments = assignments;
   }
 
   void start() {
@@ -73,6 +77,7 @@ final class CheckInLoop {
         pauseMillis = Math.min(pauseMillis, BUSY_INTERVAL_MILLIS);
       }
     } catch (IOException | RuntimeException | LinkageError failure) {
+      assignments.setServiceReady(false);
       Log.debug("Slotwise could not check in: " + Log.describe(failure));
     } catch (InterruptedException stopped) {
       return;
@@ -88,6 +93,7 @@ final class CheckInLoop {
     scaleDowns.addReportTo(message);
     CheckInReply reply = service.checkIn(message);
     requestsWithNoFreeSlot.addAndGet(-message.requestsWithNoFreeSlot);
+    assignments.setServiceReady(reply.assigns);
     moves.follow(reply);
     backups.follow(reply, message);
     scaleDowns.follow(reply);

@@ -3,6 +3,7 @@ package slotwise.hook;
 import java.util.Map;
 import org.apache.flink.runtime.resourcemanager.slotmanager.SlotwiseAllocation;
 import slotwise.hook.backups.BackupController;
+import slotwise.hook.client.Assignments;
 import slotwise.hook.client.ServiceClient;
 import slotwise.hook.common.HookConfig;
 import slotwise.hook.flink.RecheckTimer;
@@ -18,6 +19,7 @@ final class Hook {
   final MoveController moves;
   final BackupController backups;
   final ScaleDowns scaleDowns;
+  final Assignments assignments;
   private final Placer placer;
   private final CheckInLoop checkIns;
   private final RecheckTimer rechecks;
@@ -31,10 +33,11 @@ final class Hook {
     ServiceClient service = new ServiceClient(config);
     this.rechecks = rechecks;
     placer = new Placer(config, service, names, rechecks);
-    moves = new MoveController(config, jobs);
+    assignments = new Assignments(config.recoversLocally, service);
+    moves = new MoveController(config, jobs, assignments);
     backups = new BackupController(jobs);
     scaleDowns = new ScaleDowns(config.recoversLocally, jobs);
-    checkIns = new CheckInLoop(config, service, rest, moves, backups, scaleDowns);
+    checkIns = new CheckInLoop(config, service, rest, moves, backups, scaleDowns, assignments);
     checkIns.start();
   }
 

@@ -32,6 +32,7 @@ public final class FakeService implements AutoCloseable {
     server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
     server.setExecutor(threads);
     record("orderings", requests, orderings);
+    record("assignments", requests, orderings);
     record("outcomes", outcomes, answering(200, "{}"));
     record("check-ins", checkIns, checkInReplies);
     server.start();

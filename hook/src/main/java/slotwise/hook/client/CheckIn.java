@@ -29,6 +29,7 @@ public final class CheckIn {
     public Map<String, Long> stateBytes; // By TaskManager id.
     public Long restoreMillis;
     public Boolean recoversLocally;
+    public Boolean takesAssignments;
   }
 
   public static final class ClusterRef {

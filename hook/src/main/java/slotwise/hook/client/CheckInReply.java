@@ -16,6 +16,7 @@ public final class CheckInReply {
   public MoveOrder move = NO_MOVE; // After parsing, null if there is no move to make.
   public BackupOrders backups = NO_BACKUPS; // After parsing, null if backups are off.
   public ScaleDownOrder scaleDown; // Null if Flink is to choose the slots that a job gives up.
+  public boolean assigns; // Whether the service may be asked where subtasks go.
 
   public static final class ScaleDownOrder {
     public final transient long receivedNanos = System.nanoTime();
@@ -30,6 +31,7 @@ public final class CheckInReply {
     public Integer slots; // How many slots the job has on them.
     public Set<String> hide; // The TaskManagers that must not give the spare slots.
     public Boolean restart; // True once the service has accepted where the spare slots are.
+    public boolean rebalance; // The job keeps its slots, and its subtasks change places.
   }
 
   public static final class BackupOrders {

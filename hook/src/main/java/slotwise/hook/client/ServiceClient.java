@@ -31,6 +31,10 @@ public final class ServiceClient {
     return OrderingAnswer.parse(post(cluster, "orderings", request, timeout));
   }
 
+  public Assignment requestAssignment(Layout layout, Duration timeout) throws IOException {
+    return Assignment.parse(post(cluster, "assignments", layout, timeout));
+  }
+
   public void report(Outcome outcome) throws IOException {
     post(cluster, "outcomes", outcome, BACKGROUND_TIMEOUT);
   }

@@ -1,5 +1,6 @@
 package slotwise.hook.common;
 
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import org.slf4j.LoggerFactory;
 
@@ -27,7 +28,9 @@ public final class Log {
   }
 
   public static String describe(Throwable thrown) {
-    Throwable cause = thrown instanceof ExecutionException ? thrown.getCause() : thrown;
+    boolean isWrapped =
+        thrown instanceof ExecutionException || thrown instanceof CompletionException;
+    Throwable cause = isWrapped ? thrown.getCause() : thrown;
     return oneLine(cause instanceof HookException ? cause.getMessage() : cause.toString());
   }
 

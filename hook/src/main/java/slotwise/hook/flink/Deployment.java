@@ -3,6 +3,7 @@ package slotwise.hook.flink;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -16,6 +17,8 @@ import org.apache.flink.runtime.executiongraph.ExecutionGraph;
 import org.apache.flink.runtime.executiongraph.ExecutionJobVertex;
 import org.apache.flink.runtime.instance.SlotSharingGroupId;
 import org.apache.flink.runtime.scheduler.strategy.ExecutionVertexID;
+import slotwise.hook.client.Layout;
+import slotwise.hook.common.HookException;
 
 /** The attempts that a job had at a moment when all of them were running or finished. */
 public final class Deployment {
@@ -37,6 +40,22 @@ public final class Deployment {
       byGroup.merge(group, vertex.getParallelism(), Math::max);
     }
     return byGroup.values().stream().mapToInt(Integer::intValue).sum();
+  }
+
+  /** Throws if a subtask has finished, since it then has no slot. */
+  public Layout layout() {
+    Map<AllocationID, Seating.Seat> seats = new HashMap<>();
+    for (Execution attempt : attempts) {
+      if (attempt.getState() != ExecutionState.RUNNING) {
+        throw new HookException("some of the job's subtasks have finished");
+      }
+      Seating.Seat seat =
+          seats.computeIfAbsent(
+              attempt.getAssignedAllocationID(),
+              id -> new Seating.Seat(id, attempt.getAssignedResourceLocation(), new HashSet<>()));
+      seat.subtasks.add(attempt.getVertex().getID());
+    }
+    return new Seating(graph, seats.values()).describe();
   }
 
   /** Completes on the JobMaster's thread, once all attempts in these slots have given them up. */

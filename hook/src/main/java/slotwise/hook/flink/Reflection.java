@@ -4,7 +4,7 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import slotwise.hook.common.HookException;
 
-/** Reads Flink's private members and never writes them. It throws if a member is missing. */
+/** Reads Flink's private members, and sets none. It throws if a member is missing. */
 final class Reflection {
   private Reflection() {}
 

@@ -1,5 +1,6 @@
 package slotwise.hook.flink;
 
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -8,13 +9,16 @@ import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.runtime.checkpoint.CheckpointCoordinator;
 import org.apache.flink.runtime.checkpoint.CheckpointProperties;
 import org.apache.flink.runtime.execution.ExecutionState;
+import org.apache.flink.runtime.executiongraph.Execution;
 import org.apache.flink.runtime.executiongraph.ExecutionGraph;
 import org.apache.flink.runtime.executiongraph.ExecutionJobVertex;
 import org.apache.flink.runtime.executiongraph.ExecutionVertex;
 import org.apache.flink.runtime.jobgraph.JobResourceRequirements;
 import org.apache.flink.runtime.jobmaster.JobMaster;
 import org.apache.flink.runtime.rpc.RpcEndpoint;
+import org.apache.flink.runtime.scheduler.DefaultScheduler;
 import org.apache.flink.runtime.scheduler.SchedulerNG;
+import org.apache.flink.runtime.scheduler.SlotwiseSharedSlots;
 import org.apache.flink.runtime.scheduler.adaptive.AdaptiveScheduler;
 import slotwise.hook.common.HookConfig;
 import slotwise.hook.common.HookException;
@@ -28,6 +32,7 @@ public final class RunningJob {
   private final SchedulerNG scheduler;
   private final Executor mainThread;
   private final OwnCheckpoints ownCheckpoints = new OwnCheckpoints();
+  private volatile boolean takesAssignments;
 
   public RunningJob(JobMaster master) {
     this.master = master;
@@ -45,6 +50,48 @@ public final class RunningJob {
   /** The future holds anything that is thrown. It never completes if the JobMaster has stopped. */
   public <T> CompletableFuture<T> onMainThread(Supplier<T> work) {
     return CompletableFuture.supplyAsync(work, mainThread);
+  }
+
+  Executor mainThread() {
+    return mainThread;
+  }
+
+  public boolean isScheduledBy(Object other) {
+    return scheduler == other;
+  }
+
+  /** Takes the adaptive scheduler's future graph. */
+  public PendingStart adaptiveStart(Object graphWithSlots) {
+    return new AdaptiveStart(this, graphWithSlots);
+  }
+
+  /** Takes the default scheduler's future slots. It is empty unless they are for the whole job. */
+  public Optional<PendingStart> defaultStart(
+      Object deployer, List<Execution> attempts, Object slots) {
+    ExecutionGraph graph = Reflection.field(scheduler, "executionGraph", ExecutionGraph.class);
+    Object allocator = Reflection.field(deployer, "executionSlotAllocator", Object.class);
+    // The batch scheduler is a subclass, whose graph grows as the job runs.
+    if (scheduler.getClass() != DefaultScheduler.class
+        || !SlotwiseSharedSlots.areMadeBy(allocator)) {
+      return Optional.empty();
+    }
+    int subtasks =
+        graph.getAllVertices().values().stream().mapToInt(ExecutionJobVertex::getParallelism).sum();
+    if (attempts.size() != subtasks || !Seating.hasSlotsOfOneSize(graph)) {
+      return Optional.empty();
+    }
+    PendingStart start = new DefaultStart(this, graph, allocator, attempts, slots);
+    noteThatItTakesAssignments();
+    return Optional.of(start);
+  }
+
+  void noteThatItTakesAssignments() {
+    takesAssignments = true;
+  }
+
+  /** Whether the hook has seen that it can place the job's subtasks. Any thread may call this. */
+  public boolean takesAssignments() {
+    return takesAssignments;
   }
 
   /** Any thread may call this. */

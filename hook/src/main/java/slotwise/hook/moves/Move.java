@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.runtime.jobmaster.SlotInfo;
+import slotwise.hook.client.Assignments;
 import slotwise.hook.client.CheckIn.MoveReport;
 import slotwise.hook.client.CheckInReply.MoveOrder;
 import slotwise.hook.common.HookException;
@@ -14,8 +15,9 @@ import slotwise.hook.flink.RunningJob;
 
 /**
  * One move: get spare slots, wait for the service to accept them, take a checkpoint, and restart
- * the job once without its old slots. Until the restart, giving up costs the job nothing. Each step
- * runs on the JobMaster's thread and never blocks.
+ * the job once without its old slots. A rebalance gets an assignment in place of spare slots, and
+ * gives up none. Until the restart, giving up costs the job nothing. Each step runs on the
+ * JobMaster's thread and never blocks.
  */
 final class Move {
   /** Long enough for a new node and an image pull, or for a checkpoint under back-pressure. */
@@ -75,6 +77,8 @@ final class Move {
 
   final MoveOrder order;
   private final RunningJob job;
+  private final Assignments assignments;
+  private volatile CompletableFuture<Void> assignment = CompletableFuture.completedFuture(null);
   private volatile JobSlots slots;
   private Deployment beforeRestart;
   private int slotsToMove;
@@ -84,9 +88,10 @@ final class Move {
   private volatile String reasonToGiveUp;
 
   /** The job is null if this JobManager does not run it. */
-  Move(MoveOrder order, RunningJob job) {
+  Move(MoveOrder order, RunningJob job, Assignments assignments) {
     this.order = order;
     this.job = job;
+    this.assignments = assignments;
   }
 
   MoveReport report() {
@@ -110,10 +115,15 @@ final class Move {
   }
 
   boolean isAskingForSlots() {
-    return progress.stage.compareTo(Stage.PREPARING) <= 0 && reasonToGiveUp == null;
+    return !order.rebalance
+        && progress.stage.compareTo(Stage.PREPARING) <= 0
+        && reasonToGiveUp == null;
   }
 
   boolean mayHoldSpareSlots() {
+    if (order.rebalance) {
+      return false;
+    }
     Progress now = progress;
     return now.stage.compareTo(Stage.RESTARTING) < 0 || now.age().compareTo(SLOT_RELEASE_DELAY) < 0;
   }
@@ -136,6 +146,7 @@ final class Move {
     // "Refused" promises that the job was not touched, which is untrue once the restart began.
     Stage end = progress.stage == Stage.RESTARTING ? Stage.RESTARTED : Stage.REFUSED;
     progress = new Progress(end, reason, List.of());
+    dropAssignment();
   }
 
   void tick() {
@@ -149,7 +160,8 @@ final class Move {
         break;
       case PREPARING:
         requireStillWanted();
-        if (slots.unused().size() >= slotsToMove) {
+        if (assignment.isDone() && slots.unused().size() >= slotsToMove) {
+          assignment.join(); // This throws if there is none.
           progress = new Progress(Stage.READY, "", slots.unusedLocations());
         }
         break;
@@ -183,10 +195,13 @@ final class Move {
     slotsToMove = Math.min(order.slots, slots.inUseOn(order.from).size());
     requireStillWanted();
     slots.giveUpIdle();
-    if (slotsToMove == 0) {
+    if (order.rebalance) {
+      assignment = assignments.fetchAhead(job.deployment().layout());
+    } else if (slotsToMove == 0) {
       throw new HookException("the job runs no task on the node, and now holds no slot there");
+    } else {
+      slots.askForSpare(slotsToMove);
     }
-    slots.askForSpare(slotsToMove);
     enter(Stage.PREPARING);
   }
 
@@ -202,7 +217,8 @@ final class Move {
       throw new HookException("the spare slots have changed");
     }
     List<SlotInfo> leaving = slots.inUseOn(order.from);
-    Exception cause = new Exception("Slotwise moves slots off " + order.from + ": " + order.id);
+    String deed = order.rebalance ? "rebalances the subtasks" : "moves slots off " + order.from;
+    Exception cause = new Exception("Slotwise " + deed + ": " + order.id);
     beforeRestart = job.deployment();
     CompletableFuture<Void> vacated = beforeRestart.whenGoneFrom(JobSlots.idsOf(leaving));
     slots.stopAskingForSpare();
@@ -217,7 +233,15 @@ final class Move {
     long pause = progress.age().toMillis();
     int restarts = job.deployment().restartsSince(beforeRestart);
     progress = new Progress(Stage.RESTARTED, "", slots.newLocations(), pause, restarts);
+    dropAssignment();
     Log.info("Slotwise finished move " + order.id + " after a pause of " + pause + " ms");
+  }
+
+  /** Keeps a later restart from following an assignment that nobody has weighed since. */
+  private void dropAssignment() {
+    if (order.rebalance) {
+      assignment.thenRun(assignments::dropWhatWasFetchedAhead);
+    }
   }
 
   private void requireStillWanted() {

@@ -9,6 +9,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.blocklist.BlockedTaskManagerChecker;
+import slotwise.hook.client.Assignments;
 import slotwise.hook.client.CheckIn;
 import slotwise.hook.client.CheckIn.Inspection;
 import slotwise.hook.client.CheckInReply;
@@ -22,14 +23,16 @@ import slotwise.hook.flink.RunningJob;
 public final class MoveController {
   private final HookConfig config;
   private final Map<String, RunningJob> jobs;
+  private final Assignments assignments;
   private volatile List<String> jobsToInspect = List.of();
 
   /** Null until the first move. It is kept after it ends, so a repeated order starts nothing. */
   private volatile Move latest;
 
-  public MoveController(HookConfig config, Map<String, RunningJob> jobs) {
+  public MoveController(HookConfig config, Map<String, RunningJob> jobs, Assignments assignments) {
     this.config = config;
     this.jobs = jobs;
+    this.assignments = assignments;
   }
 
   public void addReportTo(CheckIn message) throws InterruptedException {
@@ -111,7 +114,7 @@ public final class MoveController {
 
   private Move begin(MoveOrder order) {
     RunningJob job = jobs.get(order.job);
-    Move move = new Move(order, job);
+    Move move = new Move(order, job, assignments);
     if (!config.allowsMoves) {
       move.abandon(HookConfig.OPTED_OUT);
     } else if (job == null || order.restart) {
@@ -141,6 +144,7 @@ public final class MoveController {
     inspection.stateBytes = deployment.stateBytes();
     inspection.restoreMillis = deployment.lastRestoreMillis();
     inspection.recoversLocally = config.recoversLocally;
+    inspection.takesAssignments = job.takesAssignments();
     return inspection;
   }
 

@@ -5,6 +5,7 @@ import static org.objectweb.asm.Opcodes.ASTORE;
 import static org.objectweb.asm.Opcodes.CHECKCAST;
 import static org.objectweb.asm.Opcodes.INVOKESTATIC;
 
+import java.util.EnumSet;
 import java.util.function.Predicate;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.ClassWriter;
@@ -46,6 +47,13 @@ enum Patch {
 
   /** Lets the hook choose which slots a job gives up when it scales down. */
   SCALE_DOWN("scheduler/adaptive/allocator/SlotSharingSlotAllocator", Patch::editScaleDown),
+
+  /** These let the hook choose which subtask runs in which slot. */
+  ADAPTIVE_START(
+      "scheduler/adaptive/AdaptiveScheduler",
+      replaceResult("createExecutionGraphWithAvailableResourcesAsync(", "adaptiveStart")),
+  DEFAULT_START(
+      "scheduler/DefaultExecutionDeployer", replaceResult("allocateSlotsFor(", "defaultStart")),
 
   /** Hands over the slot manager and its thread. */
   SLOT_MANAGER_START(Patch.SLOT_MANAGER, callFirst(Patch.START, "slotManagerStarted", 0, 3)),
@@ -106,9 +114,10 @@ enum Patch {
     return className;
   }
 
-  /** The probe's patches are optional: without them, the hook still works. */
+  /** Without an optional patch, the rest of the hook still works. */
   boolean isOptional() {
-    return this == TASK_START || this == SOURCE_THREAD_START;
+    return EnumSet.of(ADAPTIVE_START, DEFAULT_START, TASK_START, SOURCE_THREAD_START)
+        .contains(this);
   }
 
   byte[] applyTo(byte[] classFile) {
@@ -188,6 +197,23 @@ enum Patch {
     code.add(new VarInsnNode(ASTORE, last));
     method.instructions.insert(code);
     return true;
+  }
+
+  /** Makes {@code return r} of a method with one parameter {@code return name(r, this, a)}. */
+  private static Predicate<MethodNode> replaceResult(String signature, String name) {
+    return method -> {
+      if (!isMethod(method, signature + "L") || Type.getArgumentTypes(method.desc).length != 1) {
+        return false;
+      }
+      for (AbstractInsnNode instruction : method.instructions.toArray()) {
+        if (instruction.getOpcode() == Opcodes.ARETURN) {
+          InsnList code = callBridge(name, 0, 2, "(" + OBJECT.repeat(3) + ")" + OBJECT);
+          code.add(new TypeInsnNode(CHECKCAST, Type.getReturnType(method.desc).getInternalName()));
+          method.instructions.insertBefore(instruction, code);
+        }
+      }
+      return true;
+    };
   }
 
   /** Makes {@code releaseIdleSlots(now)} start with {@code now = idleClock(this, now)}. */

@@ -15,9 +15,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 class CheckInReplyTest {
   private static final String FULL =
       "{'cluster':'c','inspect':['j'],"
-          + "'move':{'id':'m\\n1','job':'j','from':['a'],'slots':2,'hide':['b'],'restart':true},"
+          + "'move':{'id':'m\\n1','job':'j','from':['a'],'slots':2,'hide':['b'],'restart':true,"
+          + "'rebalance':true},"
           + "'backups':{'judged':['k/v'],'start':["
-          + "{'id':'b\\n1','job':'k','vertex':'v','subtask':3,'attempt':0,'taskManager':'a'}]}}";
+          + "{'id':'b\\n1','job':'k','vertex':'v','subtask':3,'attempt':0,'taskManager':'a'}]},"
+          + "'assigns':true}";
 
   private static CheckInReply parse(String singleQuoted) {
     return CheckInReply.parse(singleQuoted.replace('\'', '"'));

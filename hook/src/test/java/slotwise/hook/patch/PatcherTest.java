@@ -55,7 +55,7 @@ class PatcherTest {
   @EnumSource(
       value = Patch.class,
       mode = EXCLUDE,
-      names = {"TASK_START", "SOURCE_THREAD_START"})
+      names = {"ADAPTIVE_START", "DEFAULT_START", "TASK_START", "SOURCE_THREAD_START"})
   void refusesAFlinkWhoseClassIsGoneOrChanged(Patch patch) {
     String file = patch.className() + ".class";
     assertRefused(flinkWith(file, null), "it has no " + file);

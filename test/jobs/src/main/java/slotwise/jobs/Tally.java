@@ -17,8 +17,9 @@ import org.apache.flink.util.Collector;
 
 /**
  * A stateful stream that arrives at a fixed rate, and counts its events by key. Its arguments are
- * the events of each key, the events in a second, and the percentage that goes to one extra key. It
- * fails if a final count is not exact, and notes each key that it has checked.
+ * the events of each key, the events in a second, and the percentage that goes to one extra key. A
+ * fourth gives the count a parallelism of its own. It fails if a final count is not exact, and
+ * notes each key that it has checked.
  */
 public final class Tally {
   private static final int KEYS = 600;
@@ -41,12 +42,15 @@ public final class Tally {
             RateLimiterStrategy.perSecond(Double.parseDouble(arguments[1])),
             Types.TUPLE(Types.INT, Types.PRIMITIVE_ARRAY(Types.BYTE)));
     StreamExecutionEnvironment flink = StreamExecutionEnvironment.getExecutionEnvironment();
+    int counters = arguments.length > 3 ? Integer.parseInt(arguments[3]) : flink.getParallelism();
     flink
         .fromSource(events, WatermarkStrategy.noWatermarks(), "Events")
         .keyBy(event -> event.f0, Types.INT)
         .process(new Count(eventsOfAKey))
         .name("Count")
-        .sinkTo(new DiscardingSink<>());
+        .setParallelism(counters)
+        .sinkTo(new DiscardingSink<>())
+        .setParallelism(counters);
     flink.execute("Tally");
   }
 

@@ -1,0 +1,65 @@
+package capacity
+
+import (
+	"slices"
+
+	"slotwise/internal/record"
+	"slotwise/scoring"
+	"slotwise/slots"
+)
+
+// Reassignment is the best use of the slots that a job has.
+type Reassignment struct {
+	slots.Assignment
+	// Graph has the demands that it rests on. They are 0 unless IsMeasured is set.
+	Graph      slots.Graph
+	IsMeasured bool
+}
+
+// Reassign plans by the stored demands of the job's name. The only error is a [*slots.FieldError].
+func (v *View) Reassign(layout *Layout, demands []record.VertexDemand) (r Reassignment, err error) {
+	r.Graph, r.IsMeasured = graphOf(layout, demands)
+	// The job's demands take the place of what was reserved for it.
+	apart := *v
+	apart.Reservations = slices.DeleteFunc(slices.Clone(v.Reservations), func(held record.Reservation) bool { return held.Job == layout.Job })
+	inputs, _ := apart.Inputs(layout.request)
+	plan := slots.Spread
+	if r.IsMeasured {
+		plan = slots.Reassign
+	}
+	r.Assignment, err = plan(inputs, r.Graph, layout.Current)
+	return r, err
+}
+
+// graphOf gives the subtasks of a vertex that was never measured the mean demand of the others.
+func graphOf(layout *Layout, demands []record.VertexDemand) (graph slots.Graph, isMeasured bool) {
+	measured := make(map[string][]scoring.Cores, len(demands))
+	for _, demand := range demands {
+		measured[demand.Vertex] = demand.CPU
+	}
+	var total, count scoring.Cores
+	for _, described := range layout.Vertices {
+		vertex := slots.Vertex{
+			ID: described.ID, SharingGroup: described.SharingGroup, CoLocation: described.CoLocation, ForwardFrom: described.ForwardFrom,
+		}
+		if cpu := measured[vertex.ID]; len(cpu) > 0 {
+			vertex.CPU = slots.CarryOver(cpu, len(described.Slots), described.KeyGroups)
+		}
+		for _, cpu := range vertex.CPU {
+			total += cpu
+			count++
+		}
+		if layout.RecoversLocally {
+			for _, position := range described.Slots {
+				vertex.LocalState = append(vertex.LocalState, layout.Slots[position].TaskManager)
+			}
+		}
+		graph.Vertices = append(graph.Vertices, vertex)
+	}
+	for i, vertex := range graph.Vertices {
+		if vertex.CPU == nil {
+			graph.Vertices[i].CPU = slices.Repeat([]scoring.Cores{total / max(1, count)}, len(layout.Vertices[i].Slots))
+		}
+	}
+	return graph, total > 0
+}

@@ -1,0 +1,153 @@
+package slots
+
+import "slices"
+
+// seating is a layout that remembers the slots in which the job began.
+type seating struct {
+	*layout
+	// places are those slots, in the caller's order, and placeOf is the one of each task.
+	places  []place
+	placeOf map[*task]int
+}
+
+type place struct {
+	host  *host
+	group *sharingGroup
+}
+
+// newSeating returns the job as it is in the current slots, or nil as for [newLayout].
+func newSeating(request Request, graph Graph, current []Slot) (_ *seating, whyNot string, _ error) {
+	l, whyNot, err := newLayout(request, graph)
+	if l == nil {
+		return nil, whyNot, err
+	}
+	s := &seating{layout: l, placeOf: make(map[*task]int, len(l.tasks))}
+	if err := s.seat(current); err != nil {
+		return nil, "", err
+	}
+	return s, "", nil
+}
+
+func (s *seating) seat(current []Slot) error {
+	if len(current) != len(s.slots) {
+		return invalid("slots", "has %d, and the job needs %d", len(current), len(s.slots))
+	}
+	hosts := make(map[string]*host, len(s.hosts))
+	for _, h := range s.hosts {
+		h.tier = 0 // The job has these slots whatever the state of their nodes.
+		hosts[h.worker.ID] = h
+	}
+	unseated := map[Subtask]*task{}
+	for _, t := range s.tasks {
+		for _, subtask := range t.subtasks {
+			unseated[subtask] = t
+		}
+	}
+	for i, slot := range current {
+		if h := hosts[slot.TaskManager]; h == nil || !hasFreeSlot(h) {
+			return invalid(path("slots", i, "taskManager"), "%q has no such slot", slot.TaskManager)
+		}
+		if !s.seatSlot(slot, hosts[slot.TaskManager], unseated) {
+			return invalid(path("slots", i, "subtasks"), "are not those of one slot of this job")
+		}
+	}
+	if len(unseated) > 0 {
+		return invalid("slots", "leave out %d subtasks", len(unseated))
+	}
+	for _, h := range s.hosts {
+		if hasFreeSlot(h) {
+			return invalid("taskManagers", "%q has free slots that are not the job's", h.worker.ID)
+		}
+	}
+	return nil
+}
+
+// seatSlot reports whether the slot is legal.
+func (s *seating) seatSlot(slot Slot, h *host, unseated map[Subtask]*task) bool {
+	if len(slot.Subtasks) == 0 || unseated[slot.Subtasks[0]] == nil {
+		return false
+	}
+	group := unseated[slot.Subtasks[0]].strand.group
+	if group.seated == len(group.slots) {
+		return false
+	}
+	target := group.slots[group.seated]
+	group.seated++
+	target.moveTo(h)
+	for _, subtask := range slot.Subtasks {
+		t := unseated[subtask]
+		if t != nil && t.slot == nil && t.strand.group == group && target.taskOf(t.strand) == nil {
+			t.enter(target)
+			s.placeOf[t] = len(s.places)
+		}
+		if t == nil || t.slot != target {
+			return false
+		}
+		delete(unseated, subtask)
+	}
+	s.places = append(s.places, place{h, group})
+	return true
+}
+
+func (s *seating) hostBefore(t *task) *host { return s.places[s.placeOf[t]].host }
+
+// repack puts the layout into the first slots. A task that stays on its TaskManager stays in its slot, since Flink
+// keeps local state by slot.
+func (s *seating) repack() []Slot {
+	places := s.regroupPlaces()
+	indexes := map[place][]int{}
+	slots := make([]Slot, len(places))
+	for i, p := range places {
+		indexes[p] = append(indexes[p], i)
+		slots[i].TaskManager = p.host.worker.ID
+	}
+	for _, strand := range s.strands {
+		isTaken := map[int]bool{}
+		var arrivals []*task
+		for _, t := range strand.tasks {
+			if i := s.placeOf[t]; places[i] == (place{t.slot.host, strand.group}) {
+				isTaken[i] = true
+				slots[i].Subtasks = append(slots[i].Subtasks, t.subtasks...)
+			} else {
+				arrivals = append(arrivals, t)
+			}
+		}
+		tried := map[*host]int{}
+		for _, t := range arrivals {
+			h := t.slot.host
+			open := indexes[place{h, strand.group}]
+			for isTaken[open[tried[h]]] {
+				tried[h]++
+			}
+			i := open[tried[h]]
+			isTaken[i] = true
+			slots[i].Subtasks = append(slots[i].Subtasks, t.subtasks...)
+		}
+	}
+	return slots
+}
+
+// regroupPlaces gives as few slots as it can to another sharing group.
+func (s *seating) regroupPlaces() []place {
+	wanted := map[place]int{}
+	for _, slot := range s.slots {
+		wanted[place{slot.host, slot.group}]++
+	}
+	places := make([]place, len(s.places))
+	for i, p := range s.places {
+		if wanted[p] > 0 {
+			wanted[p]--
+			places[i] = p
+		}
+	}
+	for i, before := range s.places {
+		if places[i].host != nil {
+			continue
+		}
+		planned := before.host.slots
+		open := slices.IndexFunc(planned, func(slot *jobSlot) bool { return wanted[place{slot.host, slot.group}] > 0 })
+		places[i] = place{before.host, planned[open].group}
+		wanted[places[i]]--
+	}
+	return places
+}
