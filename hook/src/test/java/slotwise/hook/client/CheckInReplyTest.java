@@ -61,7 +61,7 @@ class CheckInReplyTest {
 
   @Test
   void aRequiredFieldThatIsMissingOrNullIsRejected() {
-    var required = Pattern.compile("'(?!move|backups)(\\w+)':").matcher(FULL);
+    var required = Pattern.compile("'(?!move|backups|rebalance|assigns)(\\w+)':").matcher(FULL);
     List<MatchResult> fields = required.results().collect(Collectors.toList());
     assertEquals(16, fields.size());
     for (MatchResult field : fields) {
