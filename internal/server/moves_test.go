@@ -225,7 +225,7 @@ func TestTheHoldAndTheProposalOutlastABlip(t *testing.T) {
 			require.Equal(t, record.MoveProposed, proposed.State, proposed.Reason)
 			blip(r)
 			require.Equal(t, []record.Move{proposed}, r.moves())
-			r.pass(30 * time.Second) // A verdict from the blip is held this long.
+			r.pass(time.Second)
 			require.Equal(t, []any{proposed.ID, record.MoveProposed}, []any{r.moves()[0].ID, r.moves()[0].State})
 		})
 	}

@@ -81,6 +81,10 @@ func (s *surveyed) weigh(move *record.Move, c candidate, approved []record.Move)
 	}
 	move.Result.ThroughputBefore = s.throughputOf(c.job)
 	found := s.diagnose(c.job)
+	if found.Verdict == diagnosis.KeepingUp {
+		// A verdict is held through a blip, and the node's hold time has ruled one out already.
+		found = s.workload.Diagnose(c.job)
+	}
 	hot := c.nodesToBlame(found)
 	if !move.Drain {
 		move.Diagnosis = &found
