@@ -100,6 +100,7 @@ func TestWhatOperatorsSeeAndDo(t *testing.T) {
 			require.NoError(t, os.WriteFile(c.lab.Dir+"/schemathesis.toml", []byte("[parameters]\n"+parameters), 0o600))
 			output, err := c.lab.Output(t.Context(), nil, "schemathesis", "run", c.service.URL+"/openapi.json",
 				"--checks=not_a_server_error", "--phases=coverage,fuzzing", "--seed=1",
+				"--request-timeout=30", // A sweep may take 20 s before it gives up.
 				"--max-examples="+cmp.Or(os.Getenv("EXAMPLES"), "15"), "--suppress-health-check=all",
 				"--tls-verify="+c.credentials.CAFile(), "--header=Authorization: Bearer "+c.credentials.Admin)
 			require.NoError(t, err, output)
