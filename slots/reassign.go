@@ -37,7 +37,9 @@ func Reassign(request Request, graph Graph, current []Slot) (Assignment, error) 
 	if before.WorstLoad <= minReassignGain*after || after == 0 {
 		return kept(before, "no other placement in the same slots is clearly better"), nil
 	}
-	assignment := s.inPlaceOf(before, graph)
+	assignment := s.assignment(graph)
+	assignment.Slots = s.repack()
+	assignment.takeFlinksLoadsFrom(before)
 	assignment.SpeedUp = rounded(max(before.WorstLoad, heaviest) / max(after, heaviest))
 	return assignment, nil
 }
@@ -60,21 +62,16 @@ func Spread(request Request, graph Graph, current []Slot) (Assignment, error) {
 }
 
 func kept(current Assignment, why string) Assignment {
-	current.Slots, current.Declined = []Slot{}, why
-	current.FlinkWorstLoad, current.SpeedUp = current.WorstLoad, 1
-	for i, tm := range current.TaskManagers {
-		current.TaskManagers[i].FlinkLoad = tm.Load
-	}
+	current.Slots, current.Declined, current.SpeedUp = []Slot{}, why, 1
+	current.takeFlinksLoadsFrom(current)
 	return current
 }
 
-func (s *seating) inPlaceOf(before Assignment, graph Graph) Assignment {
-	assignment := s.assignment(graph)
-	assignment.Slots, assignment.FlinkWorstLoad = s.repack(), before.WorstLoad
-	for i, tm := range before.TaskManagers {
-		assignment.TaskManagers[i].FlinkLoad = tm.Load
+func (a *Assignment) takeFlinksLoadsFrom(flinks Assignment) {
+	a.FlinkWorstLoad = flinks.WorstLoad
+	for i, tm := range flinks.TaskManagers {
+		a.TaskManagers[i].FlinkLoad = tm.Load
 	}
-	return assignment
 }
 
 func (l *layout) hasLocalState() bool {

@@ -94,8 +94,7 @@ func (v *View) LayoutOf(job fleet.Job) (_ *Layout, whyNot string) {
 			s := seat{subtask.TaskManager, vertex.SharingGroup}
 			if taken[s] == len(positions[s]) {
 				positions[s] = append(positions[s], len(layout.Slots))
-				host := v.Polled().TaskManager(s.taskManager).Host
-				layout.Slots = append(layout.Slots, protocol.LayoutSlot{TaskManager: s.taskManager, Host: host})
+				layout.Slots = append(layout.Slots, protocol.LayoutSlot{TaskManager: s.taskManager})
 			}
 			described.Slots = append(described.Slots, positions[s][taken[s]])
 			taken[s]++

@@ -87,7 +87,7 @@ func (s *Service) AwaitJob(ctx context.Context, job Job, passes func(status.JobS
 // AwaitDemands waits until the service has stored what the subtasks of a job of this name use.
 func (s *Service) AwaitDemands(ctx context.Context, jobName string) ([]record.VertexDemand, error) {
 	var stored struct{ Vertices []record.VertexDemand }
-	err := Await(ctx, 5*time.Minute, func() error {
+	err := Await(ctx, 2*time.Minute, func() error {
 		err := s.Call(ctx, http.MethodGet, "/api/v1/clusters/"+Cluster+"/demands?job="+url.QueryEscape(jobName), nil, &stored)
 		if err == nil && len(stored.Vertices) == 0 {
 			return errors.New("no demand is stored")
