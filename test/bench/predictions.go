@@ -89,7 +89,7 @@ func measureReport(ctx context.Context, dir string) error {
 }
 
 func (results *reportResults) measure(ctx context.Context, dir string, all []prediction) error {
-	if err := useOnlyTheQuickCompiler(); err != nil {
+	if err := lab.UseOnlyTheQuickCompiler(); err != nil {
 		return err
 	}
 	l, err := newLab(all[0].budgets)

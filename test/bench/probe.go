@@ -13,7 +13,7 @@ const withoutProbe, withProbe = "without-probe", "with-probe"
 // startProbeCost runs a cluster on each of two nodes, and one has the probe. The job needs all of its node's CPU,
 // so whatever the probe uses shows in its time. A service polls each, and Flink fetches metrics at each poll.
 func startProbeCost(ctx context.Context, l *lab.Lab, r *results) (trial, error) {
-	if err := useOnlyTheQuickCompiler(); err != nil {
+	if err := lab.UseOnlyTheQuickCompiler(); err != nil {
 		return nil, err
 	}
 	clusters := map[string]*lab.Flink{}

@@ -1,8 +1,9 @@
 package main
 
 import (
-	"os"
 	"time"
+
+	"slotwise/test/lab"
 )
 
 var steady = workload{"steady", "Steady", nil, 1000}
@@ -15,11 +16,5 @@ func useSteadyWork() error {
 	rivals = []string{flinkSlots}
 	packingJobManagers = nil
 	warmUpTime = time.Minute
-	return useOnlyTheQuickCompiler()
-}
-
-// useOnlyTheQuickCompiler is for the steady job, which gains nothing from the optimising one, whose bursts of
-// work would be the largest noise left.
-func useOnlyTheQuickCompiler() error {
-	return os.Setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+	return lab.UseOnlyTheQuickCompiler()
 }

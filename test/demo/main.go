@@ -41,6 +41,9 @@ func main() {
 }
 
 func run(ctx context.Context, kubernetes bool) error {
+	if err := lab.UseOnlyTheQuickCompiler(); err != nil {
+		return err
+	}
 	l, err := lab.New(
 		lab.NodeSpec{Name: "small", Cores: 0.2},
 		lab.NodeSpec{Name: "medium", Cores: 0.4},

@@ -101,6 +101,12 @@ func findProject() (string, error) {
 	return "", errors.Join(errors.New("there is no build/slotwise above the working directory: run make build"), err)
 }
 
+// UseOnlyTheQuickCompiler holds for all JVMs that this process starts from now on. On a fraction of a core, the optimising
+// compiler works for minutes, and takes more CPU than the differences that are to be shown.
+func UseOnlyTheQuickCompiler() error {
+	return os.Setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+}
+
 // Await retries until check returns nil. If the time runs out, it returns check's last error.
 func Await(ctx context.Context, limit time.Duration, check func() error) error {
 	for deadline := time.Now().Add(limit); ; {
