@@ -30,10 +30,10 @@ type prediction struct {
 	Verdict   diagnosis.Verdict `json:"verdict"`
 	Predicted float64           `json:"predicted"`
 	How       string            `json:"how"`
-	// Before and After are records in a second. They and Measured are 0 for a job whose records are not counted.
-	Before   float64 `json:"before"`
-	After    float64 `json:"after"`
-	Measured float64 `json:"measured"`
+	// Before and After are records in a second. They and Measured are absent for a job whose records are not counted.
+	Before   float64 `json:"before,omitzero"`
+	After    float64 `json:"after,omitzero"`
+	Measured float64 `json:"measured,omitzero"`
 	// Stolen is the share of the CPU time that the hypervisor withheld meanwhile.
 	Stolen float64 `json:"stolen"`
 
@@ -45,6 +45,13 @@ func (t prediction) hasSlowNode() bool { return scenario{budgets: t.budgets}.has
 
 // isCountable is false for the SQL job, whose second vertex gets its records in bursts, as windows close.
 func (t prediction) isCountable() bool { return t.job.Class == "Stages" }
+
+func (t prediction) measurement() string {
+	if !t.isCountable() {
+		return "nothing"
+	}
+	return fmt.Sprintf("%s (%.0f to %.0f)", report.Times(t.Measured), t.Before, t.After)
+}
 
 // predictions have the slow nodes last, as the service remembers them.
 func predictions() (all []prediction) {
@@ -112,7 +119,7 @@ func (results *reportResults) measure(ctx context.Context, dir string, all []pre
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.Scenario, err)
 		}
-		fmt.Printf("  %-20s %-13s predicted %.2f, measured %.2f (%.0f to %.0f): %s\n", t.Scenario, t.Verdict, t.Predicted, t.Measured, t.Before, t.After, t.How)
+		fmt.Printf("  %-20s %-13s predicted %s, measured %s: %s\n", t.Scenario, t.Verdict, report.Times(t.Predicted), t.measurement(), t.How)
 		results.Predictions = append(results.Predictions, t)
 		if err := save(dir, reportFile, results); err != nil {
 			return err
