@@ -130,7 +130,7 @@ func (a accused) hotNode() Diagnosis {
 }
 
 func (a accused) moveAway(gain float64) string {
-	return fmt.Sprintf("Move the job off that node. The subtask would be up to %.1f times as fast.", gain)
+	return fmt.Sprintf("Move work off that node. The subtask would be up to %.1f times as fast.", gain)
 }
 
 func (a accused) throttled() Diagnosis {
