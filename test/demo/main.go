@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
 	"strings"
@@ -64,7 +65,10 @@ func run(ctx context.Context, kubernetes bool) error {
 	if err != nil {
 		return err
 	}
-	with, err := d.measure(ctx, "with the hook", d.service.HookConfig())
+	// The service compares each decision with the JobManager's own mode, so that must be the rival's too.
+	hooked := d.service.HookConfig()
+	maps.Copy(hooked, even)
+	with, err := d.measure(ctx, "with the hook", hooked)
 	if err != nil {
 		return err
 	}
