@@ -26,6 +26,9 @@ import (
 
 const watchInterval, watchTimeout = 3 * time.Second, 10 * time.Second
 
+const noClusterFound = "any Flink cluster: no Service that was searched has a port named rest and Flink's labels app and type. " +
+	"Name a cluster with --flink URL."
+
 // watchOptions are those of a report with no service.
 type watchOptions struct {
 	sources sourceOptions
@@ -72,6 +75,9 @@ func (o *watchOptions) watch(ctx context.Context, progress io.Writer) (*report.R
 		return nil, cli.Failed("watching", err)
 	}
 	made, err := watcher.Report(ctx)
+	if len(made.Gaps) == 0 && len(poller.Snapshot().Clusters) == 0 {
+		made.Gaps = []string{noClusterFound}
+	}
 	return &made, cli.Failed("reporting", err)
 }
 

@@ -60,8 +60,12 @@ func (c *console) testBrowser(t *testing.T) {
 func (c *console) testReportWithNoService(t *testing.T) {
 	fleet, err := lab.ForTest(t).StartSynthetic(synthetic.Size{Nodes: 30, Clusters: 3, TaskManagers: 12})
 	require.NoError(t, err)
+	output, err := c.lab.Output(t.Context(), nil, c.lab.Binary(), "report", "--kubeconfig", fleet.Kubeconfig(), "--watch", "10s")
+	require.NoError(t, err, output)
+	require.Regexp(t, `(?s)It is not known whether.*Could not read any Flink cluster.*--flink URL`, output)
+
 	fleet.HasServices.Store(true)
-	output, err := c.lab.Output(t.Context(), nil, c.lab.Binary(), "report", "--kubeconfig", fleet.Kubeconfig(), "--watch", "25s", "--html", c.reportFile())
+	output, err = c.lab.Output(t.Context(), nil, c.lab.Binary(), "report", "--kubeconfig", fleet.Kubeconfig(), "--watch", "25s", "--html", c.reportFile())
 	require.NoError(t, err, output)
 	require.Regexp(t, `(?s)100%.*hot-node +flink-000 +<img.*hot-node +flink-001.*none +keeping-up +flink-002.*Hot nodes: +node-0000`, output)
 	page, err := os.ReadFile(c.reportFile())

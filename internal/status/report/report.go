@@ -140,7 +140,7 @@ func (r Report) headline() string {
 	case unknown == len(r.Jobs) && (unknown > 0 || len(r.Gaps) > 0):
 		return "It is not known whether there is anything to gain, as no job could be judged."
 	case len(r.Jobs) == 0:
-		return "There is nothing to gain now, as no running job is known."
+		return "It is not known whether there is anything to gain, as no running job was found."
 	case unknown > 0:
 		return fmt.Sprintf("There is nothing to gain for %s. The gain is not known for %d more.", Counted(len(r.Jobs)-unknown, "job"), unknown)
 	case len(r.Gaps) > 0:

@@ -20,7 +20,7 @@ func TestTheHeadlineNeverTakesUnknownForNothing(t *testing.T) {
 		{[]float64{1}, []string{"flink"}, "There is nothing to gain now for the jobs that could be read."},
 		{[]float64{0}, nil, "It is not known whether there is anything to gain, as no job could be judged."},
 		{nil, []string{"flink"}, "It is not known whether there is anything to gain, as no job could be judged."},
-		{nil, nil, "There is nothing to gain now, as no running job is known."},
+		{nil, nil, "It is not known whether there is anything to gain, as no running job was found."},
 	} {
 		made := Report{Gaps: test.gaps}
 		for _, speedUp := range test.speedUps {
