@@ -10,15 +10,15 @@ linters:
           files: ["**/scoring/**", "**/slots/**", "**/flinkapi/**"]
           deny: &internal [{ pkg: slotwise/internal, desc: "a stage imports only earlier ones, and no lever imports another" }]
         foundations:
-          files: ["**/internal/fleet/**", "**/internal/protocol/**", "**/internal/settings/**"]
+          files: ["**/internal/fleet/**", "**/internal/identity/**", "**/internal/protocol/**", "**/internal/quota/**", "**/internal/settings/**"]
           list-mode: lax
           deny: *internal
-          allow: [slotwise/internal/fleet, slotwise/internal/protocol, slotwise/internal/settings]
+          allow: [slotwise/internal/fleet, slotwise/internal/identity, slotwise/internal/protocol, slotwise/internal/quota, slotwise/internal/settings]
         source:
           files: ["**/internal/source/**"]
           list-mode: lax
           deny: *internal
-          allow: [slotwise/internal/fleet, slotwise/internal/protocol, slotwise/internal/source]
+          allow: [slotwise/internal/fleet, slotwise/internal/identity, slotwise/internal/protocol, slotwise/internal/quota, slotwise/internal/source]
         analysis:
           files: ["**/internal/diagnosis/**", "**/internal/record/**", "**/internal/capacity/**"]
           list-mode: lax
@@ -34,7 +34,13 @@ linters:
           files: ["**/internal/store/**"]
           list-mode: lax
           deny: *internal
-          allow: [slotwise/internal/protocol, slotwise/internal/record, slotwise/internal/settings, slotwise/internal/store]
+          allow:
+            - slotwise/internal/identity
+            - slotwise/internal/protocol
+            - slotwise/internal/quota
+            - slotwise/internal/record
+            - slotwise/internal/settings
+            - slotwise/internal/store
         levers:
           files: ["**/internal/control/**", "!$test"]
           list-mode: lax

@@ -44,7 +44,7 @@ export SCENARIO ?= mixed
 export SCALE ?= 1
 export ROUNDS ?= 3
 # The scenarios that are not named here run Flink.
-flink_scenarios = $(filter-out scale outages pages,$(SCENARIO))
+flink_scenarios = $(filter-out scale flood outages pages,$(SCENARIO))
 bench: build
 	@$(if $(flink_scenarios),false,true) || test "$$(id -u)" = 0 || { echo "make bench needs root, as its nodes are cgroups" >&2; exit 1; }
 	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(findstring churn,$(SCENARIO)),$(call flink,Oldest) zookeeper) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
@@ -56,6 +56,7 @@ test: build $(WEB_TOOLS)
 	@test/install postgres pgbouncer $(call flink,Oldest) $(call flink,Newest) chromium node-exporter schemathesis java8
 	$(MAVEN) test
 	$(GO) test -vet=off $(GOTESTFLAGS) ./...
+	$(GO) -C deploy/image test -vet=off ./slotwise-init
 	THROUGH_PGBOUNCER=1 $(GO) test -vet=off $(GOTESTFLAGS) ./internal/store
 	$(GO) -C test test -vet=off $(GOTESTFLAGS) -count=1 -p=1 -timeout=45m ./lab ./bench ./release ./system
 

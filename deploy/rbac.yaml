@@ -6,11 +6,14 @@ metadata:
   name: slotwise
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods, services, configmaps]
+    resources: [nodes, pods, services, namespaces]
     verbs: [list, watch]
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]
     verbs: [list]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

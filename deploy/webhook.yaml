@@ -1,5 +1,5 @@
 # Steers and injects Flink's new pods. Put the base64 of the certificate's authority in caBundle, and point
-# the Service at the port of --webhook-listen.
+# the Service at the port of --webhook-listen. With --webhook-secret-file, add a slash and the secret to the path.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:

@@ -31,13 +31,16 @@ type Options struct {
 	Address string
 	// Transport, if set, makes the calls, and TLS and Address are not used.
 	Transport http.RoundTripper
+	// Group is shared with the other clients of the same team. Nil means a group of its own.
+	Group *Group
 }
 
 // Client calls one JobManager. The context of each call is its only deadline. It refuses a reply of
 // over 32 MiB, or with over 100,000 items in its lists. All clients together read at most four replies
 // of over 1 MiB at once.
 type Client struct {
-	rest *resty.Client
+	rest  *resty.Client
+	group *Group
 }
 
 // New returns a client of the JobManager at baseURL, which may have a path.
@@ -56,7 +59,7 @@ func New(baseURL string, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport.MaxResponseHeaderBytes = largeReplyBytes
+	transport.MaxResponseHeaderBytes = maxHeaderBytes
 	if options.Address != "" {
 		dial := transport.DialContext
 		transport.Proxy = nil
@@ -74,7 +77,7 @@ func New(baseURL string, options Options) (*Client, error) {
 	} else {
 		rest.SetAuthToken(options.BearerToken)
 	}
-	return &Client{rest: rest.SetBaseURL(base.String())}, nil
+	return &Client{rest: rest.SetBaseURL(base.String()), group: cmp.Or(options.Group, NewGroup())}, nil
 }
 
 // CloseIdleConnections is for a client that is no longer needed.
@@ -114,7 +117,7 @@ func (c *Client) fetch(ctx context.Context, path, query string, decode func(body
 	if reply.StatusCode() != http.StatusOK {
 		return &StatusError{Path: path, Status: reply.StatusCode(), Message: explanationOf(reply.RawBody())}
 	}
-	if err := readReply(ctx, reply.RawResponse, decode); err != nil {
+	if err := c.group.readReply(ctx, reply.RawResponse, decode); err != nil {
 		return fmt.Errorf("GET %s: %w", path, err)
 	}
 	return nil
@@ -144,4 +147,15 @@ func getList[T any](ctx context.Context, c *Client, path, key string) ([]T, erro
 		return nil, err
 	}
 	return list, nil
+}
+
+// Config is the JobManager's configuration, by key.
+func (c *Client) Config(ctx context.Context) (map[string]string, error) {
+	var entries []struct{ Key, Value string }
+	err := c.get(ctx, "/jobmanager/config", "", &entries)
+	config := make(map[string]string, len(entries))
+	for _, entry := range entries {
+		config[entry.Key] = entry.Value
+	}
+	return config, err
 }

@@ -1,6 +1,8 @@
 package slots
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -21,6 +23,25 @@ type Reservation struct {
 	GrantedAt   time.Time
 	// RunningSince is when the slots' work began to run, or zero if it has not.
 	RunningSince time.Time
+	// IsInPod is set if the TaskManager is known to be a pod. Its request and its limit are 0 where it has none.
+	IsInPod              bool
+	CPURequest, CPULimit scoring.Cores
+}
+
+// mostCPU is what the reservations of one TaskManager can take from a rival whose pods on the node request so much.
+// A pod gets no more than its limit and its weight allow, however many slots it states.
+func (r Reservation) mostCPU(node *Node, rivalRequest scoring.Cores) scoring.Cores {
+	if !r.IsInPod {
+		return scoring.Cores(math.Inf(1))
+	}
+	// Work that states no request is weighed as one core, as Linux does for a cgroup.
+	const usualWeight, leastWeight = 1, 0.002
+	weight := max(r.CPURequest, leastWeight)
+	if r.CPURequest == 0 && rivalRequest == 0 {
+		weight = usualWeight
+	}
+	share := node.Allocatable.CPU * weight / (weight + cmp.Or(rivalRequest, usualWeight))
+	return min(share, cmp.Or(r.CPULimit, share))
 }
 
 // Activity is what a TaskManager of any cluster did during its node's reading, and does now.
@@ -71,17 +92,30 @@ func (p Projection) Apply(request Request) (projected Request, held []int) {
 		}
 	}
 	held = p.held(nodes)
+	ownRequests := make(map[string]scoring.Cores, len(nodes))
+	for _, tm := range request.TaskManagers {
+		ownRequests[tm.Node] += tm.CPURequest
+	}
+	counted := map[taskManagerKey]scoring.Cores{}
 	for i, r := range p.Reservations {
 		node, cpu := nodes[r.Node], scoring.Cores(held[i])*r.SlotCPU
-		if node == nil {
+		if node == nil || held[i] == 0 {
 			continue
 		}
-		node.addToRunQueue(held[i])
-		if r.Cluster != p.Cluster {
-			node.Reserved += cpu
-		} else if tm := own[r.TaskManager]; tm != nil {
-			tm.Reserved += cpu
+		if r.Cluster == p.Cluster {
+			node.addToRunQueue(held[i])
+			if tm := own[r.TaskManager]; tm != nil {
+				tm.Reserved += cpu
+			}
+			continue
 		}
+		key, running := taskManagerKey{r.Cluster, r.TaskManager}, held[i]
+		if room := max(0, r.mostCPU(node, ownRequests[r.Node])-counted[key]); cpu > room {
+			cpu, running = room, int(math.Ceil(float64(room/r.SlotCPU)))
+		}
+		counted[key] += cpu
+		node.addToRunQueue(running)
+		node.Reserved += cpu
 	}
 	return request, held
 }
@@ -101,12 +135,13 @@ func (a Activity) freed(cpu scoring.Cores) scoring.Cores {
 	return cpu * scoring.Cores(a.SlotsDuringReading-a.SlotsInUse) / scoring.Cores(a.SlotsDuringReading)
 }
 
+type taskManagerKey struct{ cluster, taskManager string }
+
 func (p Projection) held(nodes map[string]*Node) []int {
-	type key struct{ cluster, taskManager string }
-	indexOf := make(map[key]int, len(p.Activities))
+	indexOf := make(map[taskManagerKey]int, len(p.Activities))
 	unclaimed := make([]int, len(p.Activities))
 	for i, activity := range p.Activities {
-		indexOf[key{activity.Cluster, activity.TaskManager}] = i
+		indexOf[taskManagerKey{activity.Cluster, activity.TaskManager}] = i
 		unclaimed[i] = activity.SlotsInUse
 	}
 	held := make([]int, len(p.Reservations))
@@ -116,7 +151,7 @@ func (p Projection) held(nodes map[string]*Node) []int {
 			continue
 		}
 		held[i] = r.Slots
-		if j, isSeen := indexOf[key{r.Cluster, r.TaskManager}]; isSeen && !p.Activities[j].SeenAt.Before(r.GrantedAt) {
+		if j, isSeen := indexOf[taskManagerKey{r.Cluster, r.TaskManager}]; isSeen && !p.Activities[j].SeenAt.Before(r.GrantedAt) {
 			held[i] = min(r.Slots, unclaimed[j])
 			unclaimed[j] -= held[i]
 		}

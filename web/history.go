@@ -70,7 +70,7 @@ func (p *Pages) rollbackOf(ctx context.Context, q query, l level) (*rollback, er
 	if cluster != l.Level {
 		return nil, store.ErrNotFound
 	}
-	after, err := l.Inherited.With(before)
+	after, err := l.With(before)
 	return &rollback{int64(version), changesOf(l, before, after)}, err
 }
 

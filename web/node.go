@@ -58,7 +58,7 @@ func (p *Pages) node(ctx context.Context, q query) (any, error) {
 	if page.LearnedSpeed != nil {
 		page.Speed = cmp.Or(page.Speed, 1)
 	}
-	page.Drain, err = p.Service.Drain(ctx, page.Name)
+	page.Drain, err = p.Service.Drain(ctx, page.Name, false)
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +86,9 @@ func (p *Pages) tenants(ctx context.Context, name string) (tenants []tenant, err
 	unpolled := slices.DeleteFunc(names, func(cluster string) bool { return snapshot.Clusters[cluster] != nil })
 	stored, err := p.Service.Store.Clusters(ctx, nil, unpolled)
 	for _, cluster := range unpolled {
+		namespace := snapshot.NamespaceOf(cluster)
 		for _, tm := range stored[cluster].State.TaskManagers {
-			if snapshot.Locate(tm.ID, tm.Host).Node == name {
+			if snapshot.Locate(namespace, tm.ID, tm.Host).Node == name {
 				tenants = append(tenants, tenant{Cluster: cluster, TaskManager: tm.ID, Slots: tm.Slots, InUse: tm.Slots - tm.FreeSlots})
 			}
 		}

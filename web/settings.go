@@ -18,6 +18,8 @@ type settingsPage struct {
 	Inherit string
 	// OwnModes are the clusters that the fleet's mode does not reach.
 	OwnModes []string
+	// IsFleetOff is set on a cluster's page, whose own mode then has no effect.
+	IsFleetOff bool
 }
 
 type settingRow struct {
@@ -41,6 +43,9 @@ func (p *Pages) settings(ctx context.Context, q query) (_ any, err error) {
 	ofTheFleet, ofTheCluster := rules.Overrides(store.Fleet), page.Overrides
 	if page.Level == store.Fleet {
 		ofTheCluster = nil
+	}
+	page.IsFleetOff = page.Level != store.Fleet && page.Inherited.Mode == settings.Off
+	if page.Level == store.Fleet && page.Settings.Mode != settings.Off {
 		page.OwnModes = slices.DeleteFunc(slices.Clone(page.Clusters), func(name string) bool { return rules.Overrides(name)["mode"] == nil })
 	}
 	for _, setting := range page.Settings.Describe() {

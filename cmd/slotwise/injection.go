@@ -14,6 +14,7 @@ import (
 	"slotwise/internal/fleet"
 	"slotwise/internal/server/access"
 	"slotwise/internal/source"
+	"slotwise/internal/source/kube"
 )
 
 type injectionOptions struct{ image, url, caFile string }
@@ -35,22 +36,36 @@ func (o *injectionOptions) validate() error {
 	return nil
 }
 
-// build adds its watches to the inputs. The accounts are nil unless injection is on, and there is a Kubernetes to review tokens.
+// build adds its watch to the inputs. The accounts are nil unless there is a Kubernetes to review tokens.
 func (o *injectionOptions) build(in *inputs, log *slog.Logger) (*injection.Injector, *access.Accounts, error) {
 	injector := &injection.Injector{Image: o.image, URL: o.url, CAFile: o.caFile, Log: log}
-	if o.image == "" || in.kubernetes == nil {
+	if in.kubernetes == nil {
 		return injector, nil, nil
 	}
-	watched := in.kubernetes.WatchInjectable()
-	injector.Kubernetes = watched
-	// As a source, a watch that fails shows in the doctor and in the metrics.
-	in.ofNodes = append(in.ofNodes, source.Source{
-		ID:   fleet.SourceID{Kind: fleet.Kubernetes, Name: "injection"},
-		Poll: func(ctx context.Context) (fleet.Report, error) { return fleet.Report{}, watched.Check(ctx) },
-	})
+	if o.image != "" {
+		watched := in.kubernetes.WatchInjectable()
+		injector.Kubernetes = watched
+		in.addWatch("injection", watched.Check)
+	}
 	reviewer, err := in.kubernetes.NewTokenReviewer()
 	if err != nil {
 		return nil, nil, fmt.Errorf("--kubeconfig: %w", err)
 	}
-	return injector, access.NewAccounts(reviewer.Review, time.Now), nil
+	return injector, access.NewAccounts(reviewer, time.Now), nil
+}
+
+func (in *inputs) watchLabelled(isNeeded bool) *kube.Labelled {
+	labelled := in.kubernetes.WatchLabelled(isNeeded)
+	if isNeeded {
+		in.addWatch("namespaces", labelled.Check)
+	}
+	return labelled
+}
+
+// addWatch makes a source of a watch, so that its failure shows in the doctor and in the metrics.
+func (in *inputs) addWatch(name string, check func(context.Context) error) {
+	in.ofNodes = append(in.ofNodes, source.Source{
+		ID:   fleet.SourceID{Kind: fleet.Kubernetes, Name: name},
+		Poll: func(ctx context.Context) (fleet.Report, error) { return fleet.Report{}, check(ctx) },
+	})
 }

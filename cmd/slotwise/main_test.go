@@ -55,7 +55,7 @@ func TestBadOptionsOfServeAreRefusedBeforeAnythingStarts(t *testing.T) {
 		"--poll-interval 0s":                        "--poll-interval",
 		"--database-url postgres://u:secret@h:port": "--database-url",
 		"--flink http://u:secret@127.0.0.1:1/?a=b":  "NAME=URL",
-		"--flink a/b=http://127.0.0.1:1":            "--flink a/b",
+		"--flink a/b/c=http://127.0.0.1:1":          "--flink a/b",
 		"--node-exporter n1=u:secret@127.0.0.1":     "--node-exporter n1",
 		"--flink-ca-file missing.pem":               "missing.pem",
 		"--flink-cert-file c.pem":                   "--flink-key-file",

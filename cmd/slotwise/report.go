@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 
 	"slotwise/internal/cli"
 	"slotwise/internal/fleet"
+	"slotwise/internal/identity"
 	"slotwise/internal/source"
 	"slotwise/internal/source/discovery"
 	"slotwise/internal/source/flink"
@@ -57,11 +59,12 @@ func (o *watchOptions) watch(ctx context.Context, progress io.Writer) (*report.R
 	}
 	// The report itself says which sources fail.
 	log := slog.New(slog.DiscardHandler)
-	in, sources, err := o.buildSources(log)
+	var names identity.Names
+	in, sources, err := o.buildSources(&names, log)
 	if err != nil {
 		return nil, err
 	}
-	poller := source.New(sources, watchInterval, watchTimeout, log)
+	poller := source.New(sources, names, watchInterval, watchTimeout, log)
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, stop := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
@@ -81,7 +84,7 @@ func (o *watchOptions) watch(ctx context.Context, progress io.Writer) (*report.R
 	return &made, cli.Failed("reporting", err)
 }
 
-func (o *watchOptions) buildSources(log *slog.Logger) (inputs, []source.Source, error) {
+func (o *watchOptions) buildSources(names *identity.Names, log *slog.Logger) (inputs, []source.Source, error) {
 	o.sources.kubernetes = o.sources.kubeconfig != ""
 	for i, cluster := range o.sources.flink {
 		if address, err := url.Parse(strings.TrimSpace(cluster)); err == nil && address.Host != "" {
@@ -92,6 +95,7 @@ func (o *watchOptions) buildSources(log *slog.Logger) (inputs, []source.Source, 
 	if err != nil {
 		return in, nil, err
 	}
+	in.nameClusters(names)
 	sources := slices.Clone(in.ofNodes)
 	for _, cluster := range in.clusters {
 		sources = append(sources, flink.New(cluster.name, cluster.endpoint.Configured()))
@@ -103,7 +107,7 @@ func (o *watchOptions) buildSources(log *slog.Logger) (inputs, []source.Source, 
 	if err != nil {
 		return in, nil, fmt.Errorf("--kubeconfig: %w", err)
 	}
-	return in, append(sources, discovery.New(in.services, discovery.Unstored{}, route)), nil
+	return in, append(sources, discovery.New(in.services, *names, identity.NewRoster(math.MaxInt), route)), nil
 }
 
 func (o *watchOptions) follow(ctx context.Context, watcher *report.Watcher, poller *source.Poller, progress io.Writer) error {

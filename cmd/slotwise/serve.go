@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"log/slog"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -19,6 +19,7 @@ import (
 
 	"slotwise/internal/cli"
 	"slotwise/internal/fleet"
+	"slotwise/internal/identity"
 	"slotwise/internal/server"
 	"slotwise/internal/source"
 	"slotwise/internal/source/kube"
@@ -64,6 +65,10 @@ func useEnoughThreads() {
 }
 
 func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
+	defaults, err := options.defaults()
+	if err != nil {
+		return err
+	}
 	in, err := options.sources.build(log)
 	if err != nil {
 		return err
@@ -73,13 +78,20 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 		return err
 	}
 	var runners []runner
-	var slotCounts *kube.SlotCounts
+	var labelled *kube.Labelled
 	if in.kubernetes != nil {
-		slotCounts = in.kubernetes.WatchSlotCounts()
+		labelled = in.watchLabelled(options.webhook.listen != "" || options.injection.image != "")
 		runners = append(runners, in.kubernetes.Run)
 	}
 	if injector.Kubernetes != nil {
 		runners = append(runners, injector.Run)
+	}
+	if accounts != nil {
+		runners = append(runners, accounts.Run)
+	}
+	proof, err := options.webhook.proof()
+	if err != nil {
+		return err
 	}
 	webhookTLS, err := options.webhook.tlsConfig()
 	if err != nil {
@@ -100,14 +112,14 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	defer listener.Close()
 	url := "http://" + listener.Addr().String()
 	if apiTLS != nil {
-		listener = tls.NewListener(listener, apiTLS)
 		url = "https://" + listener.Addr().String()
 	}
 
 	// The probes get answers while the service waits for Postgres.
 	var routes server.Routes
+	connections := server.NewConnections()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return serveHTTP(listener, &routes)(ctx) })
+	group.Go(func() error { return serveHTTP(connections.Listen(listener, apiTLS, &routes))(ctx) })
 
 	if options.databaseURL == "" {
 		log.Info("starting a private Postgres", "dataDir", options.dataDir)
@@ -127,27 +139,32 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 		return cli.Failed("opening the database", err)
 	}
 	defer database.Close()
-	database.MaxClusters = options.maxClusters
+	database.Defaults = defaults
+	in.nameClusters(&database.Names)
+	roster := identity.NewRoster(options.maxClusters)
+	options.retention.MaxBytes = min(options.maxStoredMiB, math.MaxInt64>>20) << 20
 
-	poller := source.New(in.sources(database), options.pollInterval, options.pollTimeout, log)
-	stages := server.NewStages(fleet.Live{Snapshot: poller.Snapshot, Now: time.Now}, database, options.databaseDeadline)
-	stages.Injector, stages.History, stages.Steerer.SlotCounts = injector, in.history, slotCounts
+	poller := source.New(in.sources(database, roster), database.Names, options.pollInterval, options.pollTimeout, log)
+	stages := server.NewStages(fleet.Live{Snapshot: poller.Snapshot, Now: time.Now}, database, roster, options.databaseDeadline)
+	stages.Injector, stages.History = injector, in.history
+	if labelled != nil {
+		stages.IsLabelled = labelled.Has
+	}
 	loops := server.Loops{
 		Stages: stages, PollInterval: options.pollInterval, HistoryInterval: options.historyInterval,
 		Retention: options.retention, Log: log,
 	}
+	callers := server.Access{Tokens: tokens, Accounts: accounts}
+	options.signIn.addTo(&callers, database)
+	handler := server.New(stages, callers, version(), log)
 	if webhookTLS != nil {
-		admissions, err := tls.Listen("tcp", options.webhook.listen, webhookTLS)
+		admissions, err := new(net.ListenConfig).Listen(ctx, "tcp", options.webhook.listen)
 		if err != nil {
 			return cli.Failed("--webhook-listen", err)
 		}
-		webhook := http.NewServeMux()
-		webhook.Handle("POST "+server.AdmissionPath, server.Webhook{Stages: stages, Log: log})
-		runners = append(runners, serveHTTP(admissions, webhook))
+		runners = append(runners, serveHTTP(connections.Listen(admissions, webhookTLS, handler.WebhookPort(proof))))
 	}
-	callers := server.Access{Tokens: tokens, Accounts: accounts}
-	options.signIn.addTo(&callers, database)
-	routes.Open(server.New(stages, callers, version(), log))
+	routes.Open(handler)
 	for _, run := range append(runners, poller.Run, loops.Run) {
 		group.Go(func() error { return run(ctx) })
 	}
@@ -175,15 +192,8 @@ func awaitDatabase(ctx context.Context, url string, log *slog.Logger) (*store.St
 	}
 }
 
-func serveHTTP(listener net.Listener, handler http.Handler) runner {
+func serveHTTP(listener net.Listener, httpServer *http.Server) runner {
 	return func(ctx context.Context) error {
-		httpServer := &http.Server{
-			Handler:           handler,
-			ReadHeaderTimeout: 10 * time.Second,
-			ReadTimeout:       30 * time.Second,
-			WriteTimeout:      time.Minute,
-			IdleTimeout:       2 * time.Minute,
-		}
 		stopped := make(chan error, 1)
 		go func() { stopped <- httpServer.Serve(listener) }()
 		select {

@@ -16,6 +16,7 @@ import (
 	"slotwise/internal/cli"
 	"slotwise/internal/server"
 	"slotwise/internal/server/access"
+	"slotwise/internal/settings"
 	"slotwise/internal/store"
 )
 
@@ -28,8 +29,10 @@ type serveOptions struct {
 	injection                                  injectionOptions
 	signIn                                     signInOptions
 	log                                        logOptions
+	settingsFile                               string
 	authFile, certFile, keyFile                string
 	databaseDeadline                           time.Duration
+	maxStoredMiB                               int64
 	maxClusters                                int
 }
 
@@ -40,7 +43,8 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.keyFile, "tls-key-file", "", "a PEM `file` with that certificate's key")
 	flags.DurationVar(&o.databaseDeadline, "database-deadline", 60*time.Millisecond,
 		"how long an ordering waits for Postgres before it goes on without it")
-	flags.IntVar(&o.maxClusters, "max-clusters", 1000, "how many clusters may register themselves")
+	flags.IntVar(&o.maxClusters, "max-clusters", 1000, "how many clusters are served at once; namespaces share them")
+	flags.StringVar(&o.settingsFile, "settings", "", "a YAML `file` of settings, which are the fleet's wherever none is stored")
 	flags.StringVar(&o.databaseURL, "database-url", "", "the `URL` of Postgres; without it a private one runs under --data-dir")
 	flags.StringVar(&o.dataDir, "data-dir", defaultDataDir(), "the `directory` of the private Postgres")
 	flags.DurationVar(&o.pollInterval, "poll-interval", 5*time.Second, "the pause between two polls of a source")
@@ -48,6 +52,7 @@ func (o *serveOptions) define(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.historyInterval, "history-interval", 30*time.Second, "how often the scores are recorded")
 	flags.DurationVar(&o.retention.Age, "retention", 7*24*time.Hour, "how long decisions and scores are kept")
 	flags.Int64Var(&o.retention.MaxDecisions, "max-decisions", 1_000_000, "how many decisions are kept at most")
+	flags.Int64Var(&o.maxStoredMiB, "max-stored-mib", 6<<10, "how many MiB the clusters' records take at most; namespaces share them")
 	o.sources.define(flags)
 	o.webhook.define(flags)
 	o.injection.define(flags)
@@ -80,7 +85,19 @@ func (o *serveOptions) validate() error {
 		cli.Positive("--max-clusters", o.maxClusters),
 		cli.Positive("--retention", o.retention.Age),
 		cli.Positive("--max-decisions", o.retention.MaxDecisions),
+		cli.Positive("--max-stored-mib", o.maxStoredMiB),
 	)
+}
+
+func (o *serveOptions) defaults() (settings.Settings, error) {
+	if o.settingsFile == "" {
+		return settings.Defaults(), nil
+	}
+	defaults, err := settings.Read(o.settingsFile)
+	if err != nil {
+		return defaults, fmt.Errorf("--settings: %s: %w", o.settingsFile, err)
+	}
+	return defaults, nil
 }
 
 // credentials are nil where their flags are not given.

@@ -14,6 +14,7 @@ import (
 
 	"slotwise/flinkapi"
 	"slotwise/internal/fleet"
+	"slotwise/internal/identity"
 	"slotwise/internal/protocol"
 	"slotwise/internal/simulate/sweep"
 	"slotwise/internal/source"
@@ -40,7 +41,7 @@ type sourceOptions struct {
 func (o *sourceOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the kubeconfig `file`; without it client-go's usual rules apply")
 	flags.BoolVar(&o.kubernetes, "kubernetes", true, "read from Kubernetes if there is a kubeconfig or this is a pod")
-	flags.StringArrayVar(&o.flink, "flink", nil, "a Flink cluster and its REST API, as `NAME=URL`; repeatable")
+	flags.StringArrayVar(&o.flink, "flink", nil, "a Flink cluster and its REST API, as `NAME=URL`, or as NAMESPACE/ID=URL on Kubernetes; repeatable")
 	flags.BoolVar(&o.discoverTLS, "discover-tls", false, "reach the clusters found over TLS, with the --flink-* certificates and token")
 	o.defineShared(flags)
 }
@@ -122,14 +123,28 @@ func (o *sourceOptions) addKubernetes(in *inputs, log *slog.Logger) error {
 	return err
 }
 
+// nameClusters fixes the configured names, so that no cluster on Kubernetes can get one.
+func (in *inputs) nameClusters(names *identity.Names) {
+	for _, cluster := range in.clusters {
+		if cluster.name != "" {
+			names.Fix(cluster.name, protocol.ClusterRef{})
+		}
+	}
+	for i, cluster := range in.clusters {
+		if cluster.name == "" {
+			in.clusters[i].name = names.Of(cluster.ref)
+		}
+	}
+}
+
 // sources adds the Flink clusters, which need the database.
-func (in inputs) sources(database *store.Store) []source.Source {
+func (in *inputs) sources(database *store.Store, roster *identity.Roster) []source.Source {
 	all := slices.Clone(in.ofNodes)
 	for _, cluster := range in.clusters {
 		all = append(all, flink.NewFollowing(cluster.name, cluster.endpoint, database.Background()))
 	}
 	if in.services != nil {
-		all = append(all, discovery.New(in.services, database, discovery.Direct(in.discoveryCredentials)))
+		all = append(all, discovery.New(in.services, database.Names, roster, discovery.Direct(in.discoveryCredentials)))
 	}
 	return all
 }
@@ -172,17 +187,23 @@ func (o *sourceOptions) flinkCredentials() (*flinkapi.Options, error) {
 }
 
 type flinkCluster struct {
+	// name is empty until nameClusters, for a cluster that is given by its ref.
 	name     string
+	ref      protocol.ClusterRef
 	endpoint *flink.Endpoint
 }
 
 func (o *sourceOptions) flinkClusters(options flinkapi.Options) ([]flinkCluster, error) {
 	return eachNamed("--flink", o.flink, func(name, url string) (flinkCluster, error) {
+		endpoint, err := flink.NewEndpoint(url, options)
+		namespace, id, isRef := strings.Cut(name, "/")
+		if isRef && len(validation.IsDNS1123Label(namespace)) == 0 && protocol.IsClusterName(id) {
+			return flinkCluster{ref: protocol.ClusterRef{Namespace: namespace, ClusterID: id}, endpoint: endpoint}, err
+		}
 		if !protocol.IsClusterName(name) {
 			return flinkCluster{}, errors.New("the name " + protocol.ClusterNameRule)
 		}
-		endpoint, err := flink.NewEndpoint(url, options)
-		return flinkCluster{name, endpoint}, err
+		return flinkCluster{name: name, endpoint: endpoint}, err
 	})
 }
 

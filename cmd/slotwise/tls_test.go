@@ -2,14 +2,20 @@ package main
 
 import (
 	"crypto/tls"
-	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
+
+	"slotwise/internal/fleet"
+	"slotwise/internal/identity"
+	"slotwise/internal/server"
 )
 
 func newPair(t *testing.T) (certFile, keyFile string) {
@@ -39,13 +45,14 @@ func TestTheWebhookCanRequireAClientCertificate(t *testing.T) {
 	certFile, keyFile := newPair(t)
 	config, err := (&webhookOptions{listen: "127.0.0.1:0", certFile: certFile, keyFile: keyFile, clientCAFile: certFile}).tlsConfig()
 	require.NoError(t, err)
-	webhook := httptest.NewUnstartedServer(http.NotFoundHandler())
+	service := server.New(server.NewStages(fleet.Live{}, nil, identity.NewRoster(1), time.Minute), server.Access{}, "test", slog.New(slog.DiscardHandler))
+	webhook := httptest.NewUnstartedServer(service.WebhookPort(server.Proof{NeedsCertificate: true}))
 	webhook.Listener = tls.NewListener(webhook.Listener, config)
 	webhook.Start()
 	defer webhook.Close()
-	connection, err := tls.Dial("tcp", webhook.Listener.Addr().String(), &tls.Config{RootCAs: config.ClientCAs})
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: config.ClientCAs}}}
+	reply, err := client.Post("https://"+webhook.Listener.Addr().String()+server.AdmissionPath, "application/json", strings.NewReader("{}"))
 	require.NoError(t, err)
-	defer connection.Close()
-	_, err = io.ReadAll(connection)
-	require.ErrorContains(t, err, "certificate required")
+	require.NoError(t, reply.Body.Close())
+	require.Equal(t, http.StatusForbidden, reply.StatusCode)
 }

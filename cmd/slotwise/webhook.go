@@ -5,13 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/util/cert"
+
+	"slotwise/internal/server"
 )
 
 type webhookOptions struct {
-	listen, certFile, keyFile, clientCAFile string
+	listen, certFile, keyFile, clientCAFile, secretFile string
 }
 
 func (o *webhookOptions) define(flags *pflag.FlagSet) {
@@ -19,7 +24,25 @@ func (o *webhookOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.certFile, "webhook-cert-file", "", "a PEM `file` with the webhook's certificate")
 	flags.StringVar(&o.keyFile, "webhook-key-file", "", "a PEM `file` with that certificate's key")
 	flags.StringVar(&o.clientCAFile, "webhook-client-ca-file", "",
-		"a PEM `file` of authorities; callers of the webhook must then show a certificate of theirs")
+		"a PEM `file` of authorities; reviews must then come with a certificate of theirs")
+	flags.StringVar(&o.secretFile, "webhook-secret-file", "",
+		"a `file` with a secret; only reviews that are sent to /admission/pods/SECRET are then recorded")
+}
+
+func (o *webhookOptions) proof() (server.Proof, error) {
+	proof := server.Proof{NeedsCertificate: o.clientCAFile != ""}
+	if o.secretFile == "" {
+		return proof, nil
+	}
+	secret, err := os.ReadFile(o.secretFile)
+	if err != nil {
+		return proof, fmt.Errorf("--webhook-secret-file: %w", err)
+	}
+	proof.Secret = strings.TrimSpace(string(secret))
+	if !regexp.MustCompile(`^[a-z0-9]{16,}$`).MatchString(proof.Secret) {
+		return proof, errors.New("--webhook-secret-file: must hold at least 16 lower-case letters and digits, and nothing else")
+	}
+	return proof, nil
 }
 
 // tlsConfig is nil if the webhook has no listener of its own.
@@ -43,7 +66,7 @@ func (o *webhookOptions) tlsConfig() (*tls.Config, error) {
 			return nil, fmt.Errorf("--webhook-client-ca-file: %w", err)
 		}
 		config.ClientCAs = authorities
-		config.ClientAuth = tls.RequireAndVerifyClientCert
+		config.ClientAuth = tls.VerifyClientCertIfGiven // Hooks have none.
 	}
 	return config, nil
 }

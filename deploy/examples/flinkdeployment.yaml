@@ -1,5 +1,5 @@
-# The hook, set up by hand and not by injection, in a cluster of the Flink Kubernetes Operator. It needs a Secret
-# slotwise-hook in this namespace, whose key "token" is a hook's token.
+# The hook, set up by hand and not by injection, in a cluster of the Flink Kubernetes Operator.
+# Its token is the pod's own, and speaks for this cluster alone.
 apiVersion: flink.apache.org/v1beta1
 kind: FlinkDeployment
 metadata:
@@ -31,8 +31,10 @@ spec:
               - {name: slotwise-token, mountPath: /etc/slotwise, readOnly: true}
         volumes:
           - {name: slotwise-hook, emptyDir: {}}
-          # Optional, so that the JobManager starts without it. Flink then places the slots.
-          - {name: slotwise-token, secret: {secretName: slotwise-hook, optional: true}}
+          - name: slotwise-token
+            projected:
+              sources:
+                - serviceAccountToken: {audience: slotwise, path: token}
   taskManager:
     resource: {cpu: 1, memory: 2048m}
   job:

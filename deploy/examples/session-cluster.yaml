@@ -1,5 +1,5 @@
-# The hook, set up by hand and not by injection, in a standalone session cluster. It needs a Secret slotwise-hook in
-# this namespace, whose key "token" is a hook's token. The labels let discovery and the webhook find it.
+# The hook, set up by hand and not by injection, in a standalone session cluster. Its token is the pod's own, and speaks
+# for this cluster alone. The labels let discovery find it, and the webhook steer its TaskManagers.
 apiVersion: v1
 kind: Service
 metadata:
@@ -39,7 +39,6 @@ spec:
               value: |
                 jobmanager.rpc.address: session
                 blob.server.port: 6124
-                slotwise.cluster: session
                 env.java.default-opts.jobmanager: -javaagent:/opt/slotwise/slotwise-hook.jar
                 slotwise.url: http://slotwise.slotwise.svc:8470
                 slotwise.token-file: /etc/slotwise/token
@@ -48,8 +47,10 @@ spec:
             - {name: slotwise-token, mountPath: /etc/slotwise, readOnly: true}
       volumes:
         - {name: slotwise-hook, emptyDir: {}}
-        # Optional, so that the JobManager starts without it. Flink then places the slots.
-        - {name: slotwise-token, secret: {secretName: slotwise-hook, optional: true}}
+        - name: slotwise-token
+          projected:
+            sources:
+              - serviceAccountToken: {audience: slotwise, path: token}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -61,7 +62,7 @@ spec:
     matchLabels: {app: session, component: taskmanager}
   template:
     metadata:
-      labels: {type: flink-standalone-kubernetes, app: session, component: taskmanager}
+      labels: {type: flink-standalone-kubernetes, app: session, component: taskmanager, slotwise/inject: "true"}
     spec:
       containers:
         - name: taskmanager

@@ -15,11 +15,12 @@ import (
 func (v *View) Activities(request *Request) []slots.Activity {
 	activities := make([]slots.Activity, 0, len(request.TaskManagers)+len(request.Nodes))
 	remembered := v.ClusterState.Occupancies()
+	namespace := v.Namespace()
 	isOwn := map[*fleet.TaskManager]bool{}
 	for _, tm := range v.ownTaskManagers(request) {
 		at, isInRequest := request.Locations[tm.ID]
 		if !isInRequest {
-			at = v.Snapshot.Locate(tm.ID, tm.Host)
+			at = v.Snapshot.Locate(namespace, tm.ID, tm.Host)
 		}
 		if v.Snapshot.Node(at.Node) == nil {
 			continue
@@ -36,7 +37,7 @@ func (v *View) Activities(request *Request) []slots.Activity {
 	for _, name := range request.Nodes {
 		for _, tm := range v.Snapshot.Node(name).TaskManagers {
 			if !isOwn[tm] {
-				activities = append(activities, v.polledActivity(tm))
+				activities = append(activities, v.polledActivity(tm, namespace))
 			}
 		}
 	}
@@ -75,7 +76,7 @@ func (v *View) ownTaskManagers(request *Request) []protocol.TaskManager {
 // hook's name for it, the host must match.
 func (v *View) findOwn(node string, tm protocol.TaskManager) *fleet.TaskManager {
 	cluster := v.Polled()
-	return v.findPolled(node, func(polled *fleet.TaskManager) bool {
+	return v.findPolled(v.Cluster, node, func(polled *fleet.TaskManager) bool {
 		if cluster != nil {
 			return polled.ID == tm.ID && polled.Cluster == cluster
 		}
@@ -87,14 +88,25 @@ func (v *View) findOwn(node string, tm protocol.TaskManager) *fleet.TaskManager 
 // yet. All reservations count against their nodes. held is as for [View.Inputs].
 func (v *View) ProjectNodes(inputs slots.Request) (projected slots.Request, held []int) {
 	projection := slots.Projection{Now: v.Now, Reservations: v.followReservations()}
+	for i, stored := range v.Reservations {
+		// Its own pods count in full, and from their review on, so that a burst of them spreads.
+		if stored.Cluster == v.Cluster && stored.Job == "" {
+			projection.Reservations[i] = v.followPod(stored.Reservation)
+		}
+	}
+	namespace := v.Namespace()
 	for _, node := range inputs.Nodes {
 		for _, tm := range v.Snapshot.Node(node.Name).TaskManagers {
-			projection.Activities = append(projection.Activities, v.polledActivity(tm))
+			projection.Activities = append(projection.Activities, v.polledActivity(tm, namespace))
 		}
 	}
 	return projection.Apply(inputs)
 }
 
-func (v *View) polledActivity(tm *fleet.TaskManager) slots.Activity {
+// polledActivity takes another namespace's word only to end that namespace's reservations. The next reading shows if its load has gone.
+func (v *View) polledActivity(tm *fleet.TaskManager, namespace string) slots.Activity {
+	if !tm.Cluster.IsBelievedIn(namespace) {
+		return slots.Activity{Cluster: tm.Cluster.Name, TaskManager: tm.ID, Node: tm.Node, SlotsInUse: tm.Occupancy.Latest(), SeenAt: tm.Cluster.PolledAt}
+	}
 	return v.activity(tm.Cluster.Name, tm, tm.Occupancy.Latest(), tm.Cluster.PolledAt)
 }

@@ -105,7 +105,7 @@ func TestEachFilterGivesItsReason(t *testing.T) {
 			view.Quarantines = record.Quarantines{"n": {Reason: "bad disk", ExpiresAt: test.quarantineUntil}}
 			require.Equal(t, test.want, view.Filter("n").Reason, "for pods")
 			require.Equal(t, test.want != "", view.Assess("n", false).State == slots.Unavailable, "for moves and backups")
-			request, err := capacity.Locate(view.Snapshot, protocol.Request{TaskManagers: []protocol.TaskManager{{ID: "tm"}}})
+			request, err := capacity.Locate(view.Snapshot, "", protocol.Request{TaskManagers: []protocol.TaskManager{{ID: "tm"}}})
 			require.NoError(t, err)
 			inputs, _ := view.Inputs(request)
 			require.Equal(t, test.want, inputs.Nodes[0].Unavailable, "for slots")

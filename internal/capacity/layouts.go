@@ -38,7 +38,7 @@ func LocateLayout(snapshot *fleet.Snapshot, cluster string, layout protocol.Layo
 	for i, slot := range layout.Slots {
 		located.Current[i].TaskManager = slot.TaskManager
 	}
-	located.request, err = Locate(snapshot, protocol.Request{TaskManagers: taskManagersOf(layout, snapshot.Clusters[cluster])})
+	located.request, err = Locate(snapshot, cluster, protocol.Request{TaskManagers: taskManagersOf(layout, snapshot.Clusters[cluster])})
 	return located, err
 }
 

@@ -31,7 +31,7 @@ func (j *watchedJob) addSpeeds(v *View, job fleet.Job, samples []diagnosis.NodeS
 	}
 }
 
-// speedLearner pools samples in memory, so that a large fleet's speeds need not all be written at each poll. Its maps are by node.
+// speedLearner pools samples in memory, so that a large fleet's speeds need not all be written at each poll. Its maps are by [record.SpeedKey].
 type speedLearner struct {
 	current, stored map[string]record.LearnedSpeed
 	// due are to be stored.
@@ -55,22 +55,22 @@ func (l speedLearner) confirm(v *View, job *watchedJob) {
 			return false
 		}
 		if reading != nil && v.CPUShare(sample.node) <= sample.nodeCPU+maxRise {
-			l.add(sample)
+			l.add(record.SpeedKey(v.Namespace(), sample.node), sample)
 		}
 		return true
 	})
 }
 
-func (l speedLearner) add(sample speedSample) {
+func (l speedLearner) add(key string, sample speedSample) {
 	const notableChange = 0.03
-	speed, stored := l.current[sample.node].With(sample.LearnedSpeed), l.stored[sample.node]
-	l.current[sample.node] = speed
+	speed, stored := l.current[key].With(sample.LearnedSpeed), l.stored[key]
+	l.current[key] = speed
 	now := speed.MeasuredAt
 	hasChanged := math.Abs(speed.At(now)/stored.At(now)-1) > notableChange
 	// Evidence that is not stored is lost when the job ends, and a speed with little of it soon fades.
 	hasMoreEvidence := speed.EvidenceSeconds >= 2*stored.EvidenceSeconds && speed.Confidence(now) == 1
 	if hasChanged || hasMoreEvidence || now.Sub(stored.MeasuredAt) >= rewriteInterval {
-		l.due[sample.node] = speed
+		l.due[key] = speed
 	}
 }
 
@@ -85,7 +85,10 @@ func (l speedLearner) store(ctx context.Context, store LearnerStore) error {
 
 // forget drops the nodes that have left the fleet.
 func (l speedLearner) forget(snapshot *fleet.Snapshot) {
-	isGone := func(node string, _ record.LearnedSpeed) bool { return snapshot.Node(node) == nil }
+	isGone := func(key string, _ record.LearnedSpeed) bool {
+		_, node := record.SplitSpeedKey(key)
+		return snapshot.Node(node) == nil
+	}
 	maps.DeleteFunc(l.current, isGone)
 	maps.DeleteFunc(l.stored, isGone)
 }

@@ -55,7 +55,7 @@ func (v *View) Prospect(job fleet.Job, demands []record.VertexDemand, isNodeToBl
 		}
 	}
 	consider(plan.SpeedUp, "by rebalancing its subtasks over the slots that it has")
-	request, err := Locate(v.Snapshot, protocol.Request{TaskManagers: v.withFreeSlots(layout)})
+	request, err := Locate(v.Snapshot, v.Cluster, protocol.Request{TaskManagers: v.withFreeSlots(layout)})
 	if err != nil {
 		return best
 	}

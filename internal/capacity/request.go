@@ -27,13 +27,13 @@ type Request struct {
 
 // Locate maps a request's TaskManagers to nodes. It needs no stored state, so bad input is refused
 // before any lock is taken. The only error is a [*slots.FieldError].
-func Locate(snapshot *fleet.Snapshot, request protocol.Request) (*Request, error) {
-	count := len(request.TaskManagers)
+func Locate(snapshot *fleet.Snapshot, cluster string, request protocol.Request) (*Request, error) {
+	count, namespace := len(request.TaskManagers), snapshot.NamespaceOf(cluster)
 	r := &Request{Request: request, Locations: make(map[string]fleet.Location, count)}
 	r.Bare = slots.Request{Options: slots.DefaultOptions(), TaskManagers: make([]slots.TaskManager, 0, count)}
 	isListed := make(map[string]bool, count)
 	for _, tm := range request.TaskManagers {
-		at := snapshot.Locate(tm.ID, tm.Host)
+		at := snapshot.Locate(namespace, tm.ID, tm.Host)
 		r.Locations[tm.ID] = at
 		if snapshot.Node(at.Node) != nil && !isListed[at.Node] {
 			isListed[at.Node] = true

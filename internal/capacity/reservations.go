@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"slotwise/internal/fleet"
+	"slotwise/internal/record"
 	"slotwise/slots"
 )
 
@@ -19,7 +20,7 @@ func (v *View) followReservations() []slots.Reservation {
 	followed := make([]slots.Reservation, len(v.Reservations))
 	for i, stored := range v.Reservations {
 		if stored.Job == "" {
-			followed[i] = v.followPod(stored.Reservation)
+			followed[i] = v.confirmPod(stored)
 		} else {
 			followed[i] = v.followJob(stored.Reservation, stored.Job)
 		}
@@ -28,7 +29,7 @@ func (v *View) followReservations() []slots.Reservation {
 }
 
 func (v *View) followJob(reservation slots.Reservation, jobID string) slots.Reservation {
-	tm := v.findPolled(reservation.Node, func(polled *fleet.TaskManager) bool {
+	tm := v.findPolled(reservation.Cluster, reservation.Node, func(polled *fleet.TaskManager) bool {
 		_, hasJob := polled.Cluster.Jobs[jobID]
 		return polled.ID == reservation.TaskManager && hasJob
 	})
@@ -46,13 +47,26 @@ func (v *View) followJob(reservation slots.Reservation, jobID string) slots.Rese
 	return reservation
 }
 
+// confirmPod lets a steered pod count only as the watch shows it, since anyone can send a review. Until then it is on no node.
+func (v *View) confirmPod(stored record.Reservation) slots.Reservation {
+	reservation := stored.Reservation
+	pod := v.Snapshot.SteeredPod(stored.Steering, fleet.PodName{})
+	if !pod.IsTaskManager() || pod.Node != stored.Node || v.Snapshot.ClusterOf(pod.Namespace, pod.Flink) != stored.Cluster {
+		reservation.TaskManager, reservation.Node = "", ""
+		return reservation
+	}
+	reservation.TaskManager = pod.Name
+	reservation.IsInPod, reservation.CPURequest, reservation.CPULimit = true, pod.CPURequest, pod.CPULimit
+	return v.followPod(reservation)
+}
+
 // followPod holds a pod's reservation until its TaskManager has work, if a poll could show that.
 func (v *View) followPod(reservation slots.Reservation) slots.Reservation {
 	if v.Snapshot.Clusters[reservation.Cluster] == nil {
 		reservation.RunningSince = reservation.GrantedAt.Add(assumedPodStartUp)
 		return reservation
 	}
-	tm := v.findPolled(reservation.Node, func(polled *fleet.TaskManager) bool { return polled.ID == reservation.TaskManager })
+	tm := v.findPolled(reservation.Cluster, reservation.Node, func(polled *fleet.TaskManager) bool { return polled.ID == reservation.TaskManager })
 	if tm == nil {
 		return reservation
 	}

@@ -4,12 +4,21 @@ import (
 	"cmp"
 
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/record"
 	"slotwise/slots"
 )
 
-// learnedSpeed is 0 if nothing was learned, or if the node's benchmark is the better evidence.
+// learnedSpeed is 0 if nothing was learned, or if the node's benchmark is the better evidence. It goes by what
+// the view's own namespace has seen, and else by what counts for all.
 func (v *View) learnedSpeed(name string) float64 {
+	if len(v.LearnedSpeeds) == 0 {
+		return 0
+	}
 	learned, isLearned := v.LearnedSpeeds[name]
+	own, hasOwn := v.LearnedSpeeds[record.SpeedKey(v.Namespace(), name)]
+	if hasOwn && (!isLearned || own.At(v.Now) != 1) {
+		learned, isLearned = own, true
+	}
 	if !isLearned || (v.Benchmarks[name] > 0 && learned.Confidence(v.Now) < 0.5) {
 		return 0
 	}
@@ -30,6 +39,7 @@ func (v *View) SpeedsOf(names []string) map[string]float64 {
 }
 
 // IsSlow reports whether jobs were seen to be much slower on a node than on others.
-func (v *View) IsSlow(name string) bool {
-	return cmp.Or(v.learnedSpeed(name), 1) <= 1/diagnosis.SlowFactor
-}
+func (v *View) IsSlow(name string) bool { return IsSlow(cmp.Or(v.learnedSpeed(name), 1)) }
+
+// IsSlow reports whether a learned speed makes a node slow.
+func IsSlow(speed float64) bool { return speed <= 1/diagnosis.SlowFactor }

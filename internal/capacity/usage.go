@@ -64,7 +64,7 @@ func (v *View) estimateCPU(tm *fleet.TaskManager, reading scoring.Reading) (cpu 
 		return 0, own == 0
 	}
 	rise := max(0, reading.Usage.CPU-*node.CPUWithoutFlink)
-	slotCPU := rise / scoring.Cores(max(own, node.SlotsDuring(reading)))
+	slotCPU := rise / scoring.Cores(max(own, node.SlotsDuring(reading, tm.Cluster.Namespace)))
 	return min(min(slotCPU, v.Settings.SlotCPU)*scoring.Cores(own), v.mostCPUOf(tm, reading)), true
 }
 

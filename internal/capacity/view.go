@@ -3,7 +3,6 @@
 package capacity
 
 import (
-	"slices"
 	"time"
 
 	"slotwise/internal/fleet"
@@ -24,6 +23,14 @@ type View struct {
 
 // Polled is the view's cluster at its last poll. It is nil unless that poll succeeded.
 func (v *View) Polled() *fleet.Cluster { return v.Snapshot.Clusters[v.Cluster] }
+
+// Namespace is that of the view's cluster. It is empty outside Kubernetes, and in a view of the whole fleet.
+func (v *View) Namespace() string {
+	if polled := v.Polled(); polled != nil {
+		return polled.Namespace
+	}
+	return v.Snapshot.NamespaceOf(v.Cluster)
+}
 
 // Freshness decides which readings are recent enough to use.
 func (v *View) Freshness() fleet.Freshness {
@@ -65,21 +72,24 @@ func (v *View) Nodes(names []string) []slots.Node {
 	return nodes
 }
 
-// findPolled finds a TaskManager of any cluster on a node, or returns nil.
-func (v *View) findPolled(nodeName string, matches func(*fleet.TaskManager) bool) *fleet.TaskManager {
+// findPolled finds a cluster's TaskManager on a node, or returns nil. Outside Kubernetes, a cluster may be polled under
+// another name than its hook has. No cluster in a namespace can pass for another in that way.
+func (v *View) findPolled(cluster, nodeName string, matches func(*fleet.TaskManager) bool) *fleet.TaskManager {
 	node := v.Snapshot.Node(nodeName)
 	if node == nil {
 		return nil
 	}
-	if i := slices.IndexFunc(node.TaskManagers, matches); i >= 0 {
-		return node.TaskManagers[i]
+	for _, tm := range node.TaskManagers {
+		if (tm.Cluster.Name == cluster || tm.Cluster.Namespace == "") && matches(tm) {
+			return tm
+		}
 	}
 	return nil
 }
 
 // PollShows reports whether the poll of the view's cluster has this TaskManager on the node, with at least as many slots.
 func (v *View) PollShows(tm protocol.TaskManager, node string) bool {
-	found := v.findPolled(node, func(polled *fleet.TaskManager) bool {
+	found := v.findPolled(v.Cluster, node, func(polled *fleet.TaskManager) bool {
 		return polled.Cluster.Name == v.Cluster && polled.ID == tm.ID && polled.Slots >= tm.Slots
 	})
 	return found != nil

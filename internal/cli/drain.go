@@ -22,13 +22,16 @@ const drainPollInterval = 500 * time.Millisecond
 
 func drainCommand() *cobra.Command {
 	var options quarantineOptions
-	var waits bool
+	var waits, acceptsHA bool
 	var timeout time.Duration
 	r := remoteCommand("drain NODE", "Quarantine a node, and move its running jobs off it", cobra.ExactArgs(1),
 		func(r *remote, arguments []string) error {
 			options.reason = cmp.Or(options.reason, "drain")
 			if !waits && r.Flags().Changed("timeout") {
 				return errors.New("--timeout: needs --wait, without which the command returns before any job has moved")
+			}
+			if !waits && acceptsHA {
+				return errors.New("--accept-ha: needs --wait")
 			}
 			if !waits {
 				return options.put(r, arguments[0], true)
@@ -43,10 +46,11 @@ func drainCommand() *cobra.Command {
 			if err := r.call(http.MethodPut, quarantinePath(arguments[0]), body, nil); err != nil {
 				return err
 			}
-			return (&drainWatch{remote: r, node: arguments[0]}).await(timeout)
+			return (&drainWatch{remote: r, node: arguments[0], acceptsHA: acceptsHA}).await(timeout)
 		})
 	options.define(r)
-	r.Flags().BoolVar(&waits, "wait", false, "show each job's progress, and exit with 0 only once no task runs on the node")
+	r.Flags().BoolVar(&waits, "wait", false, "show each job's progress, and exit with 0 only once no task and no JobManager runs on the node")
+	r.Flags().BoolVar(&acceptsHA, "accept-ha", false, "let --wait succeed beside a JobManager that has high availability")
 	r.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "how long --wait waits")
 	return r.Command
 }
@@ -54,8 +58,9 @@ func drainCommand() *cobra.Command {
 // drainWatch follows a drain, and prints what is new.
 type drainWatch struct {
 	*remote
-	node string
-	last status.DrainStatus
+	node      string
+	acceptsHA bool
+	last      status.DrainStatus
 }
 
 func (w *drainWatch) await(timeout time.Duration) error {
@@ -83,7 +88,8 @@ func (w *drainWatch) await(timeout time.Duration) error {
 // look outlasts a service that is down, and says meanwhile that nothing is known.
 func (w *drainWatch) look(ctx context.Context, service *client.Client) (isEmpty bool, _ error) {
 	var current status.DrainStatus
-	err := service.Call(ctx, http.MethodGet, "/nodes/"+url.PathEscape(w.node)+"/drain", nil, &current)
+	path := fmt.Sprintf("/nodes/%s/drain?acceptHighAvailability=%t", url.PathEscape(w.node), w.acceptsHA)
+	err := service.Call(ctx, http.MethodGet, path, nil, &current)
 	var refusal *client.Refusal
 	switch {
 	case ctx.Err() != nil:
@@ -101,7 +107,10 @@ func (w *drainWatch) look(ctx context.Context, service *client.Client) (isEmpty 
 }
 
 func (w *drainWatch) unknown(why string) status.DrainStatus {
-	return status.DrainStatus{Node: w.node, State: status.NodeUnknown, Draining: true, Jobs: []status.DrainJob{}, Unknown: []string{why}}
+	return status.DrainStatus{
+		Node: w.node, State: status.NodeUnknown, Draining: true,
+		Jobs: []status.DrainJob{}, JobManagers: []status.DrainJobManager{}, Unknown: []string{why},
+	}
 }
 
 func (w *drainWatch) show(current status.DrainStatus) {
@@ -121,6 +130,9 @@ func (w *drainWatch) show(current status.DrainStatus) {
 func linesOf(drain status.DrainStatus) (lines []string) {
 	for _, job := range drain.Jobs {
 		lines = append(lines, fmt.Sprintf("%s/%s (%.8s): %s: %s", job.Cluster, Plain(job.Name), Plain(job.ID), job.State, Plain(job.Reason)))
+	}
+	for _, one := range drain.JobManagers {
+		lines = append(lines, fmt.Sprintf("the JobManager %s runs there: %s", Plain(one.Name), Plain(one.Remedy)))
 	}
 	for _, why := range drain.Unknown {
 		lines = append(lines, "unknown: "+Plain(why))

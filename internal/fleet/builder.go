@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"slotwise/internal/identity"
 	"slotwise/scoring"
 )
 
@@ -14,6 +15,8 @@ const maxErrorBytes = 1000
 
 // Builder remembers each source's last good report. It is not safe for concurrent use.
 type Builder struct {
+	Names identity.Names
+
 	sources []*sourceState
 	byID    map[SourceID]*sourceState
 	// directory is nil if it is out of date.
@@ -110,6 +113,9 @@ func (b *Builder) Snapshot() *Snapshot {
 	for _, s := range b.sources {
 		snapshot.Sources = append(snapshot.Sources, s.status)
 		snapshot.pods = cmp.Or(s.report.Pods, snapshot.pods)
+		if s.status.Discovered {
+			snapshot.discovered[s.status.Name] = b.Names.Ref(s.status.Name).Namespace
+		}
 		if s.report.Throttled != nil && s.status.Error == "" {
 			snapshot.throttled = s.report.Throttled
 		}
@@ -156,6 +162,7 @@ func (b *Builder) withNodes() *Snapshot {
 		}
 	}
 	snapshot := &Snapshot{Nodes: make([]*Node, len(nodes)), Clusters: map[string]*Cluster{}, directory: b.directory, pods: &Pods{}}
+	snapshot.Names, snapshot.discovered = b.Names, map[string]string{}
 	previous := cmp.Or(b.last, &Snapshot{})
 	for i := range nodes {
 		node := &nodes[i]
@@ -206,7 +213,8 @@ func (n *Node) addReading(reading scoring.Reading, arrived time.Time) {
 		return
 	}
 	// Look at the previous reading, because only by now have Flink's polls covered its window.
-	if n.Reading != nil && len(n.TaskManagers) > 0 && n.SlotsDuring(*n.Reading) == 0 {
+	wasAtWork := func(tm *TaskManager) bool { return tm.Occupancy.During(*n.Reading) > 0 }
+	if n.Reading != nil && len(n.TaskManagers) > 0 && !slices.ContainsFunc(n.TaskManagers, wasAtWork) {
 		n.CPUWithoutFlink = &n.Reading.Usage.CPU
 	}
 	n.Reading = new(reading)

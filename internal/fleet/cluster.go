@@ -6,11 +6,15 @@ import (
 	"time"
 
 	"slotwise/flinkapi"
+	"slotwise/slots"
 )
 
 // Cluster is a Flink cluster at its last successful poll.
 type Cluster struct {
 	Name string
+	// Namespace is empty for a cluster that is not known to be on Kubernetes.
+	Namespace  string
+	JobManager JobManager
 	// PolledAt is when that poll began, so all that happened earlier shows in it.
 	PolledAt time.Time
 	// TaskManagers are by id.
@@ -23,6 +27,12 @@ type Cluster struct {
 // lostRetention is more than a TaskManager takes to notice that its JobManager is gone, and to find the next.
 const lostRetention = 2 * time.Minute
 
+// IsBelievedIn reports whether what the cluster says counts for a namespace. Any team can make a cluster that says
+// anything, so that counts only in its own. One that an admin has configured outside Kubernetes counts everywhere.
+func (c *Cluster) IsBelievedIn(namespace string) bool {
+	return c.Namespace == "" || c.Namespace == namespace
+}
+
 // TaskManager is a polled TaskManager.
 type TaskManager struct {
 	Location
@@ -34,8 +44,13 @@ type TaskManager struct {
 	SlotsByJob map[string]int
 }
 
-// Place is the TaskManager's node. Its host stands for a node that no source knows, so that it can be drained too.
-func (tm TaskManager) Place() string { return cmp.Or(tm.Node, tm.Host) }
+// Place is the TaskManager's node. Outside Kubernetes, its host stands for a node that no source knows, so that it can be drained too.
+func (tm TaskManager) Place() string {
+	if tm.Node == "" && tm.Cluster != nil && tm.Cluster.Namespace != "" {
+		return slots.UnmappedNode(tm.Host)
+	}
+	return cmp.Or(tm.Node, tm.Host)
+}
 
 // Job is a polled job.
 type Job struct {
@@ -69,6 +84,7 @@ func (c *Cluster) Nodes() (names []string) {
 // after returns the cluster that a new poll shows, with the history of this one.
 func (c *Cluster) after(report *FlinkReport, polledAt time.Time) *Cluster {
 	next := &Cluster{Name: c.Name, PolledAt: polledAt, Jobs: make(map[string]Job, len(report.Jobs))}
+	next.Namespace, next.JobManager = c.Namespace, report.JobManager
 	next.TaskManagers = make([]TaskManager, len(report.TaskManagers))
 	for i, polled := range report.TaskManagers {
 		tm := c.TaskManager(polled.ID)
@@ -123,16 +139,18 @@ func (c *Cluster) TaskManager(id string) TaskManager {
 // locatedIn returns the cluster with its TaskManagers where a snapshot has them. Earlier snapshots
 // may hold this cluster, so it is copied if a location has changed.
 func (c *Cluster) locatedIn(snapshot *Snapshot) *Cluster {
-	hasMoved := func(tm TaskManager) bool { return tm.Location != snapshot.Locate(tm.ID, tm.Host) }
-	if !slices.ContainsFunc(c.TaskManagers, hasMoved) {
+	namespace := snapshot.NamespaceOf(c.Name)
+	hasMoved := func(tm TaskManager) bool { return tm.Location != snapshot.Locate(namespace, tm.ID, tm.Host) }
+	if namespace == c.Namespace && !slices.ContainsFunc(c.TaskManagers, hasMoved) {
 		return c
 	}
 	located := *c
+	located.Namespace = namespace
 	located.TaskManagers = slices.Clone(c.TaskManagers)
 	for i := range located.TaskManagers {
 		tm := &located.TaskManagers[i]
 		tm.Cluster = &located
-		tm.Location = snapshot.Locate(tm.ID, tm.Host)
+		tm.Location = snapshot.Locate(namespace, tm.ID, tm.Host)
 	}
 	return &located
 }

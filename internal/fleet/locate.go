@@ -13,30 +13,54 @@ type Location struct {
 	Pod  *Pod
 }
 
-// Locate maps a TaskManager by the first of these that has exactly one match: a pod named like
-// its id, such a pod with its host as IP, any running pod with that IP, a node named like its
-// host, a node with that address.
-func (s *Snapshot) Locate(id, host string) Location {
-	if pod := s.pods.locate(id, host); pod != nil {
+// Locate maps a TaskManager by the first of these that has exactly one match: a pod named like its id with its host
+// as IP, any pod named like its id, a running pod with its host as IP, a node named like its host, a node with that address.
+//
+// The namespace is that of its cluster, and empty outside Kubernetes. A team can say anything of its
+// TaskManagers, so these match only where its namespace has a pod.
+func (s *Snapshot) Locate(namespace, id, host string) Location {
+	isOwn := func(pod *Pod) bool { return pod != nil && (namespace == "" || pod.Namespace == namespace) }
+	ip := ParseIP(host)
+	hasIP := func(pod *Pod) bool { return isOwn(pod) && ip != IP{} && slices.Contains(pod.IPs[:], ip) }
+	if pod := s.pods.solePodNamed(id, hasIP); pod != nil {
 		return Location{Node: pod.Node, Pod: pod}
 	}
-	return Location{Node: s.directory.byAddress[addressOf(host)]}
+	byHost := s.locateHost(namespace, host)
+	named := s.pods.solePodNamed(id, isOwn)
+	// With no namespace to go by, any team could give a pod that name. So it must not contradict the host.
+	if named != nil && (namespace != "" || byHost.Node == "" || byHost.Node == named.Node) {
+		return Location{Node: named.Node, Pod: named}
+	}
+	return byHost
 }
 
-func (p *Pods) locate(id, host string) *Pod {
+func (s *Snapshot) locateHost(namespace, host string) Location {
+	if pod := s.PodAt(host); pod != nil && (namespace == "" || pod.Namespace == namespace) {
+		return Location{Node: pod.Node, Pod: pod}
+	}
+	node := s.directory.byAddress[addressOf(host)]
+	if namespace == "" {
+		return Location{Node: node}
+	}
+	var onTheHostsNetwork []*Pod
+	for _, pod := range s.PodsOn(node) {
+		if pod.Namespace == namespace && pod.HostNetwork && !pod.IsJobManager() {
+			onTheHostsNetwork = append(onTheHostsNetwork, pod)
+		}
+	}
+	switch len(onTheHostsNetwork) {
+	case 0:
+		return Location{}
+	case 1:
+		return Location{Node: node, Pod: onTheHostsNetwork[0]}
+	}
+	return Location{Node: node}
+}
+
+func (p *Pods) solePodNamed(name string, matches func(*Pod) bool) *Pod {
 	p.mutex.RLock()
 	defer p.mutex.RUnlock()
-	if pod, _ := p.byName.find(hashOf(id), func(pod *Pod) bool { return pod.Name == id }); pod != nil {
-		return pod
-	}
-	ip := ParseIP(host)
-	if ip == (IP{}) {
-		return nil
-	}
-	if pod, _ := p.byName.find(hashOf(id), func(pod *Pod) bool { return pod.Name == id && slices.Contains(pod.IPs[:], ip) }); pod != nil {
-		return pod
-	}
-	pod, _ := p.byIP.find(ip, func(*Pod) bool { return true })
+	pod, _ := p.byName.find(hashOf(name), func(pod *Pod) bool { return pod.Name == name && matches(pod) })
 	return pod
 }
 

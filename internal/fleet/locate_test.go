@@ -48,13 +48,13 @@ func TestTaskManagersAreMappedToNodes(t *testing.T) {
 		"an address of two nodes maps to neither":   {"tm", "shared", ""},
 		"an id that looks like a host is not used":  {"10.0.0.1:6122-abc", "elsewhere", ""},
 	} {
-		t.Run(name, func(t *testing.T) { require.Equal(t, test.node, snapshot.Locate(test.id, test.host).Node) })
+		t.Run(name, func(t *testing.T) { require.Equal(t, test.node, snapshot.Locate("", test.id, test.host).Node) })
 	}
 	t.Run("without allocating", func(t *testing.T) {
 		require.Zero(t, testing.AllocsPerRun(10, func() {
-			snapshot.Locate("native", "")
-			snapshot.Locate("twin", "10.1.0.3")
-			snapshot.Locate("tm", "n2.example.org")
+			snapshot.Locate("", "native", "")
+			snapshot.Locate("", "twin", "10.1.0.3")
+			snapshot.Locate("", "tm", "n2.example.org")
 		}))
 	})
 }
@@ -71,7 +71,7 @@ func TestAPodThatIsReplacedLeavesNothingBehind(t *testing.T) {
 	allThatIsFound := func(pods *fleet.Pods) []any {
 		s := snapshotOf(pods)
 		return []any{
-			pods.Names(), s.Locate("tm", ""), s.Locate("", "10.0.0.1"), s.Locate("", "10.0.0.2"), s.SteeredPod("id", fleet.PodName{}),
+			pods.Names(), s.Locate("", "tm", ""), s.Locate("", "", "10.0.0.1"), s.Locate("", "", "10.0.0.2"), s.SteeredPod("id", fleet.PodName{}),
 			s.PodsOn("a"), s.PodsOn("b"), s.Requested("a"), s.Requested("b"),
 		}
 	}
@@ -96,14 +96,14 @@ func TestPodsThatShareANameAndAnIPLeaveOneByOne(t *testing.T) {
 	snapshot := snapshotOf(pods)
 	for i, wanted := range []*fleet.Pod{nil, all[2], nil} {
 		pods.Remove(all[i])
-		require.Same(t, wanted, snapshot.Locate("tm", "").Pod, "by name")
-		require.Same(t, wanted, snapshot.Locate("other", "10.0.0.1").Pod, "by IP")
+		require.Same(t, wanted, snapshot.Locate("", "tm", "").Pod, "by name")
+		require.Same(t, wanted, snapshot.Locate("", "other", "10.0.0.1").Pod, "by IP")
 		require.ElementsMatch(t, all[i+1:], snapshot.PodsOn("a"))
 	}
 	require.Zero(t, pods.Names())
 
 	later := &fleet.Pod{PodName: fleet.PodName{Name: "later"}, Node: "b", IPs: ips("10.0.0.2"), Running: true}
 	pods.Put(later)
-	require.Same(t, later, snapshot.Locate("later", "").Pod)
-	require.Nil(t, snapshot.Locate("tm", "10.0.0.1").Pod, "a pod that takes a removed one's place is not found under its keys")
+	require.Same(t, later, snapshot.Locate("", "later", "").Pod)
+	require.Nil(t, snapshot.Locate("", "tm", "10.0.0.1").Pod, "a pod that takes a removed one's place is not found under its keys")
 }

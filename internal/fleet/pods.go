@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"slotwise/internal/fleet/podfit"
+	"slotwise/internal/protocol"
 	"slotwise/scoring"
 )
 
@@ -23,8 +24,8 @@ type Pod struct {
 	IPs         [2]IP
 	Running     bool
 	HostNetwork bool
-	// IsTaskManager goes by the labels that Flink and its operator give.
-	IsTaskManager bool
+	// Flink is nil for a pod that is not Flink's.
+	Flink *FlinkPod
 	// CPURequest and CPULimit are 0 where there is none.
 	CPURequest, CPULimit scoring.Cores
 	// Requests may be shared with other pods.
@@ -52,6 +53,8 @@ type podIndexes struct {
 	byIP       podIndex[IP]
 	byNode     map[string]nodePods
 	bySteering map[string]*Pod
+	// jobManagers has each pod under all of its possibleClusters. The lists are replaced, as those of nodePods are.
+	jobManagers map[protocol.ClusterRef][]*Pod
 }
 
 var nameSeed = maphash.MakeSeed()
@@ -69,7 +72,7 @@ func IndexPods(pods []*Pod) *Pods {
 	table := &podTable{}
 	p := &Pods{podIndexes: podIndexes{
 		table: table, byName: newPodIndex[uint64](table), byIP: newPodIndex[IP](table),
-		byNode: map[string]nodePods{}, bySteering: map[string]*Pod{},
+		byNode: map[string]nodePods{}, bySteering: map[string]*Pod{}, jobManagers: map[protocol.ClusterRef][]*Pod{},
 	}}
 	for _, pod := range pods {
 		p.Put(pod)
@@ -105,6 +108,9 @@ func (p *Pods) Put(pod *Pod) {
 	if pod.Steering != "" {
 		p.bySteering[pod.Steering] = pod
 	}
+	for _, ref := range pod.possibleClusters() {
+		p.jobManagers[ref] = append(slices.Clip(p.jobManagers[ref]), pod)
+	}
 }
 
 // Remove matches by name alone, as the other fields of a deleted pod may differ from those that were last put.
@@ -131,7 +137,15 @@ func (p *Pods) remove(name PodName) {
 	} else {
 		delete(p.byNode, pod.Node)
 	}
-	delete(p.bySteering, pod.Steering)
+	if p.bySteering[pod.Steering] == pod {
+		delete(p.bySteering, pod.Steering)
+	}
+	for _, ref := range pod.possibleClusters() {
+		p.jobManagers[ref] = without(p.jobManagers[ref], pod)
+		if len(p.jobManagers[ref]) == 0 {
+			delete(p.jobManagers, ref)
+		}
+	}
 }
 
 func (p *Pods) named(name PodName) (*Pod, podNumber) {
@@ -156,6 +170,22 @@ func (s *Snapshot) Requested(node string) podfit.Amounts { return s.pods.on(node
 
 // PodsOn lists a node's pods. The caller must not change the list.
 func (s *Snapshot) PodsOn(node string) []*Pod { return s.pods.on(node).pods }
+
+// Pod is nil unless the pod has a node, and has not ended.
+func (s *Snapshot) Pod(name PodName) *Pod {
+	s.pods.mutex.RLock()
+	defer s.pods.mutex.RUnlock()
+	pod, _ := s.pods.named(name)
+	return pod
+}
+
+// PodAt is the one running pod that has an address to itself, or nil.
+func (s *Snapshot) PodAt(host string) *Pod {
+	s.pods.mutex.RLock()
+	defer s.pods.mutex.RUnlock()
+	pod, _ := s.pods.byIP.find(ParseIP(host), func(*Pod) bool { return true })
+	return pod
+}
 
 // SteeredPod finds a pod by the steering that changed it, or else by its name. It may return nil.
 func (s *Snapshot) SteeredPod(steering string, name PodName) *Pod {

@@ -63,7 +63,14 @@ type FlinkReport struct {
 	// SlotsByJob is by TaskManager id, then by job id. It may lack a TaskManager.
 	SlotsByJob map[string]map[string]int
 	// Figures are by job id.
-	Figures map[string]JobFigures
+	Figures    map[string]JobFigures
+	JobManager JobManager
+}
+
+// JobManager is what a cluster's configuration says of it. It is empty until that has been read.
+type JobManager struct {
+	Host              string
+	IsHighlyAvailable bool
 }
 
 // Kind is what a source polls.

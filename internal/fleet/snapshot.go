@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"slotwise/internal/identity"
 	"slotwise/scoring"
 )
 
@@ -17,7 +18,10 @@ type Snapshot struct {
 	// Clusters are those whose last poll succeeded, by name.
 	Clusters map[string]*Cluster
 	Sources  []SourceStatus
+	Names    identity.Names
 
+	// discovered has the namespace of each cluster that was found, by name.
+	discovered    map[string]string
 	directory     *directory
 	pods          *Pods
 	podReadings   map[PodName]*scoring.Reading
@@ -128,11 +132,13 @@ func (n *Node) LoadAverage(f Freshness) *float64 {
 	return new(n.loadAverage)
 }
 
-// SlotsDuring is how many slots of the node's polled TaskManagers were in use during a reading.
-func (n *Node) SlotsDuring(reading scoring.Reading) int {
+// SlotsDuring is how many slots were in use during a reading, on the TaskManagers that a namespace believes.
+func (n *Node) SlotsDuring(reading scoring.Reading, namespace string) int {
 	total := 0
 	for _, tm := range n.TaskManagers {
-		total += tm.Occupancy.During(reading)
+		if tm.Cluster.IsBelievedIn(namespace) {
+			total += tm.Occupancy.During(reading)
+		}
 	}
 	return total
 }

@@ -1,7 +1,12 @@
 // Package protocol defines what the hook and the service say to each other.
 package protocol
 
-import "slotwise/slots"
+import (
+	"encoding/json"
+	"fmt"
+
+	"slotwise/slots"
+)
 
 // Request is the hook's call. Unknown fields are ignored, since hook and service are upgraded apart.
 type Request struct {
@@ -10,6 +15,32 @@ type Request struct {
 	LoadBalanceMode string        `json:"loadBalanceMode,omitempty" maxLength:"64" doc:"Flink's taskmanager.load-balance.mode"`
 	Jobs            []Job         `json:"jobs" maxItems:"10000" nullable:"false"`
 	TaskManagers    []TaskManager `json:"taskManagers" maxItems:"10000" nullable:"false" doc:"All that are registered, full ones too"`
+}
+
+// maxAnswerBytes has room for 100,000 slots on TaskManagers whose ids have 100 bytes.
+const maxAnswerBytes = 10 << 20
+
+// SlotCount is how many slots the jobs ask for together.
+func (r Request) SlotCount() (count int) {
+	for _, job := range r.Jobs {
+		count += job.Slots
+	}
+	return count
+}
+
+// AnswerBytes is the most that an answer can take, as it names a TaskManager for each slot. An error says that it is too much.
+func (r Request) AnswerBytes() (int, error) {
+	longestID := 0
+	for _, tm := range r.TaskManagers {
+		encoded, _ := json.Marshal(tm.ID) // A string always encodes, and its escapes count too.
+		longestID = max(longestID, len(encoded)+len(","))
+	}
+	bytes := r.SlotCount() * longestID
+	if bytes > maxAnswerBytes {
+		const problem = "with ids this long, the answer for %d slots could be over the limit of %d MiB"
+		return 0, &slots.FieldError{Field: "taskManagers", Problem: fmt.Sprintf(problem, r.SlotCount(), maxAnswerBytes>>20)}
+	}
+	return bytes, nil
 }
 
 // Job is a job's wish for slots.

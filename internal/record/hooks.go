@@ -9,6 +9,17 @@ import (
 // HookSilence is three times the longest pause between check-ins that a hook accepts.
 const HookSilence = time.Minute
 
+// Caller is the JobManager that a call of the hook came from.
+type Caller struct {
+	Cluster string
+	// IsOnKubernetes is set if the watch shows that cluster.
+	IsOnKubernetes bool
+	// IsConfined is set if its token is for that cluster alone, so that it must not affect any other.
+	IsConfined bool
+	// Host is the address that the call came from.
+	Host string
+}
+
 // Hook is all that a cluster's JobManagers have said.
 type Hook struct {
 	SeenAt                 time.Time
@@ -25,7 +36,6 @@ func IsAlive(seenAt, now time.Time) bool { return now.Sub(seenAt) < HookSilence 
 type Cluster struct {
 	State ClusterState
 	Hook  Hook
-	// Ref and LastDecision may be nil.
-	Ref          *protocol.ClusterRef
+	// LastDecision may be nil.
 	LastDecision *Summary
 }

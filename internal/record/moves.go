@@ -52,6 +52,7 @@ func (s MoveState) IsUnderWay() bool { return s.IsWithTheHook() || s == MoveChec
 // Move takes all of one job's slots off some nodes, or rebalances its subtasks over the slots that it has, in one restart.
 type Move struct {
 	ID        string    `json:"id"`
+	Replaces  []string  `json:"replaces,omitempty" doc:"The ids of the latest proposals for the job that had another plan"`
 	Cluster   string    `json:"cluster"`
 	Job       string    `json:"job" doc:"The job's id"`
 	JobName   string    `json:"jobName"`
@@ -139,6 +140,16 @@ func (m Move) Sources() []string { return append([]string{m.From}, m.AlsoFrom...
 
 // Leaves reports whether the job gives up its slots on a node.
 func (m Move) Leaves(node string) bool { return !m.Rebalance && slices.Contains(m.Sources(), node) }
+
+// HasThePlanOf reports whether both would do the same to the job. What that is worth may differ.
+func (m Move) HasThePlanOf(other Move) bool {
+	inOrder := func(names []string) []string { return slices.Sorted(slices.Values(names)) }
+	if m.Rebalance || other.Rebalance {
+		return m.Rebalance == other.Rebalance
+	}
+	return m.Drain == other.Drain && slices.Equal(inOrder(m.Sources()), inOrder(other.Sources())) &&
+		slices.Equal(inOrder(m.TaskManagers), inOrder(other.TaskManagers)) && slices.Equal(m.To, other.To)
+}
 
 // Refuse ends a move that has not restarted its job.
 func (m *Move) Refuse(reason string, now time.Time) {

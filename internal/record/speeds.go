@@ -2,6 +2,7 @@ package record
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"slotwise/internal/diagnosis"
@@ -16,12 +17,29 @@ const (
 	evidenceHalfLife = 6 * time.Hour
 )
 
-// Speeds are what is known of how fast nodes are. Both are by node name.
+// Speeds are what is known of how fast nodes are.
 type Speeds struct {
-	// Benchmarks are seconds.
+	// Benchmarks are seconds, by node name.
 	Benchmarks map[string]float64
-	// LearnedSpeeds may leave out the nodes that are as fast as a usual one, and have no benchmark.
+	// LearnedSpeeds are by [SpeedKey]. They may leave out the nodes that are as fast as a usual one, and have no benchmark.
 	LearnedSpeeds map[string]LearnedSpeed
+}
+
+// SpeedKey keeps what each namespace's jobs say of a node apart, since a JobManager can report any figures.
+// What clusters outside Kubernetes say has no namespace, and counts for all.
+func SpeedKey(namespace, node string) string {
+	if namespace == "" {
+		return node
+	}
+	return namespace + "/" + node
+}
+
+// SplitSpeedKey undoes [SpeedKey].
+func SplitSpeedKey(key string) (namespace, node string) {
+	if namespace, node, hasNamespace := strings.Cut(key, "/"); hasNamespace {
+		return namespace, node
+	}
+	return "", key
 }
 
 // LearnedSpeed is how fast subtasks were on a node, beside their siblings on other nodes.
@@ -60,4 +78,20 @@ func (s LearnedSpeed) At(now time.Time) float64 {
 		return 1
 	}
 	return speed
+}
+
+// NamespaceSpeeds are by node, and then by namespace.
+func (s Speeds) NamespaceSpeeds() map[string]map[string]LearnedSpeed {
+	byNode := map[string]map[string]LearnedSpeed{}
+	for key, speed := range s.LearnedSpeeds {
+		namespace, node := SplitSpeedKey(key)
+		if namespace == "" {
+			continue
+		}
+		if byNode[node] == nil {
+			byNode[node] = map[string]LearnedSpeed{}
+		}
+		byNode[node][namespace] = speed
+	}
+	return byNode
 }

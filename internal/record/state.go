@@ -101,8 +101,8 @@ type RememberedTaskManager struct {
 type Reservation struct {
 	slots.Reservation
 	ID int64
-	// Job is empty for a steered pod.
-	Job string
+	// Job is empty for a steered pod, and Steering for all else.
+	Job, Steering string
 	// IsPrivate is true if it counts only for its own cluster.
 	IsPrivate bool
 }
@@ -120,6 +120,8 @@ type Change struct {
 	Granted      []Reservation
 	// Shrunk are stored reservations with fewer slots than before, perhaps none.
 	Shrunk []Reservation
+	// IsOnKubernetes is as for its [Caller].
+	IsOnKubernetes bool
 }
 
 // Steered is what the steering of a pod writes.

@@ -43,9 +43,6 @@ func callerOf(ctx context.Context) access.Caller {
 	return caller
 }
 
-// isConfined reports whether the caller speaks only for the clusters that its token names.
-func isConfined(ctx context.Context) bool { return !callerOf(ctx).Has(access.Hook) }
-
 // roleFor is the role that a route needs, or "" if it is open to all. A new route gets its role from its method.
 func roleFor(c *gin.Context) string {
 	switch route := c.FullPath(); {
@@ -53,7 +50,7 @@ func roleFor(c *gin.Context) string {
 		return ""
 	case route == callerPath:
 		return anyRole
-	case route == checkInsPath || route == orderingsPath || route == assignmentsPath || route == outcomesPath:
+	case slices.Contains(hookPaths, route):
 		return access.Hook
 	case c.Request.Method == http.MethodGet || c.Request.Method == http.MethodHead:
 		return access.Viewer
@@ -73,9 +70,8 @@ func (s *server) authorize(c *gin.Context) {
 		s.refuse(c, http.StatusServiceUnavailable, err.Error())
 	case !isKnown:
 		s.refuseStranger(c)
-	case s.isAllowed(c, caller, role):
-	case caller.Namespace != "":
-		s.refuse(c, http.StatusForbidden, outsideNamespace(caller))
+	case role == "" || role == anyRole || caller.Has(role):
+	case role == access.Hook && caller.IsAHook(): // Which cluster's, is for placeHook to say.
 	default:
 		s.refuse(c, http.StatusForbidden, "this needs the role "+role+", and the caller has "+cmp.Or(strings.Join(caller.Roles, ", "), "none"))
 	}
@@ -122,7 +118,7 @@ func (s *server) identify(c *gin.Context, role string) (caller access.Caller, is
 	}
 	ctx, cancel := withLookupDeadline(c)
 	defer cancel()
-	return s.Accounts.Identify(ctx, token)
+	return s.Accounts.Identify(ctx, token, s.sourceOf(c))
 }
 
 func (s *server) identifySession(ctx context.Context, secret string) (caller access.Caller, isKnown bool, err error) {
@@ -142,25 +138,6 @@ func withLookupDeadline(c *gin.Context) (context.Context, context.CancelFunc) {
 		return context.WithTimeout(c.Request.Context(), 40*time.Millisecond)
 	}
 	return context.WithTimeout(c.Request.Context(), 3*time.Second)
-}
-
-func (s *server) isAllowed(c *gin.Context, caller access.Caller, role string) bool {
-	switch {
-	case role != access.Hook:
-		return role == "" || role == anyRole || caller.Has(role)
-	case c.FullPath() == checkInsPath:
-		// A check-in's cluster may be named in its body, so its handler makes the final check.
-		return caller.IsAHook()
-	case caller.Namespace != "":
-		ctx, cancel := withLookupDeadline(c)
-		defer cancel()
-		return s.Store.RunsIn(ctx, c.Param("cluster"), caller.Namespace)
-	}
-	return caller.SpeaksFor(c.Param("cluster"))
-}
-
-func outsideNamespace(caller access.Caller) string {
-	return "this token is only for the hooks of clusters in the namespace " + caller.Namespace
 }
 
 func (s *server) addCallerRoute() {

@@ -1,84 +1,83 @@
 package server_test
 
 import (
-	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"errors"
-	"log/slog"
 	"net/http"
-	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/protocol"
+	"slotwise/internal/fleet"
 	"slotwise/internal/server"
-	"slotwise/internal/server/access"
 )
 
-// accountRig takes the token "in-NAMESPACE" for one of a service account there.
-type accountRig struct {
-	*rig
-	reviews atomic.Int32
-	failure atomic.Pointer[error]
-	age     atomic.Int64
-}
-
-func newAccountRig(t *testing.T) *accountRig {
-	r := &accountRig{rig: paperRig(t)}
-	review := func(_ context.Context, token string) (string, error) {
-		defer r.reviews.Add(1)
-		if failure := r.failure.Load(); failure != nil {
-			return "", *failure
-		}
-		return strings.Replace(token, "in-", "system:serviceaccount:", 1) + ":flink", nil
-	}
-	accounts := access.NewAccounts(review, func() time.Time { return r.now.Add(time.Duration(r.age.Load())) })
-	r.handler = server.New(r.stages, server.Access{Tokens: tokensOfAllRoles(t), Accounts: accounts}, "test", slog.New(slog.DiscardHandler))
+func shopRig(t *testing.T) *teams {
+	r := withTeams(paperRig(t))
+	r.run(jobManagerOf("shop/etl", "s1"), jobManagerOf("bank/etl", "s1"))
 	return r
 }
 
-func in(namespace string) string { return "Authorization: Bearer in-" + namespace }
-
-func (r *accountRig) checkIn(namespace, id, name string) string {
-	message := protocol.CheckIn{Instance: "jm", Ref: &protocol.ClusterRef{Namespace: namespace, ClusterID: id}, NamedByUser: name != id}
-	return decode[protocol.CheckInReply](r.rig, r.call(http.MethodPost, "/api/v1/clusters/"+name+"/check-ins", message, in(namespace))).Cluster
+func (r *teams) orderAs(pod, cluster string) int {
+	return r.post(cluster+"/orderings", r.request(1), in(pod)).Code
 }
 
-func (r *accountRig) orderAs(namespace, cluster string) int {
-	require.NoError(r.t, r.stages.Store.CopyNamespaces(r.t.Context()))
-	return r.call(http.MethodPost, "/api/v1/clusters/"+cluster+"/orderings", r.request(1), in(namespace)).Code
-}
+func TestAServiceAccountSpeaksOnlyForTheClusterOfItsPod(t *testing.T) {
+	r := shopRig(t)
+	r.run(jobManagerOf("shop/other", "s1"), podOf("shop/web", "s1", nil), podOf("shop/worker", "s1", &fleet.FlinkPod{App: "etl"}))
 
-func TestAServiceAccountSpeaksOnlyForItsNamespace(t *testing.T) {
-	r := newAccountRig(t)
-	decode[any](r.rig, r.call(http.MethodPost, "/api/v1/clusters/outside/check-ins", protocol.CheckIn{Instance: "jm"}, as("hook")))
-	require.Equal(t, "etl", r.checkIn("shop", "etl", "etl"))
-	require.Equal(t, "etl.bank", r.checkIn("bank", "etl", "etl"))
-	require.Equal(t, "thief", r.checkIn("bank", "thief", "etl"), "a chosen name is not taken from another namespace")
-	require.Equal(t, "outside.bank", r.checkIn("bank", "outside", "outside"), "nor from a cluster outside Kubernetes")
-	require.Equal(t, "free", r.checkIn("bank", "other", "free"))
-
-	require.Equal(t, http.StatusOK, r.orderAs("shop", "etl"))
-	for _, cluster := range []string{"etl", "outside", "unknown"} {
-		require.Equal(t, http.StatusForbidden, r.orderAs("bank", cluster), cluster)
+	require.Equal(t, http.StatusOK, r.orderAs("shop/etl", "etl.shop"))
+	require.Equal(t, http.StatusOK, r.orderAs("bank/etl", "etl"), "a hook goes by its id at first")
+	require.Equal(t, "etl.bank", r.decisions("")[0].Cluster)
+	for _, pod := range []string{"bank/etl", "shop/other", "shop/web", "shop/worker", "shop/gone", "shop/"} {
+		require.Equal(t, http.StatusForbidden, r.orderAs(pod, "etl.shop"), pod)
 	}
-	require.Equal(t, http.StatusUnauthorized, r.call(http.MethodGet, "/api/v1/nodes", nil, in("shop")).Code)
-	require.Equal(t, http.StatusUnauthorized, r.call(http.MethodGet, "/api/v1/caller", nil, "Authorization: Bearer a-person").Code)
+	require.Equal(t, http.StatusUnauthorized, r.callAt(r.api, http.MethodGet, "/api/v1/nodes", nil, in("shop/etl")).Code)
+	require.Equal(t, http.StatusUnauthorized, r.callAt(r.api, http.MethodGet, "/api/v1/caller", nil, "Authorization: Bearer a-person").Code)
 }
 
 func TestAReviewedTokenOutlastsTheApiserverButNotItsRevocation(t *testing.T) {
-	r := newAccountRig(t)
-	r.checkIn("shop", "etl", "etl")
-	require.Equal(t, http.StatusOK, r.orderAs("shop", "etl"))
-	require.EqualValues(t, 1, r.reviews.Load())
+	r := shopRig(t)
+	require.Equal(t, http.StatusOK, r.orderAs("shop/etl", "etl"))
+	require.Equal(t, http.StatusOK, r.orderAs("shop/etl", "etl"))
+	require.EqualValues(t, 1, r.reviewer.reviews.Load())
 
-	r.failure.Store(new(errors.New("the apiserver is down")))
+	r.reviewer.failure.Store(new(errors.New("the apiserver is down")))
 	r.age.Store(int64(10 * time.Minute))
-	require.Equal(t, http.StatusOK, r.orderAs("shop", "etl"))
-	require.Equal(t, http.StatusServiceUnavailable, r.orderAs("bank", "etl"))
+	require.Equal(t, http.StatusOK, r.orderAs("shop/etl", "etl"))
+	require.Equal(t, http.StatusServiceUnavailable, r.orderAs("bank/etl", "etl"))
 
-	r.failure.Store(new(error))
-	require.Eventually(t, func() bool { return r.orderAs("shop", "etl") == http.StatusUnauthorized }, time.Minute, 10*time.Millisecond)
+	r.reviewer.failure.Store(new(error))
+	require.Eventually(t, func() bool { return r.orderAs("shop/etl", "etl") == http.StatusUnauthorized }, time.Minute, 10*time.Millisecond)
+}
+
+func TestAFloodOfUnknownTokensHoldsUpOnlyItsSender(t *testing.T) {
+	r := shopRig(t)
+	go func() { assert.NoError(t, r.accounts.Run(t.Context())) }()
+	ownKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	forged := func() string { return r.nameAt("etl", "", "Authorization: Bearer "+signedFor(t, "shop", ownKey)) }
+	for range 1000 {
+		require.Equal(t, "401", forged())
+	}
+	require.Equal(t, "503", forged())
+
+	require.Equal(t, "etl.bank", r.nameAt("etl", "", in("bank/etl"), "From: 127.0.0.2"))
+	// Behind a mesh all callers have one address, and only the signature tells.
+	isServed := func() bool { return r.nameAt("etl", "", "Authorization: Bearer "+r.reviewer.signed) == "etl.shop" }
+	require.Eventually(t, isServed, time.Minute, 10*time.Millisecond)
+}
+
+func TestTheWebhooksPortServesHooksThatHaveATokenAndNothingElse(t *testing.T) {
+	r := shopRig(t)
+	const orderings = "/api/v1/clusters/etl/orderings"
+	require.Equal(t, http.StatusOK, r.callAt(r.webhook, http.MethodPost, orderings, r.request(1), in("shop/etl")).Code)
+	require.Equal(t, http.StatusUnauthorized, r.callAt(r.webhook, http.MethodPost, orderings, r.request(1)).Code)
+	require.Equal(t, http.StatusNotFound, r.callAt(r.webhook, http.MethodGet, "/api/v1/nodes", nil, as("admin")).Code)
+	withoutTokens := r.serve(server.Access{}).WebhookPort(server.Proof{})
+	require.Equal(t, http.StatusNotFound, r.callAt(withoutTokens, http.MethodPost, orderings, r.request(1)).Code)
 }

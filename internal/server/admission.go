@@ -3,57 +3,123 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/subtle"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"net/http"
 	"time"
 
+	"github.com/bytedance/sonic"
+	"github.com/gin-gonic/gin"
 	admission "k8s.io/api/admission/v1"
 	core "k8s.io/api/core/v1"
 
+	"slotwise/internal/identity"
+	"slotwise/internal/protocol"
+	"slotwise/internal/settings"
 	"slotwise/internal/source/kube"
+	"slotwise/internal/store"
 )
 
 // AdmissionPath is the webhook's route.
 const AdmissionPath = "/admission/pods"
 
 const (
-	// The apiserver takes objects of 3 MiB, and a review may hold two.
-	largestReview = 7 << 20
 	// steeringDeadline is within the shortest timeout that a webhook's configuration can have.
 	steeringDeadline = 800 * time.Millisecond
+	// steeringBytes is about what the record of a steering takes, apart from what it quotes of the pod.
+	steeringBytes = 8 << 10
 )
 
-// Webhook answers AdmissionReview v1. It allows every pod, whatever goes wrong.
-type Webhook struct {
-	Stages
-	Log *slog.Logger
+// Proof is how the apiserver shows that a review is its own. Managed clusters send no client certificate.
+type Proof struct {
+	// Secret, unless empty, follows AdmissionPath in the webhook's configuration.
+	Secret           string
+	NeedsCertificate bool
 }
 
-func (h Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// standing is how far a review is believed.
+type standing int
+
+const (
+	provedReview standing = iota
+	// unprovedReview came to a service that has no way to tell.
+	unprovedReview
+	// strangersReview lacks the proof that the apiserver would give.
+	strangersReview
+)
+
+const standingKey = "standing"
+
+// WebhookPort serves the webhook. As every pod can reach that port over TLS, it also serves the hooks that have a token.
+func (s *server) WebhookPort(proof Proof) http.Handler {
+	router := gin.New()
+	router.Use(s.recovery())
+	takeIn := func(c *gin.Context) {
+		switch {
+		case proof.NeedsCertificate && len(c.Request.TLS.VerifiedChains) == 0:
+			refuse(c, http.StatusForbidden, "this needs the apiserver's client certificate")
+		case proof.NeedsCertificate:
+			s.takeInReview(c, provedReview)
+		case proof.Secret == "":
+			s.takeInReview(c, unprovedReview)
+		case subtle.ConstantTimeCompare([]byte(c.Param("secret")), []byte(proof.Secret)) == 1:
+			s.takeInReview(c, provedReview)
+		default:
+			s.takeInReview(c, strangersReview)
+		}
+	}
+	router.POST(AdmissionPath, takeIn, s.review)
+	router.POST(AdmissionPath+"/:secret", takeIn, s.review)
+	if s.Tokens != nil {
+		router.GET("/healthz", gin.WrapH(s))
+		for _, path := range hookPaths {
+			router.POST(path, gin.WrapH(s))
+		}
+	}
+	return router
+}
+
+// takeInReview gives the turns of the apiserver's reviews to the pods' namespaces, so that one team's burst holds up no other.
+func (s *server) takeInReview(c *gin.Context, believed standing) {
+	c.Set(standingKey, believed)
+	if believed != provedReview {
+		s.intake.takeIn(c, s.sourceOf(c), reviewBodies, nil)
+		return
+	}
+	s.intake.takeIn(c, "the apiserver", reviewBodies, func(body []byte) string {
+		found, _ := sonic.Get(body, "request", "namespace") // The handler refuses a bad body.
+		namespace, _ := found.String()
+		return identity.NamespaceOwner(namespace)
+	})
+}
+
+// review answers AdmissionReview v1. It allows every pod, whatever goes wrong.
+func (s *server) review(c *gin.Context) {
 	var review admission.AdmissionReview
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, largestReview)).Decode(&review); err != nil || review.Request == nil {
-		w.Header().Set("Content-Type", "application/problem+json")
-		w.WriteHeader(http.StatusBadRequest)
-		_ = json.NewEncoder(w).Encode(map[string]any{
-			"status": http.StatusBadRequest,
-			"title":  "Bad Request",
-			"detail": "the body must be an AdmissionReview with a request",
-		})
+	ctx := c.Request.Context()
+	if err := json.Unmarshal(passageOf(ctx).body, &review); err != nil || review.Request == nil {
+		refuse(c, http.StatusBadRequest, "the body must be an AdmissionReview with a request")
 		return
 	}
 	response := &admission.AdmissionResponse{UID: review.Request.UID, Allowed: true}
-	if err := h.admit(r.Context(), review.Request, response); err != nil {
-		h.Log.Warn("a pod was left as it is", "namespace", review.Request.Namespace, "pod", review.Request.Name, "error", err)
+	if err := s.admit(ctx, review.Request, c.MustGet(standingKey).(standing), response); err != nil {
+		s.logPod(slog.LevelWarn, "a pod was left as it is", review.Request, err)
 	}
 	reply := admission.AdmissionReview{Response: response}
 	reply.SetGroupVersionKind(admission.SchemeGroupVersion.WithKind("AdmissionReview"))
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(reply) // The apiserver has its own timeout.
+	c.JSON(http.StatusOK, reply)
+}
+
+// logPod cuts what anyone can send.
+func (s *server) logPod(level slog.Level, message string, request *admission.AdmissionRequest, err error) {
+	cut := protocol.CutName
+	s.log.Log(context.Background(), level, message, "namespace", cut(request.Namespace), "pod", cut(request.Name), "error", cut(err.Error()))
 }
 
 // admit puts the changes into the response. Injection needs no database, and so stands if steering fails.
-func (h Webhook) admit(ctx context.Context, request *admission.AdmissionRequest, response *admission.AdmissionResponse) error {
+func (s *server) admit(ctx context.Context, request *admission.AdmissionRequest, believed standing, response *admission.AdmissionResponse) error {
 	if request.Operation != admission.Create || request.SubResource != "" || cmp.Or(request.Kind.Kind, "Pod") != "Pod" {
 		return nil
 	}
@@ -62,15 +128,19 @@ func (h Webhook) admit(ctx context.Context, request *admission.AdmissionRequest,
 		return err
 	}
 	pod.Namespace = cmp.Or(request.Namespace, pod.Namespace)
-	patch := &kube.PodPatch{Pod: &pod}
-	if err := h.Injector.Inject(patch); err != nil {
-		h.Log.Info("a pod was not injected", "namespace", pod.Namespace, "pod", pod.Name, "reason", err)
-		response.Warnings = []string{kube.NotInjected + err.Error()}
+	if !kube.Consents(&pod, s.IsLabelled(pod.Namespace)) {
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, steeringDeadline)
 	defer cancel()
-	if err := h.Steerer.Steer(ctx, patch, request.DryRun != nil && *request.DryRun); err != nil {
-		h.Log.Warn("a pod was not steered", "namespace", pod.Namespace, "pod", pod.Name, "error", err)
+	patch := &kube.PodPatch{Pod: &pod}
+	if err := s.inject(ctx, patch); err != nil {
+		s.logPod(slog.LevelInfo, "a pod was not injected", request, err)
+		response.Warnings = []string{kube.NotInjected + err.Error()}
+	}
+	isDryRun := request.DryRun != nil && *request.DryRun
+	if err := s.Steerer.Steer(ctx, patch, isDryRun || !s.mayStoreSteering(ctx, &pod, believed)); err != nil {
+		s.logPod(slog.LevelWarn, "a pod was not steered", request, err)
 	}
 	if len(patch.Operations) == 0 {
 		return nil
@@ -80,4 +150,29 @@ func (h Webhook) admit(ctx context.Context, request *admission.AdmissionRequest,
 		response.Patch, response.PatchType = encoded, new(admission.PatchTypeJSONPatch)
 	}
 	return err
+}
+
+func (s *server) inject(ctx context.Context, patch *kube.PodPatch) error {
+	rules, rulesErr := s.Orderer.Rules(ctx)
+	ofTheFleet, err := rules.Settings(store.Fleet)
+	switch {
+	case rulesErr != nil || err != nil:
+		return errors.New("the fleet's mode is not known")
+	case ofTheFleet.Mode == settings.Off:
+		return errors.New(kube.ModeIsOff)
+	}
+	return s.Injector.Inject(patch)
+}
+
+// mayStoreSteering is false if the review is to leave no trace. Without proof, it counts only for a cluster that the watch shows.
+func (s *server) mayStoreSteering(ctx context.Context, pod *core.Pod, believed standing) bool {
+	snapshot, flink := s.Status.Snapshot(), kube.Describe(pod)
+	if flink == nil || believed == strangersReview {
+		return false
+	}
+	if believed == unprovedReview && snapshot.NamespaceOf(snapshot.ClusterOf(pod.Namespace, flink)) == "" {
+		return false
+	}
+	passage := passageOf(ctx)
+	return passage.allowStoring("the pods of "+pod.Namespace, steeringBytes+len(passage.body)) == nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"slotwise/internal/identity"
 	"slotwise/internal/record"
 	"slotwise/internal/server"
 	"slotwise/internal/store"
@@ -20,7 +21,7 @@ func (r *rig) onAnotherReplica(calls func()) {
 	defer database.Close()
 	own := r.handler
 	defer func() { r.handler = own }()
-	r.handler = server.New(server.NewStages(r.stages.Status.Live, database, time.Minute), server.Access{}, "test", slog.New(slog.DiscardHandler))
+	r.handler = server.New(server.NewStages(r.stages.Status.Live, database, identity.NewRoster(1000), time.Minute), server.Access{}, "test", slog.New(slog.DiscardHandler))
 	calls()
 }
 

@@ -1,9 +1,7 @@
 package server
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
@@ -17,21 +15,14 @@ func (s *server) audit(c *gin.Context) {
 		return
 	}
 	ctx := c.Request.Context()
-	// One byte more than a route takes, so that the route refuses a body that is too large.
-	body, err := io.ReadAll(io.LimitReader(c.Request.Body, 1<<20+1))
-	if err != nil {
-		s.refuse(c, http.StatusBadRequest, "the body could not be read")
-		return
-	}
-	c.Request.Body = io.NopCloser(bytes.NewReader(body))
 	entry := store.AuditEntry{
 		AskedAt: s.Status.Now(),
 		Actor:   callerOf(ctx).Name,
 		Address: c.RemoteIP(),
 		Action:  c.Request.Method + " " + c.Request.URL.Path,
-		Body:    string(body),
+		Body:    string(passageOf(ctx).body),
 	}
-	err = s.Store.Audited(ctx, entry, func() int {
+	err := s.Store.Audited(ctx, entry, func() int {
 		c.Next()
 		s.log.Info("a change was asked for", "actor", entry.Actor, "action", entry.Action, "status", c.Writer.Status())
 		// The background pass would catch up too, but Postgres may fail before it does.

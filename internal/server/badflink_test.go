@@ -31,7 +31,7 @@ func (r *rig) pollOverHTTP(cluster string, replies flinkReplies) {
 	client, err := flinkapi.New(jobManager.URL, flinkapi.Options{})
 	require.NoError(r.t, err)
 	polled := flink.New(cluster, client)
-	report, err := polled.PollCluster(r.t.Context(), new(polling.Quota).NewShare())
+	report, err := polled.PollCluster(r.t.Context(), new(polling.Quota).NewShare(""))
 	r.builder.Remove(polled.ID)
 	r.builder.Add(polled.ID, fleet.Report{})
 	r.builder.Record(fleet.Poll{Source: polled.ID, Began: r.now, Ended: r.now, Report: report, Err: err})
@@ -85,5 +85,7 @@ func TestAPolledJobNameOf15MBIsCutShort(t *testing.T) {
 	r := paperRig(t)
 	r.pollOverHTTP("bad", flinkReplies{jobs: `{"jid":"j","state":"RUNNING","name":"` + strings.Repeat("€", 5<<20) + `"}`})
 	r.requireSmallViews(t)
-	require.Equal(t, strings.Repeat("€", 4096/3), r.cluster("bad").Jobs[0].Name)
+	name := r.cluster("bad").Jobs[0].Name
+	require.LessOrEqual(t, len(name), 4096)
+	require.Regexp(t, "^€+…[0-9a-f]+$", name)
 }

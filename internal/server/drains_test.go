@@ -50,6 +50,7 @@ func TestDrainsFollowEachOtherWithNoApprovalCooldownOrBudget(t *testing.T) {
 	require.Equal(t, "drain", first.ApprovedBy)
 	job := status.DrainJob{Cluster: "prod", ID: "job", Name: "stream", Slots: 1, Move: first.ID, State: first.State, Reason: first.Reason}
 	occupied := status.DrainStatus{Node: "hot", State: status.NodeOccupied, Draining: true, Jobs: []status.DrainJob{job}, Unknown: []string{}}
+	occupied.JobManagers = []status.DrainJobManager{}
 	require.Equal(t, occupied, r.drainOf("hot"))
 	r.restart(first, "spare")
 	require.Equal(t, status.NodeEmpty, r.drainOf("hot").State)
@@ -143,8 +144,11 @@ func TestADrainNeverTakesUnknownForEmpty(t *testing.T) {
 		"the cluster unlisted is not polled": func(r *streamRig) {
 			decode[any](r.rig, r.call(http.MethodPost, "/api/v1/clusters/unlisted/check-ins", protocol.CheckIn{Instance: "jm"}))
 		},
+		"the TaskManager pod etl/starting": func(r *streamRig) {
+			r.listPods(&fleet.Pod{PodName: fleet.PodName{Namespace: "etl", Name: "starting"}, Node: "spare", Flink: &fleet.FlinkPod{}})
+		},
 		"the TaskManager pod etl/stray": func(r *streamRig) {
-			r.listPods(&fleet.Pod{PodName: fleet.PodName{Namespace: "etl", Name: "stray"}, Node: "spare", Running: true, IsTaskManager: true})
+			r.listPods(&fleet.Pod{PodName: fleet.PodName{Namespace: "etl", Name: "stray"}, Node: "spare", Running: true, Flink: &fleet.FlinkPod{}})
 		},
 	} {
 		t.Run(why, func(t *testing.T) {
@@ -184,5 +188,30 @@ func TestADrainTakesAnUnplannedNodeOnlyIfThatHasMoreRoom(t *testing.T) {
 		r.pass(time.Second)
 		r.checkIn("jm", &protocol.MoveReport{ID: move.ID, Stage: "ready", TaskManagers: []string{"cool"}})
 		require.Equal(t, wanted, r.moves()[0].State)
+	}
+}
+
+func TestAJobManagerKeepsItsNodeFromBeingSafeToStop(t *testing.T) {
+	for name, run := range map[string]func(*streamRig, bool){
+		"shop/etl": func(r *streamRig, isHighlyAvailable bool) {
+			r.listPods(jobManagerOf("shop/etl", "spare"))
+			r.discover("etl.shop", &fleet.FlinkReport{JobManager: fleet.JobManager{IsHighlyAvailable: isHighlyAvailable}})
+		},
+		"spare": func(r *streamRig, isHighlyAvailable bool) {
+			report := &fleet.FlinkReport{JobManager: fleet.JobManager{Host: "spare", IsHighlyAvailable: isHighlyAvailable}}
+			r.record(source(fleet.Flink, "prod"), fleet.Report{Flink: report})
+		},
+	} {
+		for isHighlyAvailable, ifAccepted := range map[bool]status.DrainState{false: status.NodeOccupied, true: status.NodeEmpty} {
+			r := newDrainRig(t)
+			r.quarantine("spare", true)
+			r.pass(time.Second)
+			run(r, isHighlyAvailable)
+			drain := r.drainOf("spare")
+			require.Equal(t, []any{status.NodeOccupied, name}, []any{drain.State, drain.JobManagers[0].Name})
+			require.Equal(t, isHighlyAvailable, strings.Contains(drain.JobManagers[0].Remedy, "--accept-ha"))
+			require.Equal(t, ifAccepted, get[status.DrainStatus](r.rig, "/api/v1/nodes/spare/drain?acceptHighAvailability=true").State)
+			require.Contains(t, r.call(http.MethodGet, "/node?name=spare", nil).Body.String(), "The JobManager "+name+" runs here")
+		}
 	}
 }

@@ -2,19 +2,14 @@ package server
 
 import (
 	"context"
-	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"slotwise/internal/control/ordering"
 	"slotwise/internal/protocol"
+	"slotwise/internal/record"
 )
-
-// maxRequestBytes has room for the limits on TaskManagers and slots, with ids of 100 bytes.
-const maxRequestBytes = 16 << 20
 
 // The hook's routes, as huma and as gin spell them.
 const (
@@ -24,6 +19,11 @@ const (
 	assignmentsPath = "/api/v1/clusters/:cluster/assignments"
 	outcomesPath    = "/api/v1/clusters/:cluster/outcomes"
 )
+
+var hookPaths = []string{checkInsPath, orderingsPath, assignmentsPath, outcomesPath}
+
+// recordBytes is about what a stored row takes, apart from what the hook has sent.
+const recordBytes = 1 << 10
 
 type orderingInput struct {
 	ClusterPath
@@ -43,30 +43,20 @@ type outcomeInput struct {
 type checkInInput struct {
 	ClusterPath
 	Body protocol.CheckIn
-	// restAddress takes only the port from the hook, so that no hook can send the service to another host.
-	restAddress string
-}
-
-// Resolve takes the place of [ClusterPath.Resolve].
-func (i *checkInInput) Resolve(ctx huma.Context) []error {
-	if host, _, err := net.SplitHostPort(ctx.RemoteAddr()); err == nil && i.Body.RESTPort > 0 {
-		i.restAddress = net.JoinHostPort(host, strconv.Itoa(i.Body.RESTPort))
-	}
-	return i.ClusterPath.Resolve(ctx)
 }
 
 func (s *server) addHookRoutes() {
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: hookPath + "check-ins", OperationID: "check-in",
-		Summary: "Show that the hook is alive, and fetch moves and backups", MaxBodyBytes: maxRequestBytes,
+		Summary: "Show that the hook is alive, and fetch moves and backups", MaxBodyBytes: int64(hookBodies.bytes) + 1,
 	}, s.checkIn)
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: hookPath + "orderings", OperationID: "order",
-		Summary: "Decide where a cluster's new slots go", MaxBodyBytes: maxRequestBytes,
+		Summary: "Decide where a cluster's new slots go", MaxBodyBytes: int64(hookBodies.bytes) + 1,
 	}, s.order)
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: hookPath + "assignments", OperationID: "assign",
-		Summary: "Decide which subtask runs in which of a job's slots", MaxBodyBytes: maxRequestBytes,
+		Summary: "Decide which subtask runs in which of a job's slots", MaxBodyBytes: int64(hookBodies.bytes) + 1,
 	}, s.assign)
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: hookPath + "outcomes", OperationID: "report-outcome",
@@ -75,39 +65,71 @@ func (s *server) addHookRoutes() {
 }
 
 func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[protocol.CheckInReply], error) {
-	cluster, err := s.nameOf(ctx, input.Cluster, input.Body)
+	hook, err := s.identifyHook(callerOf(ctx), hookOf(ctx).Host, input.Cluster, &input.Body)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Store.RecordCheckIn(ctx, cluster, input.restAddress, input.Body, s.Status.Now()); err != nil {
+	// Of the body, only what it says of jobs is kept.
+	if len(input.Body.Jobs) > 0 {
+		if err := allowStoring(ctx, hook, 0); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.Store.RecordCheckIn(ctx, hook, input.Body, s.Status.Now()); err != nil {
 		return nil, err
 	}
-	answer := protocol.CheckInReply{Cluster: cluster, Inspect: []string{}, Assigns: true}
+	answer := protocol.CheckInReply{Cluster: hook.Cluster, Inspect: []string{}, Assigns: true}
 	if err := s.Mover.CheckIn(ctx, input.Body, &answer); err != nil {
 		return nil, err
 	}
-	err = s.Backups.CheckIn(ctx, input.Body, isConfined(ctx), &answer)
+	err = s.Backups.CheckIn(ctx, input.Body, hook.IsConfined, &answer)
 	return &reply[protocol.CheckInReply]{answer}, err
 }
 
 func (s *server) order(ctx context.Context, input *orderingInput) (*reply[protocol.Answer], error) {
 	began := time.Now()
-	answer, err := s.Orderer.Order(ctx, ordering.Caller{Cluster: input.Cluster, IsConfined: isConfined(ctx)}, input.Body)
+	answer, err := s.orderWithinLimits(ctx, input.Body)
 	s.metrics.observeOrdering(answer, err, time.Since(began))
 	s.log.Debug("an ordering was asked for",
-		"cluster", input.Cluster, "decision", answer.DecisionID, "apply", answer.Apply, "took", time.Since(began), "error", err)
+		"cluster", hookOf(ctx).Cluster, "decision", answer.DecisionID, "apply", answer.Apply, "took", time.Since(began), "error", err)
 	return &reply[protocol.Answer]{answer}, err
 }
 
+func (s *server) orderWithinLimits(ctx context.Context, request protocol.Request) (protocol.Answer, error) {
+	answerBytes, err := request.AnswerBytes()
+	if err == nil && (answerBytes > heavyBytes || request.SlotCount() > heavyValues) {
+		err = passageOf(ctx).awaitHeavyTurn(ctx)
+	}
+	if err == nil {
+		err = allowStoring(ctx, hookOf(ctx), answerBytes)
+	}
+	if err != nil {
+		return protocol.Answer{}, err
+	}
+	return s.Orderer.Order(ctx, hookOf(ctx), request)
+}
+
+// allowStoring charges a team for its request's body, and for so many bytes more. A token for the whole fleet is no team's.
+func allowStoring(ctx context.Context, hook record.Caller, more int) error {
+	if !hook.IsConfined {
+		return nil
+	}
+	passage := passageOf(ctx)
+	return passage.allowStoring(passage.owner, recordBytes+len(passage.body)+more)
+}
+
 func (s *server) assign(ctx context.Context, input *layoutInput) (*reply[protocol.Assignment], error) {
-	assignment, err := s.Assigner.Assign(ctx, input.Cluster, input.Body)
+	assignment, err := s.Assigner.Assign(ctx, hookOf(ctx).Cluster, input.Body)
 	s.metrics.assignments.WithLabelValues(resultOf(assignment.Slots != nil, err)).Inc()
-	s.log.Debug("an assignment was asked for", "cluster", input.Cluster, "job", input.Body.Job, "declined", assignment.Reason, "error", err)
+	s.log.Debug("an assignment was asked for", "cluster", hookOf(ctx).Cluster, "job", input.Body.Job, "declined", assignment.Reason, "error", err)
 	return &reply[protocol.Assignment]{assignment}, err
 }
 
 func (s *server) reportOutcome(ctx context.Context, input *outcomeInput) (*struct{}, error) {
 	// Counted first, since a call that never reached the service has no decision.
 	s.metrics.observeOutcome(input.Body)
-	return nil, notFound(s.Orderer.Report(ctx, input.Cluster, input.Body), "requestId", input.Body.RequestID)
+	if err := allowStoring(ctx, hookOf(ctx), 0); err != nil {
+		return nil, err
+	}
+	return nil, notFound(s.Orderer.Report(ctx, hookOf(ctx).Cluster, input.Body), "requestId", input.Body.RequestID)
 }

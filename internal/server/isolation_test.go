@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/control/ordering"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/server"
@@ -42,7 +41,7 @@ func TestAConfinedHookReservesAgainstOthersOnlyOnItsOwnTaskManagers(t *testing.T
 			r.wait(readingWindow)
 			claim := r.request(test.slots)
 			claim.TaskManagers = []protocol.TaskManager{{ID: "s1", Host: "s1", Slots: test.slots, FreeSlots: test.slots}}
-			answer, err := r.stages.Orderer.Order(t.Context(), ordering.Caller{Cluster: "a", IsConfined: true}, claim)
+			answer, err := r.stages.Orderer.Order(t.Context(), record.Caller{Cluster: "a", IsConfined: true}, claim)
 			require.NoError(t, err)
 			require.Len(t, answer.Jobs[0].Order, test.slots)
 

@@ -46,7 +46,7 @@ func (l *Loops) Run(ctx context.Context) error {
 	live := l.Status.Live
 	learner := &capacity.Learner{Live: live, Store: l.background}
 	steerer := steering.Steerer{Live: live, Store: l.background}
-	mover := &moves.Mover{Live: live, Store: l.background, Verdicts: l.Status.Verdicts}
+	mover := &moves.Mover{Live: live, Store: l.background, Verdicts: l.Status.Verdicts, LongestGap: moves.LongestGapAt(l.PollInterval)}
 	watcher := status.Service{Live: live, Store: l.background, Verdicts: l.Status.Verdicts}
 	var running sync.WaitGroup
 	running.Go(func() { l.every(ctx, l.HistoryInterval, "recording scores", l.recordScores) })
@@ -57,9 +57,6 @@ func (l *Loops) Run(ctx context.Context) error {
 	running.Go(func() { l.every(ctx, min(l.Retention.Age, maxPruneInterval), "pruning", l.prune) })
 	running.Go(func() { wait.UntilWithContext(ctx, l.keepUp, upkeepInterval) })
 	// Each replica needs these for its own answers. Upkeep logs what is wrong with Postgres.
-	running.Go(func() {
-		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = l.background.CopyNamespaces(ctx) }, l.PollInterval)
-	})
 	running.Go(func() {
 		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = l.Reporter.Refresh(ctx, l.background) }, pollsInAReport*l.PollInterval)
 	})

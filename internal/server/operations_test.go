@@ -54,7 +54,7 @@ func TestScoresAreRecorded(t *testing.T) {
 		Stages:          r.stages,
 		PollInterval:    time.Hour,
 		HistoryInterval: 10 * time.Millisecond,
-		Retention:       store.Retention{Age: time.Hour},
+		Retention:       store.Retention{Age: time.Hour, MaxBytes: 1 << 30},
 		Log:             slog.New(slog.DiscardHandler),
 	}
 	go func() { assert.NoError(t, loops.Run(t.Context())) }()

@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/control/ordering"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/server"
@@ -98,7 +97,7 @@ func TestAFullQueueCostsTheClusterThatFilledIt(t *testing.T) {
 	}
 	const sent = 8
 	for range sent {
-		_, err := r.stages.Orderer.Order(t.Context(), ordering.Caller{Cluster: "large"}, large)
+		_, err := r.stages.Orderer.Order(t.Context(), record.Caller{Cluster: "large"}, large)
 		require.NoError(t, err)
 	}
 	require.Eventually(t, func() bool { return r.stages.Store.Health().Dropped > 0 }, time.Minute, 10*time.Millisecond)
@@ -111,7 +110,7 @@ func TestAFullQueueCostsTheClusterThatFilledIt(t *testing.T) {
 
 func TestNewClustersAreStillBoundedInAnOutage(t *testing.T) {
 	r := paperRig(t)
-	r.stages.Store.MaxClusters = 2
+	r.limitClusters(2)
 	r.order("known", 1)
 	r.cutOff()
 	r.order("second", 1)

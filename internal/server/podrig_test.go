@@ -14,6 +14,7 @@ import (
 	"slotwise/internal/fleet"
 	"slotwise/internal/fleet/podfit"
 	"slotwise/internal/record"
+	"slotwise/internal/server"
 	"slotwise/scoring"
 )
 
@@ -48,7 +49,12 @@ func taskManagerPod(name, cpu string) *core.Pod {
 }
 
 // admit returns the pod as the apiserver would store it.
-func (r *rig) admit(pod *core.Pod, dryRun bool) (admitted core.Pod) {
+func (r *rig) admit(pod *core.Pod, dryRun bool) core.Pod {
+	r.t.Helper()
+	return r.admitAt(r.handler, server.AdmissionPath, pod, dryRun)
+}
+
+func (r *rig) admitAt(port http.Handler, path string, pod *core.Pod, dryRun bool) (admitted core.Pod) {
 	r.t.Helper()
 	raw, err := json.Marshal(pod)
 	require.NoError(r.t, err)
@@ -59,7 +65,7 @@ func (r *rig) admit(pod *core.Pod, dryRun bool) (admitted core.Pod) {
 		Object:    runtime.RawExtension{Raw: raw},
 		DryRun:    &dryRun,
 	}
-	reply := r.call(http.MethodPost, "/admission/pods", admission.AdmissionReview{Request: request})
+	reply := r.callAt(port, http.MethodPost, path, admission.AdmissionReview{Request: request})
 	response := decode[admission.AdmissionReview](r, reply).Response
 	require.True(r.t, response.Allowed)
 	if response.Patch != nil {

@@ -25,8 +25,6 @@ func (s *server) problem(ctx context.Context, err error) error {
 		return huma.Error422UnprocessableEntity("", &huma.ErrorDetail{Location: field.Field, Message: field.Problem})
 	case errors.As(err, new(moves.StateError)):
 		return huma.Error409Conflict(err.Error())
-	case errors.Is(err, store.ErrTooManyClusters):
-		return huma.Error429TooManyRequests(err.Error())
 	case errors.Is(err, store.ErrNotFound):
 		return huma.Error404NotFound(err.Error())
 	case errors.Is(err, store.ErrOtherQuarantine):

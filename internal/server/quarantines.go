@@ -33,6 +33,11 @@ type releaseInput struct {
 	IfMatch string `header:"If-Match" doc:"The quarantine's beganAt in Unix microseconds, so that no other one is ended"`
 }
 
+type drainInput struct {
+	NodePath
+	AcceptsHighAvailability bool `query:"acceptHighAvailability" doc:"A JobManager that has high availability leaves the node empty"`
+}
+
 type quarantineList struct {
 	Quarantines []record.Quarantine `json:"quarantines"`
 }
@@ -82,8 +87,8 @@ func (s *server) quarantine(ctx context.Context, input *quarantineInput) (*reply
 	return &reply[record.Quarantine]{quarantine}, s.Store.Quarantine(ctx, quarantine)
 }
 
-func (s *server) drain(ctx context.Context, input *NodePath) (status.DrainStatus, error) {
-	found, err := s.Status.Drain(ctx, input.Node)
+func (s *server) drain(ctx context.Context, input *drainInput) (status.DrainStatus, error) {
+	found, err := s.Status.Drain(ctx, input.Node, input.AcceptsHighAvailability)
 	// A drained node may be gone by now, but a typo must not look like an empty node.
 	if err == nil && !found.Draining {
 		err = s.checkNodeOrHost(ctx, input.Node)

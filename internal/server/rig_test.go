@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -16,6 +17,7 @@ import (
 	"slotwise/flinkapi"
 	"slotwise/internal/capacity"
 	"slotwise/internal/fleet"
+	"slotwise/internal/identity"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/server"
@@ -66,10 +68,22 @@ func newRig(t *testing.T, nodes ...string) *rig {
 	}
 	r.builder.Add(source(fleet.Kubernetes, "nodes"), fleet.Report{Machines: machines})
 	r.builder.Add(source(fleet.MetricsServer, "nodes"), fleet.Report{})
-	r.stages = server.NewStages(fleet.Live{Snapshot: r.snapshot, Now: func() time.Time { return r.now }}, database, time.Minute)
+	r.stages = server.NewStages(fleet.Live{Snapshot: r.snapshot, Now: func() time.Time { return r.now }}, database, identity.NewRoster(1000), time.Minute)
 	r.learner = capacity.Learner{Live: r.stages.Status.Live, Store: database}
-	r.handler = server.New(r.stages, server.Access{}, "test", slog.New(slog.DiscardHandler))
+	r.stages.IsLabelled = func(namespace string) bool { return namespace != "unlabelled" }
+	// Most tests let minutes go by in one step.
+	r.stages.Mover.LongestGap = 24 * time.Hour
+	r.handler = r.serve(server.Access{})
 	return r
+}
+
+func (r *rig) serve(callers server.Access) server.Server {
+	return server.New(r.stages, callers, "test", slog.New(slog.DiscardHandler))
+}
+
+func (r *rig) limitClusters(limit int) {
+	r.stages.Roster = identity.NewRoster(limit)
+	r.handler = r.serve(server.Access{})
 }
 
 // paperRig has the weights 3:1:2.
@@ -109,6 +123,11 @@ func (r *rig) pollFlink(cluster string, jobs []flinkapi.Job, inUse ...int) {
 }
 
 func (r *rig) call(method, path string, body any, headers ...string) *httptest.ResponseRecorder {
+	return r.callAt(r.handler, method, path, body, headers...)
+}
+
+// callAt takes the header From for the caller's address.
+func (r *rig) callAt(port http.Handler, method, path string, body any, headers ...string) *httptest.ResponseRecorder {
 	text, isText := body.(string)
 	if !isText && body != nil {
 		encoded, err := json.Marshal(body)
@@ -120,8 +139,9 @@ func (r *rig) call(method, path string, body any, headers ...string) *httptest.R
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Set(name, value)
 	}
+	request.RemoteAddr = cmp.Or(request.Header.Get("From"), "127.0.0.1") + ":40000"
 	reply := httptest.NewRecorder()
-	r.handler.ServeHTTP(reply, request)
+	port.ServeHTTP(reply, request)
 	return reply
 }
 

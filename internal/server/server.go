@@ -25,6 +25,8 @@ import (
 type server struct {
 	Stages
 	Access
+	http.Handler
+	intake  *intake
 	api     huma.API
 	sweeper *sweep.Sweeper
 	pages   *web.Pages
@@ -32,20 +34,25 @@ type server struct {
 	log     *slog.Logger
 }
 
-// New returns the handler of all routes.
-func New(stages Stages, callers Access, version string, log *slog.Logger) http.Handler {
+// Server serves all routes of the API and the UI.
+type Server interface {
+	http.Handler
+	WebhookPort(Proof) http.Handler
+}
+
+// New adds all routes.
+func New(stages Stages, callers Access, version string, log *slog.Logger) Server {
 	s := &server{Stages: stages, Access: callers, sweeper: sweep.New(stages.Status, stages.History), metrics: newMetrics(stages), log: log}
+	s.intake = newIntake()
 	stages.Status.TokenProblem = callers.Tokens.Problem
 	stages.Status.InjectionPauses = stages.Injector.Pauses
 	s.pages = web.New(web.Sources{Service: s.Status, Sweeper: s.sweeper, Reporter: s.Reporter, PersonOf: s.personOf, Log: log})
+
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
+	s.Handler = router
 	router.HandleMethodNotAllowed = true
-	// Gin's own report of a panic would print the request's headers.
-	router.Use(gin.CustomRecoveryWithWriter(nil, func(c *gin.Context, cause any) {
-		log.Error("a request panicked", "route", c.FullPath(), "cause", cause, "stack", string(debug.Stack()))
-		s.refuse(c, http.StatusInternalServerError, "see the service's log")
-	}), s.guard, s.authorize, largeBodiesInTurn(), s.audit)
+	router.Use(s.recovery(), s.guard, s.authorize, s.placeHook, s.spellOutNames, s.takeInBody, s.audit)
 	router.NoRoute(func(c *gin.Context) {
 		s.refuse(c, http.StatusNotFound, "there is no such route; /openapi.json lists them")
 	})
@@ -65,11 +72,19 @@ func New(stages Stages, callers Access, version string, log *slog.Logger) http.H
 	s.addAuditRoutes()
 	s.addCallerRoute()
 	s.addProbes()
-	router.POST(AdmissionPath, gin.WrapH(Webhook{Stages: stages, Log: log}))
+	router.POST(AdmissionPath, s.review)
 	router.GET("/metrics", gin.WrapH(s.metrics.handler))
 	s.addSignIn(router)
 	s.pages.AddTo(router)
-	return router
+	return s
+}
+
+// recovery replaces Gin's own report of a panic, which would print the request's headers.
+func (s *server) recovery() gin.HandlerFunc {
+	return gin.CustomRecoveryWithWriter(nil, func(c *gin.Context, cause any) {
+		s.log.Error("a request panicked", "route", c.FullPath(), "cause", cause, "stack", string(debug.Stack()))
+		s.refuse(c, http.StatusInternalServerError, "see the service's log")
+	})
 }
 
 func description(version string) huma.Config {
@@ -93,11 +108,13 @@ func description(version string) huma.Config {
 // reply is a response with nothing but a body.
 type reply[T any] struct{ Body T }
 
+// requestTimeout keeps a frozen Postgres from holding a request for as long as its caller waits.
+const requestTimeout = 10 * time.Second
+
 // route registers an operation, and turns its errors into problem documents.
 func route[I, O any](s *server, op huma.Operation, handle func(context.Context, *I) (*O, error)) {
 	huma.Register(s.api, op, func(ctx context.Context, input *I) (*O, error) {
-		// A frozen Postgres would otherwise hold the request for as long as its caller waits.
-		limited, cancel := context.WithTimeout(ctx, 10*time.Second)
+		limited, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		output, err := handle(limited, input)
 		return output, s.problem(ctx, err)

@@ -11,6 +11,7 @@ import (
 	"slotwise/internal/control/subtasks"
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
+	"slotwise/internal/identity"
 	"slotwise/internal/simulate/sweep"
 	"slotwise/internal/status"
 	"slotwise/internal/status/report"
@@ -28,22 +29,27 @@ type Stages struct {
 	Backups  backups.Director
 	Status   *status.Service
 	Reporter *report.Reporter
+	Roster   *identity.Roster
+	// IsLabelled reports whether a namespace has given its consent.
+	IsLabelled func(namespace string) bool
 	// History is nil unless a source has readings from before the service recorded any.
 	History sweep.History
 }
 
 // NewStages connects each stage to the fleet and the store. For the deadline, see [ordering.Orderer].
-func NewStages(live fleet.Live, database *store.Store, databaseDeadline time.Duration) Stages {
+func NewStages(live fleet.Live, database *store.Store, roster *identity.Roster, databaseDeadline time.Duration) Stages {
 	verdicts := &diagnosis.Tracker{}
 	return Stages{
-		Store:    database,
-		Orderer:  &ordering.Orderer{Live: live, Store: database, DatabaseDeadline: databaseDeadline},
-		Assigner: subtasks.Assigner{Live: live, Store: database},
-		Steerer:  steering.Steerer{Live: live, Store: database},
-		Injector: &injection.Injector{},
-		Mover:    &moves.Mover{Live: live, Store: database, Verdicts: verdicts},
-		Backups:  backups.Director{Live: live, Store: database},
-		Reporter: &report.Reporter{Live: live, Verdicts: verdicts},
-		Status:   &status.Service{Live: live, Store: database, Verdicts: verdicts},
+		Store:      database,
+		Roster:     roster,
+		IsLabelled: func(string) bool { return false },
+		Orderer:    &ordering.Orderer{Live: live, Store: database, DatabaseDeadline: databaseDeadline},
+		Assigner:   subtasks.Assigner{Live: live, Store: database},
+		Steerer:    steering.Steerer{Live: live, Store: database},
+		Injector:   &injection.Injector{},
+		Mover:      &moves.Mover{Live: live, Store: database, Verdicts: verdicts},
+		Backups:    backups.Director{Live: live, Store: database},
+		Reporter:   &report.Reporter{Live: live, Verdicts: verdicts},
+		Status:     &status.Service{Live: live, Store: database, Verdicts: verdicts},
 	}
 }

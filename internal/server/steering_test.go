@@ -10,7 +10,6 @@ import (
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/fleet/podfit"
-	"slotwise/internal/protocol"
 	"slotwise/internal/source/kube"
 )
 
@@ -174,15 +173,4 @@ func TestAPodIsAllowedWhateverGoesWrong(t *testing.T) {
 	require.Contains(t, malformed.Body.String(), `"allowed":true`)
 	r.stages.Store.Close()
 	require.Empty(t, r.steer(taskManagerPod("tm", "1")))
-}
-
-func TestNamesakesInTwoNamespacesStayApart(t *testing.T) {
-	r := newRig(t)
-	name := func(namespace, own string) string {
-		ref := &protocol.ClusterRef{Namespace: namespace, ClusterID: "etl"}
-		message := protocol.CheckIn{Instance: "jm", Ref: ref, NamedByUser: own != "etl"}
-		return decode[protocol.CheckInReply](r, r.call(http.MethodPost, "/api/v1/clusters/"+own+"/check-ins", message)).Cluster
-	}
-	names := []string{name("prod", "etl"), name("test", "etl"), name("prod", "etl"), name("dev", "chosen")}
-	require.Equal(t, []string{"etl", "etl.test", "etl", "chosen"}, names)
 }

@@ -33,7 +33,10 @@ type streamRig struct {
 	slowNode          string
 	withholdsReadings bool
 	// Unless slowsAllOnHotNodes is set, only the first subtask feels a hot node.
-	slowsAllOnHotNodes bool
+	slowsAllOnHotNodes, slowsNothing bool
+	// isUnwatched leaves out the survey and the hook's turn.
+	isUnwatched bool
+	jobName     string
 }
 
 func newStreamRig(t *testing.T) *streamRig {
@@ -44,6 +47,7 @@ func newStreamRig(t *testing.T) *streamRig {
 		records: []float64{100, 100},
 		slots:   4,
 		jvmCPU:  0.2,
+		jobName: "stream",
 	}
 	r.mover = r.stages.Mover
 	r.taskManagers = r.nodes
@@ -65,7 +69,8 @@ func (r *streamRig) pass(duration time.Duration) {
 		subtask := fleet.Subtask{
 			Index: i, TaskManager: node, Busy: 0.2, RecordsPerSecond: r.records[i], UsualRecordsPerSecond: r.records[i], AgeSeconds: 600,
 		}
-		if node == r.slowNode || ((i == 0 || r.slowsAllOnHotNodes) && r.cores[slices.Index(r.nodes, node)] > 3.6) {
+		feelsHeat := (i == 0 || r.slowsAllOnHotNodes) && !r.slowsNothing
+		if node == r.slowNode || (feelsHeat && r.cores[slices.Index(r.nodes, node)] > 3.6) {
 			subtask.Busy = 1
 		}
 		figures.Vertices[0].Subtasks = append(figures.Vertices[0].Subtasks, subtask)
@@ -75,9 +80,12 @@ func (r *streamRig) pass(duration time.Duration) {
 	for _, id := range r.taskManagers {
 		report.TaskManagers = append(report.TaskManagers, taskManagerOn(id, r.slots, r.slots-report.SlotsByJob[id]["job"]))
 	}
-	report.Jobs = []flinkapi.Job{{ID: "job", Name: "stream", State: "RUNNING", Tasks: flinkapi.TaskCounts{Total: 2, Running: 2}}}
+	report.Jobs = []flinkapi.Job{{ID: "job", Name: protocol.CutName(r.jobName), State: "RUNNING", Tasks: flinkapi.TaskCounts{Total: 2, Running: 2}}}
 	report.Figures = map[string]fleet.JobFigures{"job": figures}
 	r.record(source(fleet.Flink, "prod"), fleet.Report{Flink: report})
+	if r.isUnwatched {
+		return
+	}
 	require.NoError(r.t, r.mover.Survey(r.t.Context()))
 	r.checkIn("jm", nil)
 }

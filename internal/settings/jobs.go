@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"slotwise/internal/protocol"
 	"slotwise/scoring"
 	"slotwise/slots"
 )
@@ -33,10 +34,24 @@ type Job struct {
 	Moves   *Moves         `json:"moves,omitempty" enum:"off,advise,auto"`
 }
 
+// ofJob takes a name as the service knows it, which may be shorter than the one that the settings were given for.
+func (s Settings) ofJob(name string) Job {
+	jobs := s.Jobs
+	if job, isSet := jobs[name]; isSet || !protocol.MayBeCut(name) {
+		return job
+	}
+	for _, whole := range slices.Sorted(maps.Keys(jobs)) {
+		if protocol.IsCutFrom(name, whole) {
+			return jobs[whole]
+		}
+	}
+	return Job{}
+}
+
 // OptionsFor returns the options for a job, given the slot CPU that was learned for it, or 0.
 func (s Settings) OptionsFor(jobName string, learned scoring.Cores) slots.Options {
 	options := s.Options()
-	job := s.Jobs[jobName]
+	job := s.ofJob(jobName)
 	if s.LearnSlotCPU && learned > 0 {
 		options.SlotCPU = min(max(learned, minLearnedSlotCPU), slots.MaxSlotCPU)
 	}

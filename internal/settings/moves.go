@@ -50,7 +50,7 @@ func (s MoveSettings) MoveHold() time.Duration { return duration(s.MoveHoldSecon
 func (s MoveSettings) MoveCooldown() time.Duration { return duration(s.MoveCooldownSeconds) }
 
 // MovesFor is the setting for the jobs of one name.
-func (s Settings) MovesFor(jobName string) Moves { return *cmp.Or(s.Jobs[jobName].Moves, &s.Moves) }
+func (s Settings) MovesFor(jobName string) Moves { return *cmp.Or(s.ofJob(jobName).Moves, &s.Moves) }
 
 func (s MoveSettings) validate() error {
 	if !(s.HotThreshold > 0 && s.HotThreshold <= 1) {

@@ -80,6 +80,15 @@ func (s Settings) With(overrides Overrides) (Settings, error) {
 	return s, s.validate()
 }
 
+// ForCluster is [Settings.With] for a cluster's overrides of the fleet's settings. None of them overrules the fleet's off.
+func (s Settings) ForCluster(overrides Overrides) (Settings, error) {
+	ofCluster, err := s.With(overrides)
+	if s.Mode == Off {
+		ofCluster.Mode = Off
+	}
+	return ofCluster, err
+}
+
 // Patched returns the overrides after a JSON merge patch, which With has yet to check.
 func (o Overrides) Patched(patch Overrides) (Overrides, error) {
 	if err := cmp.Or(checkKeys(patch, new(Settings).fields(), ""), checkJobsPatch(patch[jobsKey])); err != nil {

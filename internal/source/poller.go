@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"slotwise/internal/fleet"
+	"slotwise/internal/identity"
 )
 
 // Polls that end close together are published in one snapshot. The gap between two snapshots grows with
@@ -69,8 +70,9 @@ type Poller struct {
 }
 
 // New returns a poller that gives each poll the timeout.
-func New(sources []Source, interval, timeout time.Duration, log *slog.Logger) *Poller {
+func New(sources []Source, names identity.Names, interval, timeout time.Duration, log *slog.Logger) *Poller {
 	p := &Poller{sources: sources, interval: interval, timeout: timeout, log: log, active: map[fleet.SourceID]*running{}}
+	p.builder.Names = names
 	for _, source := range sources {
 		p.builder.Add(source.ID, source.Known)
 	}
@@ -90,7 +92,7 @@ func (p *Poller) Run(ctx context.Context) error {
 		sourceCtx, stop := context.WithCancel(ctx)
 		phase := max(0, len(p.active)-fewSources) % phases
 		r := &running{Source: source, foundBy: foundBy, stop: stop, phase: p.interval / phases * time.Duration(phase)}
-		r.share = p.quota.NewShare()
+		r.share = p.quota.NewShare(p.builder.Names.Owner(source.ID.Name))
 		p.active[source.ID] = r
 		goroutines.Go(func() {
 			defer r.share.Release()

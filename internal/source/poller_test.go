@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/fleet"
+	"slotwise/internal/identity"
 	"slotwise/internal/source"
 )
 
@@ -27,7 +28,7 @@ func TestAHungSourceMeetsItsDeadlineAndDelaysNoOther(t *testing.T) {
 				polls.Add(1)
 				return fleet.Report{Machines: []fleet.Machine{{Name: "n1"}}}, nil
 			}},
-		}, time.Second, 10*time.Second, slog.New(slog.DiscardHandler))
+		}, identity.Names{}, time.Second, 10*time.Second, slog.New(slog.DiscardHandler))
 		go func() { assert.NoError(t, p.Run(t.Context())) }()
 
 		time.Sleep(9500 * time.Millisecond) // The clock is synctest's.
@@ -55,7 +56,7 @@ func TestAFoundSourceIsPolledUntilItIsGoneAndOutlivesAFailedSearch(t *testing.T)
 				return nil, context.DeadlineExceeded
 			}
 			return nil, nil
-		}}}, time.Second, time.Second, slog.New(slog.DiscardHandler))
+		}}}, identity.Names{}, time.Second, time.Second, slog.New(slog.DiscardHandler))
 		go func() { assert.NoError(t, p.Run(t.Context())) }()
 
 		time.Sleep(1500 * time.Millisecond)

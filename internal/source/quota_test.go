@@ -2,6 +2,7 @@ package source_test
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"testing"
 	"testing/synctest"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/fleet"
+	"slotwise/internal/identity"
 	"slotwise/internal/source"
 )
 
@@ -25,7 +27,7 @@ func TestTheQuotaRefusesTheLargestClusters(t *testing.T) {
 			var quota source.Quota
 			var shares []*source.Share
 			for _, size := range test.sizes {
-				shares = append(shares, quota.NewShare())
+				shares = append(shares, quota.NewShare(fmt.Sprint(len(shares))))
 				_ = shares[len(shares)-1].Claim(size)
 			}
 			var refused []int
@@ -37,6 +39,20 @@ func TestTheQuotaRefusesTheLargestClusters(t *testing.T) {
 			require.Equal(t, test.refused, refused)
 		})
 	}
+}
+
+func TestManySmallClustersOfOneNamespacePushOutNoOther(t *testing.T) {
+	var quota source.Quota
+	large := quota.NewShare("shop")
+	require.NoError(t, large.Claim(30_000))
+	refused := 0
+	for range 100 {
+		if quota.NewShare("tenant").Claim(1000) != nil {
+			refused++
+		}
+	}
+	require.NoError(t, large.Refusal())
+	require.Equal(t, 30, refused)
 }
 
 func TestAClusterThatIsPushedOutLeavesAtOnceAndReturnsWhenThereIsRoom(t *testing.T) {
@@ -56,7 +72,7 @@ func TestAClusterThatIsPushedOutLeavesAtOnceAndReturnsWhenThereIsRoom(t *testing
 			return nil, nil
 		}}
 		sources := []source.Source{cluster("large", source.MaxFleetSize), finder}
-		p := source.New(sources, time.Minute, time.Minute, slog.New(slog.DiscardHandler))
+		p := source.New(sources, identity.Names{}, time.Minute, time.Minute, slog.New(slog.DiscardHandler))
 		go func() { assert.NoError(t, p.Run(t.Context())) }()
 
 		time.Sleep(2 * time.Second)

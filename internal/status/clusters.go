@@ -111,8 +111,11 @@ func (s *Service) briefs(ctx context.Context, names, withState []string) ([]Clus
 
 func briefOf(view *capacity.View, stored record.Cluster) ClusterStatus {
 	status := ClusterStatus{
-		Name: view.Cluster, Settings: view.Settings, Polled: view.Polled() != nil, Ref: stored.Ref, LastDecision: stored.LastDecision,
+		Name: view.Cluster, Settings: view.Settings, Polled: view.Polled() != nil, LastDecision: stored.LastDecision,
 		Unmapped: []string{}, Choices: stored.State.Choices,
+	}
+	if names := view.Snapshot.Names; names.Ref(view.Cluster).Namespace != "" && (names.IsFixed(view.Cluster) || view.Namespace() != "") {
+		status.Ref = new(names.Ref(view.Cluster))
 	}
 	unread := slots.Ordering{Declined: "no node has a valid reading"}
 	status.TaskManagers = locatedTaskManagers(view, stored.State)
@@ -137,7 +140,7 @@ func briefOf(view *capacity.View, stored record.Cluster) ClusterStatus {
 }
 
 func locatedTaskManagers(view *capacity.View, stored record.ClusterState) []TaskManagerStatus {
-	polled := view.Polled()
+	polled, namespace := view.Polled(), view.Namespace()
 	all := lastTaskManagers(polled, stored)
 	located := make([]TaskManagerStatus, len(all))
 	for i, tm := range all {
@@ -145,7 +148,7 @@ func locatedTaskManagers(view *capacity.View, stored record.ClusterState) []Task
 		if polled != nil {
 			located[i].Node = polled.TaskManagers[i].Node
 		} else {
-			located[i].Node = view.Snapshot.Locate(tm.ID, tm.Host).Node
+			located[i].Node = view.Snapshot.Locate(namespace, tm.ID, tm.Host).Node
 		}
 	}
 	return located
@@ -170,12 +173,6 @@ func (c ClusterStatus) whyNoBackups(hook record.Hook) string {
 // Clusters are those that are polled and those whose hooks have called, by name.
 func (s *Service) Clusters(ctx context.Context) ([]ClusterStatus, error) {
 	return forEachCluster(ctx, s, func(name string) (ClusterStatus, error) { return s.Cluster(ctx, name) })
-}
-
-// ClusterNames are those of [Service.Clusters].
-func (s *Service) ClusterNames(ctx context.Context) ([]string, error) {
-	names, err := s.Store.ClusterNames(ctx)
-	return slices.Compact(slices.Sorted(slices.Values(append(names, configuredClusters(s.Snapshot())...)))), err
 }
 
 func forEachCluster[T any](ctx context.Context, s *Service, look func(name string) (T, error)) ([]T, error) {

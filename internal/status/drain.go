@@ -26,11 +26,12 @@ const (
 
 // DrainStatus says whether a node is safe to stop.
 type DrainStatus struct {
-	Node     string     `json:"node"`
-	State    DrainState `json:"state" enum:"empty,occupied,unknown" doc:"Only empty means that no task runs there"`
-	Draining bool       `json:"draining" doc:"Its jobs are being moved off it"`
-	Jobs     []DrainJob `json:"jobs" doc:"Those that hold slots there"`
-	Unknown  []string   `json:"unknown" doc:"Each reason why other tasks may run there"`
+	Node        string            `json:"node"`
+	State       DrainState        `json:"state" enum:"empty,occupied,unknown" doc:"Only empty means that the node is safe to stop"`
+	Draining    bool              `json:"draining" doc:"Its jobs are being moved off it"`
+	Jobs        []DrainJob        `json:"jobs" doc:"Those that hold slots there"`
+	JobManagers []DrainJobManager `json:"jobManagers" doc:"Those that run there. A drain moves none."`
+	Unknown     []string          `json:"unknown" doc:"Each reason why other tasks may run there"`
 }
 
 // DrainJob is a job's progress off a node.
@@ -48,11 +49,11 @@ type DrainJob struct {
 const jobWaiting record.MoveState = "waiting"
 
 // Drain never takes a gap in what is known for an empty node. The node may be a host that no source knows.
-func (s *Service) Drain(ctx context.Context, node string) (DrainStatus, error) {
+func (s *Service) Drain(ctx context.Context, node string, acceptsHighAvailability bool) (DrainStatus, error) {
 	snapshot, now := s.Snapshot(), s.Now()
 	rules, rulesErr := s.Store.Rules(ctx)
 	open, openErr := s.Store.OpenMoves(ctx, store.Fleet)
-	hooked, hookedErr := s.Store.ClustersWithLiveHooks(ctx, now)
+	hooked, hookedErr := s.Store.LiveHooksOutsideKubernetes(ctx, now)
 	if err := errors.Join(rulesErr, openErr, hookedErr); err != nil {
 		return DrainStatus{}, err
 	}
@@ -78,10 +79,12 @@ func (s *Service) Drain(ctx context.Context, node string) (DrainStatus, error) {
 			return DrainStatus{}, err
 		}
 		status.Jobs = append(status.Jobs, jobsOn(node, view, open)...)
-		status.Unknown = append(status.Unknown, gapsOfACluster(view, node, freshFrom, source.Discovered)...)
+		status.Unknown = append(status.Unknown, gapsOfACluster(view, node, freshFrom)...)
 	}
+	status.JobManagers = jobManagersOn(node, snapshot, hooked)
+	isInTheWay := func(one DrainJobManager) bool { return !acceptsHighAvailability || !one.IsHighlyAvailable }
 	switch {
-	case len(status.Jobs) > 0:
+	case len(status.Jobs) > 0, slices.ContainsFunc(status.JobManagers, isInTheWay):
 		status.State = NodeOccupied
 	case len(status.Unknown) > 0:
 		status.State = NodeUnknown

@@ -8,14 +8,15 @@ import (
 
 	"slotwise/internal/capacity"
 	"slotwise/internal/fleet"
+	"slotwise/internal/store"
 )
 
 // gapsOfTheFleet are the reasons why a cluster that is not in the snapshot may have tasks on a node.
-func gapsOfTheFleet(snapshot *fleet.Snapshot, node string, hooked []string) []string {
+func gapsOfTheFleet(snapshot *fleet.Snapshot, node string, hooked []store.LiveHook) []string {
 	gaps := []string{}
 	for _, source := range snapshot.Sources {
-		// A discovered cluster's pods tell whether it is on the node, so its trouble holds up no other drain.
-		matters := source.Kind == fleet.Kubernetes || source.Kind == fleet.Discovery || (source.Kind == fleet.Flink && !source.Discovered)
+		// On Kubernetes a cluster's pods tell whether it is on the node, so its trouble holds up no other drain.
+		matters := source.Kind == fleet.Kubernetes || source.Kind == fleet.Discovery || (source.Kind == fleet.Flink && snapshot.NamespaceOf(source.Name) == "")
 		switch {
 		case matters && source.PolledAt.IsZero():
 			gaps = append(gaps, fmt.Sprintf("the %s source %s has not been polled yet", source.Kind, source.Name))
@@ -24,17 +25,18 @@ func gapsOfTheFleet(snapshot *fleet.Snapshot, node string, hooked []string) []st
 		}
 	}
 	configured := slices.Sorted(slices.Values(configuredClusters(snapshot)))
-	for _, cluster := range hooked {
-		if _, isConfigured := slices.BinarySearch(configured, cluster); !isConfigured {
-			gaps = append(gaps, "the cluster "+cluster+" is not polled: name it with --flink, or let discovery find it")
+	for _, hook := range hooked {
+		if _, isConfigured := slices.BinarySearch(configured, hook.Cluster); !isConfigured {
+			gaps = append(gaps, "the cluster "+hook.Cluster+" is not polled: name it with --flink, or let discovery find it")
 		}
 	}
 	for _, pod := range snapshot.PodsOn(node) {
-		if pod.IsTaskManager && pod.Running && !isPolled(snapshot, pod) {
-			gaps = append(gaps, fmt.Sprintf("no polled cluster lists the TaskManager pod %s/%s", pod.Namespace, pod.Name))
+		if pod.IsTaskManager() && !isPolled(snapshot, pod) {
+			const remedy = "have its cluster polled, or cordon the node and delete the pod, which restarts any job in it"
+			gaps = append(gaps, fmt.Sprintf("no polled cluster lists the TaskManager pod %s/%s: %s", pod.Namespace, pod.Name, remedy))
 		}
 	}
-	return gaps
+	return slices.Compact(gaps)
 }
 
 func isPolled(snapshot *fleet.Snapshot, pod *fleet.Pod) bool {
@@ -45,20 +47,26 @@ func isPolled(snapshot *fleet.Snapshot, pod *fleet.Pod) bool {
 }
 
 // gapsOfACluster are the reasons why a polled cluster may have more on a node than its jobs' slots show.
-func gapsOfACluster(view *capacity.View, node string, freshFrom time.Time, isDiscovered bool) (gaps []string) {
+func gapsOfACluster(view *capacity.View, node string, freshFrom time.Time) (gaps []string) {
 	cluster := view.Polled()
+	// Of a cluster on Kubernetes, the watch knows better than its JobManager where it runs.
+	isOnKubernetes := cluster.Namespace != ""
+	isThere := func(tm fleet.TaskManager) bool { return tm.Place() == node }
+	if isOnKubernetes && !slices.ContainsFunc(cluster.TaskManagers, isThere) && cluster.Lost[node].IsZero() {
+		return nil
+	}
 	if cluster.PolledAt.Before(freshFrom) {
 		gaps = append(gaps, "the cluster "+cluster.Name+" has yet to be polled afresh")
 	}
-	// A new leader lists no TaskManager at first, while the old tasks run on. A discovered cluster's pods show those.
-	mayUseTheNode := (len(cluster.TaskManagers) == 0 && !isDiscovered) || !cluster.Lost[node].IsZero()
+	// A new leader lists no TaskManager at first, while the old tasks run on.
+	mayUseTheNode := len(cluster.TaskManagers) == 0 || !cluster.Lost[node].IsZero()
 	for _, tm := range cluster.TaskManagers {
-		isThere, isInUse := tm.Place() == node, tm.Occupancy.Latest() > 0
-		mayUseTheNode = mayUseTheNode || isThere
+		isInUse := tm.Occupancy.Latest() > 0
+		mayUseTheNode = mayUseTheNode || isThere(tm)
 		switch {
-		case isThere && isInUse && tm.SlotsByJob == nil:
+		case isThere(tm) && isInUse && tm.SlotsByJob == nil:
 			gaps = append(gaps, fmt.Sprintf("TaskManager %s of %s has slots in use, and Flink has not said by which jobs", tm.ID, cluster.Name))
-		case !isThere && isInUse && tm.Node == "" && view.Snapshot.Node(node) != nil:
+		case !isOnKubernetes && !isThere(tm) && isInUse && tm.Node == "" && view.Snapshot.Node(node) != nil:
 			gaps = append(gaps, fmt.Sprintf("TaskManager %s of %s has slots in use, and its node is not known", tm.ID, cluster.Name))
 		}
 	}

@@ -2,6 +2,7 @@ package status
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"slotwise/internal/capacity"
@@ -14,19 +15,21 @@ import (
 // NodeStatus is a node by its last valid reading, with its score among all nodes.
 type NodeStatus struct {
 	slots.Assessment
-	Allocatable      scoring.Resources    `json:"allocatable"`
-	Usage            *scoring.Resources   `json:"usage,omitempty" doc:"Absent with no valid reading"`
-	TaskManagerCPU   scoring.Cores        `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
-	LoadAverage      *float64             `json:"loadAverage,omitempty" doc:"Only node_exporter gives it"`
-	BenchmarkSeconds float64              `json:"benchmarkSeconds,omitempty" doc:"From slotwise calibrate"`
-	ReadFrom         time.Time            `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
-	ReadAt           time.Time            `json:"readAt,omitzero" doc:"The end of that window"`
-	Rejected         string               `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
-	Hot              bool                 `json:"hot,omitempty" doc:"Its CPU is at the fleet's hotThreshold"`
-	Speed            float64              `json:"speed,omitempty" doc:"What plans take, where a usual node has 1. Absent if it was neither learned nor calibrated."`
-	Slow             bool                 `json:"slow,omitempty" doc:"Jobs were seen to take 1.5 times as long there"`
-	LearnedSpeed     *record.LearnedSpeed `json:"learnedSpeed,omitempty"`
-	Quarantine       *record.Quarantine   `json:"quarantine,omitempty"`
+	Allocatable      scoring.Resources              `json:"allocatable"`
+	Usage            *scoring.Resources             `json:"usage,omitempty" doc:"Absent with no valid reading"`
+	TaskManagerCPU   scoring.Cores                  `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
+	LoadAverage      *float64                       `json:"loadAverage,omitempty" doc:"Only node_exporter gives it"`
+	BenchmarkSeconds float64                        `json:"benchmarkSeconds,omitempty" doc:"From slotwise calibrate"`
+	ReadFrom         time.Time                      `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
+	ReadAt           time.Time                      `json:"readAt,omitzero" doc:"The end of that window"`
+	Rejected         string                         `json:"rejected,omitempty" doc:"Why the source's current reading is not used"`
+	Hot              bool                           `json:"hot,omitempty" doc:"Its CPU is at the fleet's hotThreshold"`
+	Speed            float64                        `json:"speed,omitempty" doc:"What plans take, where a usual node has 1. Absent if it was neither learned nor calibrated."`
+	Slow             bool                           `json:"slow,omitempty" doc:"Jobs were seen to take 1.5 times as long there"`
+	SlowFor          []string                       `json:"slowForNamespaces,omitempty" doc:"Those whose own jobs were seen to be that slow there"`
+	LearnedSpeed     *record.LearnedSpeed           `json:"learnedSpeed,omitempty"`
+	NamespaceSpeeds  map[string]record.LearnedSpeed `json:"speedsByNamespace,omitempty" doc:"What the jobs of each namespace have seen, which counts only for that namespace"`
+	Quarantine       *record.Quarantine             `json:"quarantine,omitempty"`
 }
 
 // Nodes scores all nodes under the fleet's settings. No projection applies, as that is by cluster.
@@ -50,9 +53,10 @@ func (s *Service) nodes(ctx context.Context, withUsualSpeeds bool) ([]NodeStatus
 	options.Withhold = view.Settings.Withholds(0)
 	planned := view.Nodes(names)
 	statuses := make([]NodeStatus, len(names))
-	speeds := slots.Speeds(planned)
+	speeds, ofNamespaces := slots.Speeds(planned), view.NamespaceSpeeds()
 	for i, assessment := range slots.Assess(planned, options) {
 		statuses[i] = nodeStatus(view, planned[i], assessment)
+		statuses[i].addSpeeds(ofNamespaces[names[i]], view.Now)
 		if planned[i].Speed+planned[i].BenchmarkSeconds > 0 {
 			statuses[i].Speed = speeds[i]
 		}
@@ -89,6 +93,16 @@ func nodeStatus(view *capacity.View, planned slots.Node, assessment slots.Assess
 		status.Rejected = node.Rejected.Error()
 	}
 	return status
+}
+
+func (n *NodeStatus) addSpeeds(byNamespace map[string]record.LearnedSpeed, now time.Time) {
+	n.NamespaceSpeeds = byNamespace
+	for namespace, speed := range byNamespace {
+		if capacity.IsSlow(speed.At(now)) {
+			n.SlowFor = append(n.SlowFor, namespace)
+		}
+	}
+	slices.Sort(n.SlowFor)
 }
 
 // Load is the share of its allocatable CPU that the node uses, or 0 with no valid reading.

@@ -50,7 +50,7 @@ func (s *Service) lastSeen(ctx context.Context, cluster string, job protocol.Job
 	job.WaitedMillis = new(int64)
 	polled := snapshot.Clusters[cluster]
 	request := protocol.Request{LoadBalanceMode: stored.LoadBalanceMode, Jobs: []protocol.Job{job}, TaskManagers: lastTaskManagers(polled, stored)}
-	located, err := capacity.Locate(snapshot, request)
+	located, err := capacity.Locate(snapshot, cluster, request)
 	if err != nil {
 		return lastSeen{}, err
 	}

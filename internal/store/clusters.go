@@ -9,29 +9,31 @@ import (
 	"slotwise/internal/record"
 )
 
-// ClusterNames lists the clusters whose hooks have called.
-func (s *Store) ClusterNames(ctx context.Context) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT name FROM clusters UNION SELECT cluster FROM hooks`)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+func (s *Store) readKeptNames(ctx context.Context) error {
+	rows, _ := s.pool.Query(ctx, `SELECT name, namespace, CASE namespace WHEN '' THEN '' ELSE cluster_id END FROM cluster_homes WHERE is_kept`)
+	var name string
+	var ref protocol.ClusterRef
+	_, err := pgx.ForEachRow(rows, []any{&name, &ref.Namespace, &ref.ClusterID}, func() error {
+		s.Names.Fix(name, ref)
+		return nil
+	})
+	return err
 }
 
-const selectKnownClusters = `SELECT name FROM clusters UNION SELECT cluster FROM hooks UNION SELECT name FROM cluster_homes`
+// StoredCluster is one whose hook has called, or whose pods were steered.
+type StoredCluster struct {
+	Name string
+	// IsOnKubernetes is set if the watch has shown it. It then exists only for as long as that does.
+	IsOnKubernetes bool
+}
 
-// admit returns [ErrTooManyClusters] for a new name, once there are MaxClusters.
-func (s *Store) admit(ctx context.Context, db rowReader, cluster string) error {
-	if s.MaxClusters == 0 {
-		return nil
-	}
-	var hasRoom bool
-	err := db.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM hooks WHERE cluster = $1) OR EXISTS (SELECT FROM clusters WHERE name = $1)
-			OR EXISTS (SELECT FROM cluster_homes WHERE name = $1)
-			OR $2 > (SELECT count(*) FROM (`+selectKnownClusters+`) AS known)`,
-		cluster, s.MaxClusters).Scan(&hasRoom)
-	if err == nil && !hasRoom {
-		return ErrTooManyClusters
-	}
-	return err
+// StoredClusters are in no order.
+func (s *Store) StoredClusters(ctx context.Context) ([]StoredCluster, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT name, bool_or(is_on_kubernetes) FROM (
+			SELECT name, is_on_kubernetes FROM clusters UNION ALL SELECT cluster, is_on_kubernetes FROM hooks) AS stored
+		GROUP BY name`)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[StoredCluster])
 }
 
 // Clusters has what is stored of some clusters, by name. Only those in withState get their state, which is the largest part.
@@ -46,7 +48,6 @@ func (s *Store) Clusters(ctx context.Context, names, withState []string) (map[st
 	}
 	var name string
 	var next record.Cluster
-	var ref protocol.ClusterRef
 	var summary record.Summary
 	batch := &pgx.Batch{}
 	queue := func(query string, names []string, fields []any, keep func() error) {
@@ -63,10 +64,6 @@ func (s *Store) Clusters(ctx context.Context, names, withState []string) (map[st
 		FROM hooks WHERE cluster IN (SELECT unnest($1::text[])) GROUP BY cluster`,
 		names, []any{&name, &next.Hook.SeenAt, &next.Hook.RequestsWithNoFreeSlot, &next.Hook.SpeculationIsOff}, func() error {
 			return change(name, func(c *record.Cluster) { c.Hook = next.Hook })
-		})
-	queue(`SELECT name, namespace, cluster_id FROM cluster_homes WHERE name IN (SELECT unnest($1::text[]))`,
-		names, []any{&name, &ref.Namespace, &ref.ClusterID}, func() error {
-			return change(name, func(c *record.Cluster) { c.Ref = new(ref) })
 		})
 	// Asked for as a range, or Postgres may walk all decisions for a cluster that has none.
 	queue(`

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"maps"
+	"net"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -11,35 +13,43 @@ import (
 	"slotwise/internal/record"
 )
 
-// RecordCheckIn notes that a hook is alive, and what it said of its jobs. restAddress is its JobManager's, or "".
-func (s *Store) RecordCheckIn(ctx context.Context, cluster, restAddress string, checkIn protocol.CheckIn, now time.Time) error {
-	if err := s.admit(ctx, s.pool, cluster); err != nil {
-		return err
-	}
+// hookRunsKept bounds the rows of a JobManager that crashes in a loop.
+const hookRunsKept = 20
+
+// RecordCheckIn notes that a hook is alive, and what it said of its jobs.
+func (s *Store) RecordCheckIn(ctx context.Context, caller record.Caller, checkIn protocol.CheckIn, now time.Time) error {
 	jobs := map[string]protocol.Inspection{}
 	for _, job := range checkIn.Jobs {
 		jobs[job.ID] = job
 	}
+	// Only the port is the hook's word, so that no hook can send the service to another host.
+	restAddress := ""
+	if checkIn.RESTPort > 0 {
+		restAddress = net.JoinHostPort(caller.Host, strconv.Itoa(checkIn.RESTPort))
+	}
 	_, err := s.pool.Exec(ctx, `
-		INSERT INTO hooks (cluster, instance, seen_at, jobs, requests_with_no_free_slot, speculation_is_off, rest_address)
-		VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT (cluster, instance) DO UPDATE SET seen_at = excluded.seen_at, jobs = excluded.jobs, rest_address = excluded.rest_address,
-			requests_with_no_free_slot = hooks.requests_with_no_free_slot + excluded.requests_with_no_free_slot
+		WITH forgotten AS (
+			DELETE FROM hooks WHERE ctid = ANY(ARRAY(
+				SELECT ctid FROM hooks WHERE cluster = $1 AND instance <> $2 ORDER BY seen_at DESC OFFSET $9)))
+		INSERT INTO hooks (cluster, instance, seen_at, jobs, requests_with_no_free_slot, speculation_is_off, rest_address, is_on_kubernetes)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (cluster, instance) DO UPDATE SET seen_at = $3, jobs = $4, rest_address = $7, is_on_kubernetes = $8,
+			requests_with_no_free_slot = hooks.requests_with_no_free_slot + $5
 		RETURNING `+withoutFlush,
-		cluster, checkIn.Instance, now, jobs, checkIn.RequestsWithNoFreeSlot, checkIn.SpeculationIsOff, restAddress)
+		caller.Cluster, checkIn.Instance, now, jobs, checkIn.RequestsWithNoFreeSlot, checkIn.SpeculationIsOff, restAddress,
+		caller.IsOnKubernetes, hookRunsKept-1)
 	return err
 }
 
 // Hook is empty for a cluster whose hook has not checked in.
 func (s *Store) Hook(ctx context.Context, cluster string, now time.Time) (record.Hook, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT seen_at, speculation_is_off, jobs, requests_with_no_free_slot FROM hooks WHERE cluster = $1 ORDER BY seen_at`, cluster)
+		SELECT seen_at, speculation_is_off, CASE WHEN seen_at > $2 THEN jobs END, requests_with_no_free_slot
+		FROM hooks WHERE cluster = $1 ORDER BY seen_at`, cluster, now.Add(-record.HookSilence))
 	hook := record.Hook{Jobs: map[string]protocol.Inspection{}}
 	var one record.Hook
 	_, err := pgx.ForEachRow(rows, []any{&hook.SeenAt, &hook.SpeculationIsOff, &one.Jobs, &one.RequestsWithNoFreeSlot}, func() error {
-		if record.IsAlive(hook.SeenAt, now) {
-			maps.Copy(hook.Jobs, one.Jobs)
-		}
+		maps.Copy(hook.Jobs, one.Jobs)
 		hook.RequestsWithNoFreeSlot += one.RequestsWithNoFreeSlot
 		one = record.Hook{}
 		return nil
@@ -55,8 +65,12 @@ func (s *Store) LastRESTAddress(ctx context.Context, cluster string, now time.Ti
 	return address, err
 }
 
-// ClustersWithLiveHooks are by name.
-func (s *Store) ClustersWithLiveHooks(ctx context.Context, now time.Time) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT DISTINCT cluster FROM hooks WHERE seen_at > $1 ORDER BY cluster`, now.Add(-record.HookSilence))
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+// LiveHook is a JobManager that checks in. Its address is empty if it does not tell its port.
+type LiveHook struct{ Cluster, RESTAddress string }
+
+// LiveHooksOutsideKubernetes are in the order of their clusters.
+func (s *Store) LiveHooksOutsideKubernetes(ctx context.Context, now time.Time) ([]LiveHook, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT DISTINCT cluster, rest_address FROM hooks WHERE seen_at > $1 AND NOT is_on_kubernetes ORDER BY 1, 2`, now.Add(-record.HookSilence))
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[LiveHook])
 }

@@ -49,6 +49,8 @@ const (
 )
 
 type entry struct {
+	// owner is whose share of the journal it takes.
+	owner   string
 	row     decisionRow
 	granted []record.Reservation
 	// evidence packs it at the first call. It is nil once the entry is confirmed.
@@ -65,9 +67,9 @@ type entry struct {
 
 func (e *entry) key() requestKey { return requestKey{e.row.Cluster, e.row.RequestID} }
 
-func (j *journal) add(row decisionRow, change record.Change, hasRow bool) {
+func (j *journal) add(owner string, row decisionRow, change record.Change, hasRow bool) {
 	evidence := sync.OnceValues(func() ([]byte, error) { return pack(change.Decision.Evidence) })
-	e := &entry{row: row, granted: change.Granted, evidence: evidence, hasRow: hasRow}
+	e := &entry{owner: owner, row: row, granted: change.Granted, evidence: evidence, hasRow: hasRow}
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	if j.byRequest == nil {
@@ -111,7 +113,7 @@ func (j *journal) resize(e *entry, evidenceBytes int) {
 }
 
 // makeRoom gives up what is safe in Postgres first, and then what was written to it. After that, the
-// cluster that takes most room loses its oldest decision.
+// owner that takes most room loses its oldest decision.
 func (j *journal) makeRoom() {
 	for j.bytes > maxJournalBytes {
 		i := slices.IndexFunc(j.entries, func(e *entry) bool { return e.stage == confirmed })
@@ -119,8 +121,8 @@ func (j *journal) makeRoom() {
 			i = slices.IndexFunc(j.entries, func(e *entry) bool { return e.stage == written })
 		}
 		if i < 0 {
-			largest := j.largestCluster()
-			i = slices.IndexFunc(j.entries, func(e *entry) bool { return e.row.Cluster == largest })
+			largest := j.largestOwner()
+			i = slices.IndexFunc(j.entries, func(e *entry) bool { return e.owner == largest })
 			j.dropped++
 		}
 		j.forget(j.entries[i])
@@ -128,10 +130,10 @@ func (j *journal) makeRoom() {
 	}
 }
 
-func (j *journal) largestCluster() string {
+func (j *journal) largestOwner() string {
 	bytes := map[string]int{}
 	for _, e := range j.entries {
-		bytes[e.row.Cluster] += e.bytes
+		bytes[e.owner] += e.bytes
 	}
 	return slices.MaxFunc(slices.Collect(maps.Keys(bytes)), func(a, b string) int { return bytes[a] - bytes[b] })
 }

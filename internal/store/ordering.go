@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
@@ -33,7 +32,7 @@ func (s *Store) Decide(ctx context.Context, o Ordering) (protocol.Answer, error)
 	for {
 		var stored protocol.Answer
 		reads := s.newOrderingBatch()
-		state := queueState(reads, query)
+		state := s.queueState(reads, query)
 		reads.Queue(`SELECT answer FROM decisions WHERE cluster = $1 AND request_id = $2`, query.Cluster, o.RequestID).
 			QueryRow(func(row pgx.Row) error { return optional(row.Scan(&stored)) })
 		if err := trips.send(ctx, reads); err != nil {
@@ -42,12 +41,6 @@ func (s *Store) Decide(ctx context.Context, o Ordering) (protocol.Answer, error)
 		if stored.DecisionID != "" {
 			return stored, nil
 		}
-		if state.ClusterState.Choices.Requests == 0 {
-			admit := func(ctx context.Context, db *pgxpool.Conn) error { return s.admit(ctx, db, query.Cluster) }
-			if err := trips.make(ctx, admit); err != nil {
-				return protocol.Answer{}, err
-			}
-		}
 		change, err := o.Decide(*state)
 		if err != nil {
 			return protocol.Answer{}, err
@@ -55,7 +48,7 @@ func (s *Store) Decide(ctx context.Context, o Ordering) (protocol.Answer, error)
 		row := rowOf(change.Decision)
 		switch err := trips.send(ctx, s.writesOf(row, change, state)); {
 		case err == nil:
-			s.journal.add(row, change, true)
+			s.journal.add(s.Names.Owner(row.Cluster), row, change, true)
 			return change.Decision.Answer, nil
 		case !isOvertaken(err):
 			return protocol.Answer{}, err
@@ -76,7 +69,7 @@ func (s *Store) newOrderingBatch() *pgx.Batch {
 func (s *Store) writesOf(row decisionRow, change record.Change, read *record.State) *pgx.Batch {
 	d := change.Decision
 	batch := s.newOrderingBatch()
-	queueClusterState(batch, d.Cluster, d.DecidedAt, change.ClusterState, read.Version)
+	queueClusterState(batch, d.Cluster, d.DecidedAt, change.ClusterState, read.Version, change.IsOnKubernetes)
 	batch.Queue(insertDecision+` VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, row.values()...)
 	queueShrunk(batch, change.Shrunk)
 	queueGranted(batch, grant{d.DecisionID, d.Cluster, d.DecidedAt, change.Granted}, read.Reservations)
@@ -84,12 +77,12 @@ func (s *Store) writesOf(row decisionRow, change record.Change, read *record.Sta
 }
 
 // queueClusterState fails the batch if the version has changed, as the column takes no NULL.
-func queueClusterState(batch *pgx.Batch, cluster string, at time.Time, state record.ClusterState, readVersion int64) {
+func queueClusterState(batch *pgx.Batch, cluster string, at time.Time, state record.ClusterState, readVersion int64, isOnKubernetes bool) {
 	batch.Queue(`
-		INSERT INTO clusters AS old (name, memory, requested_at, version) VALUES ($1, $2, $3, $4::bigint + 1)
-		ON CONFLICT (name) DO UPDATE SET memory = excluded.memory, requested_at = excluded.requested_at,
+		INSERT INTO clusters AS old (name, memory, requested_at, version, is_on_kubernetes) VALUES ($1, $2, $3, $4::bigint + 1, $5)
+		ON CONFLICT (name) DO UPDATE SET memory = excluded.memory, requested_at = excluded.requested_at, is_on_kubernetes = $5,
 			version = CASE WHEN old.version = $4 THEN excluded.version END`,
-		cluster, state, at, readVersion)
+		cluster, state, at, readVersion, isOnKubernetes)
 }
 
 // isOvertaken reports whether a write failed because another decision came between it and its read.
@@ -107,7 +100,7 @@ func (s *Store) Recall(cluster, requestID string) (answer protocol.Answer, isKno
 // KeepDegraded takes a decision that was made without Postgres. It is stored later, with its
 // reservations and without its credit.
 func (s *Store) KeepDegraded(change record.Change) {
-	s.journal.add(rowOf(change.Decision), change, false)
+	s.journal.add(s.Names.Owner(change.Decision.Cluster), rowOf(change.Decision), change, false)
 }
 
 // RecordOutcome notes the hook's report, and ends the reservations of an ordering that it did not apply.

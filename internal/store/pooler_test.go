@@ -24,7 +24,7 @@ func TestNothingOfOursIsLeftForOtherClientsOfAPooler(t *testing.T) {
 	require.NoError(t, group.Wait())
 	_, err := s.PatchSettings(ctx, store.Fleet, settings.Overrides{"delta": []byte("0.5")}, func(int64) bool { return true })
 	require.NoError(t, err)
-	require.NoError(t, s.Prune(ctx, time.Now(), store.Retention{Age: time.Hour, MaxDecisions: 2}))
+	require.NoError(t, s.Prune(ctx, time.Now(), store.Retention{Age: time.Hour, MaxDecisions: 2, MaxBytes: 1 << 30}))
 	s.Close()
 
 	// PgBouncer itself sets the excepted settings, for each client anew.

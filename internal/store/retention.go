@@ -13,17 +13,17 @@ import (
 // Retention bounds the database.
 type Retention struct {
 	// Age is how long decisions, scores and silent clusters are kept.
-	Age          time.Duration
-	MaxDecisions int64
+	Age time.Duration
+	// The namespaces share these: the rows of each kind of record, and the bytes of all.
+	MaxDecisions, MaxBytes int64
 }
 
 const (
 	// Settings change rarely and their history is precious, so the last of them outlive Age.
 	settingsVersionsKept = 100
 	// A monthly job keeps what was learned of it.
-	jobRunsKept  = 40 * 24 * time.Hour
-	hookRunsKept = 20
-	auditKept    = 400 * 24 * time.Hour
+	jobRunsKept = 40 * 24 * time.Hour
+	auditKept   = 400 * 24 * time.Hour
 	// By this age, a learned speed has faded to nothing.
 	speedsKept = 3 * 24 * time.Hour
 	// Scores older than detailKept are thinned to one in each ThinnedInterval.
@@ -44,16 +44,10 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 	}{
 		{"reservations", `granted_at < $2`, []any{now.Add(-slots.ReservationLifetime)}},
 		{"decisions", `decided_at < $2`, []any{cutoff}},
-		{"decisions", `sequence <= (SELECT max(sequence) FROM decisions) - $2`, []any{retention.MaxDecisions}},
 		{"node_scores", `recorded_at < $2`, []any{cutoff}},
 		{"node_scores", `is_detail AND recorded_at < $2`, []any{now.Add(-detailKept)}},
 		{"audit", `asked_at < $2`, []any{now.Add(-max(retention.Age, auditKept))}},
-		// A JobManager that crashes in a loop leaves a row for each run.
-		{"hooks", `(cluster, instance) IN (SELECT cluster, instance FROM (
-			SELECT cluster, instance, rank() OVER (PARTITION BY cluster ORDER BY seen_at DESC) FROM hooks) AS runs
-			WHERE rank > $2)`, []any{hookRunsKept}},
 		{"job_runs", `read_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
-		{"job_runs", `sequence <= (SELECT max(sequence) FROM job_runs) - $2`, []any{retention.MaxDecisions}},
 		{"node_benchmarks", `measured_at < $2 AND NOT EXISTS (SELECT FROM node_scores WHERE node = node_benchmarks.node)`, []any{cutoff}},
 		{"node_speeds", `measured_at < $2`, []any{now.Add(-speedsKept)}},
 		{"vertex_demands", `measured_at < $2 AND NOT EXISTS (
@@ -63,15 +57,9 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"quarantines", `expires_at < $2`, []any{now}},
 		{"sessions", `expires_at < $2`, []any{now}},
 		{"steerings", `decided_at < $2`, []any{cutoff}},
-		{"steerings", `sequence <= (SELECT max(sequence) FROM steerings) - $2`, []any{retention.MaxDecisions}},
 		{"stragglers", `decided_at < $2`, []any{cutoff}},
-		{"stragglers", `sequence <= (SELECT max(sequence) FROM stragglers) - $2`, []any{retention.MaxDecisions}},
 		{"node_tasks", `counted_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
 		{"moves", `NOT is_open AND changed_at < $2`, []any{now.Add(-max(retention.Age, settings.LongestMoveLookBack))}},
-		// A name that has settings stays with its cluster, or another cluster could inherit them.
-		{"cluster_homes", `NOT discovered AND seen_at < $2 AND name NOT IN (
-			SELECT name FROM clusters UNION ALL SELECT cluster FROM hooks
-			UNION ALL SELECT cluster FROM settings_versions)`, []any{cutoff}},
 		{"settings_versions", `changed_at < $2 AND version <= (
 			SELECT version FROM settings_versions AS same WHERE same.cluster = settings_versions.cluster
 			ORDER BY version DESC OFFSET $3 LIMIT 1)`, []any{cutoff, settingsVersionsKept}},
@@ -88,5 +76,5 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 			deleted = result.RowsAffected()
 		}
 	}
-	return nil
+	return s.trimShares(ctx, retention)
 }

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,22 +14,26 @@ import (
 // Rules are what operators have set, for all clusters.
 type Rules struct {
 	Quarantines record.Quarantines
-	// Clusters are the names that count against MaxClusters, which is 0 if there is no bound.
-	Clusters    map[string]bool
-	MaxClusters int
 	// overrides are by level.
-	overrides map[string]settings.Overrides
-	// ofTheFleet is nil if those settings have not been worked out ahead.
-	ofTheFleet *settings.Settings
+	overrides  map[string]settings.Overrides
+	ofTheFleet settings.Settings
+	// invalid says why the fleet's stored settings can't be used, if they can't.
+	invalid error
 }
+
+// DefaultRules are those of a fleet for which nothing is set.
+func DefaultRules() Rules { return Rules{ofTheFleet: settings.Defaults()} }
 
 // Settings are those in force for a cluster.
 func (r Rules) Settings(cluster string) (settings.Settings, error) {
-	if r.ofTheFleet != nil {
-		return withStored(*r.ofTheFleet, r.overrides[cluster])
+	if r.invalid != nil || cluster == Fleet {
+		return r.ofTheFleet, r.invalid
 	}
-	return withStored(settings.Defaults(), r.overrides[Fleet], r.overrides[cluster])
+	return withStored(r.ofTheFleet, nil, r.overrides[cluster])
 }
+
+// Levels are the fleet and the clusters that have had settings of their own.
+func (r Rules) Levels() []string { return slices.Collect(maps.Keys(r.overrides)) }
 
 // Overrides are those of one level alone.
 func (r Rules) Overrides(level string) settings.Overrides { return r.overrides[level] }
@@ -35,11 +41,7 @@ func (r Rules) Overrides(level string) settings.Overrides { return r.overrides[l
 // Rules reads them as they are now.
 func (s *Store) Rules(ctx context.Context) (Rules, error) {
 	batch := &pgx.Batch{}
-	rules := Rules{
-		Clusters:    map[string]bool{},
-		MaxClusters: s.MaxClusters,
-		overrides:   map[string]settings.Overrides{},
-	}
+	rules := Rules{overrides: map[string]settings.Overrides{}}
 	batch.Queue(`SELECT ` + allQuarantines).QueryRow(func(row pgx.Row) error { return row.Scan(&rules.Quarantines) })
 	const latest = `SELECT max(version) FROM settings_versions GROUP BY cluster`
 	batch.Queue(`SELECT cluster, overrides FROM settings_versions WHERE version IN (` + latest + `)`).Query(func(rows pgx.Rows) error {
@@ -52,17 +54,7 @@ func (s *Store) Rules(ctx context.Context) (Rules, error) {
 		})
 		return err
 	})
-	batch.Queue(selectKnownClusters).Query(func(rows pgx.Rows) error {
-		var name string
-		_, err := pgx.ForEachRow(rows, []any{&name}, func() error {
-			rules.Clusters[name] = true
-			return nil
-		})
-		return err
-	})
 	err := s.pool.SendBatch(ctx, batch).Close()
-	if ofTheFleet, invalid := rules.Settings(Fleet); invalid == nil {
-		rules.ofTheFleet = &ofTheFleet
-	}
+	rules.ofTheFleet, rules.invalid = withStored(s.Defaults, rules.overrides[Fleet], nil)
 	return rules, err
 }

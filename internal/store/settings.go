@@ -32,10 +32,19 @@ type CurrentSettings struct {
 	Version   int64
 	// Inherited are those of the level above.
 	Inherited settings.Settings
+	level     string
 }
 
-func queueSettings(batch *pgx.Batch, cluster string, current *CurrentSettings) {
-	current.Settings = settings.Defaults()
+// With is what would be in force if the level had other overrides. An error is a [*slots.FieldError].
+func (c CurrentSettings) With(overrides settings.Overrides) (settings.Settings, error) {
+	if c.level == Fleet {
+		return c.Inherited.With(overrides)
+	}
+	return c.Inherited.ForCluster(overrides)
+}
+
+func (s *Store) queueSettings(batch *pgx.Batch, cluster string, current *CurrentSettings) {
+	current.Settings = s.Defaults
 	levels := []string{Fleet}
 	if cluster != Fleet {
 		levels = append(levels, cluster)
@@ -43,34 +52,39 @@ func queueSettings(batch *pgx.Batch, cluster string, current *CurrentSettings) {
 	for _, level := range levels {
 		batch.Queue(`SELECT version, overrides FROM settings_versions WHERE cluster = $1 ORDER BY version DESC LIMIT 1`, level).
 			QueryRow(func(row pgx.Row) error {
-				*current = CurrentSettings{Inherited: current.Settings, Overrides: settings.Overrides{}}
+				*current = CurrentSettings{Inherited: current.Settings, Overrides: settings.Overrides{}, level: level}
 				err := optional(row.Scan(&current.Version, &current.Overrides))
 				if err != nil {
 					return err
 				}
-				current.Settings, err = withStored(current.Inherited, current.Overrides)
-				return err
+				current.Settings, err = current.With(current.Overrides)
+				return asStored(err)
 			})
 	}
 }
 
-// withStored applies stored overrides, level by level.
-func withStored(inherited settings.Settings, levels ...settings.Overrides) (_ settings.Settings, err error) {
-	for _, overrides := range levels {
-		inherited, err = inherited.With(overrides)
-		if err != nil {
-			// Not wrapped, as it is no fault of the caller's input.
-			return inherited, fmt.Errorf("the stored settings need a newer slotwise: %s", err.Error())
-		}
+// withStored applies the stored overrides of both levels. Either may be nil.
+func withStored(defaults settings.Settings, ofTheFleet, ofTheCluster settings.Overrides) (settings.Settings, error) {
+	inForce, err := defaults.With(ofTheFleet)
+	if err == nil {
+		inForce, err = inForce.ForCluster(ofTheCluster)
 	}
-	return inherited, nil
+	return inForce, asStored(err)
+}
+
+// asStored does not wrap an error in stored settings, as it is no fault of the caller's input.
+func asStored(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the stored settings need a newer slotwise: %s", err.Error())
 }
 
 // Settings returns the defaults, under the fleet's overrides, under the cluster's.
 func (s *Store) Settings(ctx context.Context, cluster string) (CurrentSettings, error) {
 	var current CurrentSettings
 	batch := &pgx.Batch{}
-	queueSettings(batch, cluster, &current)
+	s.queueSettings(batch, cluster, &current)
 	err := s.pool.SendBatch(ctx, batch).Close()
 	return current, err
 }
@@ -123,7 +137,7 @@ func (s *Store) changeSettings(
 ) (CurrentSettings, error) {
 	var current CurrentSettings
 	err := s.locked(ctx, settingsLock, func(tx transaction, batch *pgx.Batch) error {
-		queueSettings(batch, cluster, &current)
+		s.queueSettings(batch, cluster, &current)
 		err := tx.SendBatch(ctx, batch).Close()
 		if err != nil {
 			return err
@@ -136,7 +150,7 @@ func (s *Store) changeSettings(
 			return err
 		}
 		current.Overrides = changed
-		current.Settings, err = current.Inherited.With(current.Overrides)
+		current.Settings, err = current.With(current.Overrides)
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ import (
 // State reads what a decision would.
 func (s *Store) State(ctx context.Context, query record.Query) (record.State, error) {
 	batch := newBatch(plannedOnce)
-	state := queueState(batch, query)
+	state := s.queueState(batch, query)
 	err := s.pool.SendBatch(ctx, batch).Close()
 	return *state, err
 }
@@ -45,7 +45,7 @@ const selectState = `
 	FROM (SELECT) AS always LEFT JOIN clusters ON name = $1`
 
 // queueState fills in the state once the batch has been sent.
-func queueState(batch *pgx.Batch, query record.Query) *record.State {
+func (s *Store) queueState(batch *pgx.Batch, query record.Query) *record.State {
 	state := &record.State{}
 	query.JobNames = slices.Compact(slices.Sorted(slices.Values(query.JobNames)))
 	names := make([][]byte, len(query.JobNames))
@@ -53,15 +53,16 @@ func queueState(batch *pgx.Batch, query record.Query) *record.State {
 		names[i] = []byte(name)
 	}
 	// The version is read before the reservations, so that it shows any decision that their read has missed.
-	batch.Queue(selectState, query.Cluster, query.Copy.Version, query.Copy.WrittenAt, query.SkipClusterState, query.Nodes, names).
-		QueryRow(func(row pgx.Row) error { return scanState(row, query, state) })
+	batch.Queue(selectState, query.Cluster, query.Copy.Version, query.Copy.WrittenAt, query.SkipClusterState,
+		query.Nodes, names, record.SpeedKey(s.Names.Ref(query.Cluster).Namespace, "")).
+		QueryRow(func(row pgx.Row) error { return s.scanState(row, query, state) })
 	if len(query.Nodes) > 0 {
 		queueHeld(batch, query, &state.Reservations)
 	}
 	return state
 }
 
-func scanState(row pgx.Row, query record.Query, state *record.State) error {
+func (s *Store) scanState(row pgx.Row, query record.Query, state *record.State) error {
 	var writtenAt *time.Time
 	var changed *record.ClusterState
 	var ofTheFleet, ofTheCluster settings.Overrides
@@ -87,6 +88,6 @@ func scanState(row pgx.Row, query record.Query, state *record.State) error {
 			state.LearnedSlotCPU[name] = scoring.Cores(slotCPU.Float64)
 		}
 	}
-	state.Settings, err = withStored(settings.Defaults(), ofTheFleet, ofTheCluster)
+	state.Settings, err = withStored(s.Defaults, ofTheFleet, ofTheCluster)
 	return err
 }

@@ -12,7 +12,7 @@ import (
 // PodDecider chooses a node for a pod, from the stored state and the steerings whose pods have no node yet.
 type PodDecider func(state record.State, unplaced []record.Steering) (record.Steered, error)
 
-// Steer is [Store.Decide] for a new pod. steer also gets the steerings since a moment whose pods
+// Steer is [Store.Decide] for a new pod. steer also gets the cluster's steerings since a moment whose pods
 // have no node yet. A dry run writes nothing.
 func (s *Store) Steer(
 	ctx context.Context,
@@ -29,8 +29,8 @@ func (s *Store) Steer(
 	for {
 		var unplaced []record.Steering
 		reads := newBatch(plannedOnce)
-		state := queueState(reads, query)
-		reads.Queue(selectSteerings+` WHERE decided_at > $1 AND got_node = ''`, since).Query(func(rows pgx.Rows) (err error) {
+		state := s.queueState(reads, query)
+		reads.Queue(selectSteerings+` WHERE decided_at > $1 AND got_node = '' AND cluster = $2`, since, query.Cluster).Query(func(rows pgx.Rows) (err error) {
 			unplaced, _, err = collectSteerings(rows)
 			return err
 		})
@@ -43,7 +43,7 @@ func (s *Store) Steer(
 		}
 		steering := steered.Steering
 		writes := newBatch(plannedOnce + `, ` + impatient)
-		queueClusterState(writes, steering.Cluster, steering.DecidedAt, steered.ClusterState, state.Version)
+		queueClusterState(writes, steering.Cluster, steering.DecidedAt, steered.ClusterState, state.Version, true)
 		writes.Queue(`INSERT INTO steerings (id, cluster, decided_at, record) VALUES ($1, $2, $3, $4)`,
 			steering.ID, steering.Cluster, steering.DecidedAt, steering)
 		queueGranted(writes, grant{steering.ID, steering.Cluster, steering.DecidedAt, steered.Granted}, state.Reservations)

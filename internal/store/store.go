@@ -5,21 +5,21 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"slotwise/internal/protocol"
+	"slotwise/internal/identity"
+	"slotwise/internal/quota"
+	"slotwise/internal/settings"
 )
 
 // Errors that callers can act on.
 var (
-	ErrNotFound        = errors.New("not found")
-	ErrTooManyClusters = errors.New("the service has as many clusters as --max-clusters allows")
-	ErrConflict        = errors.New("the settings have changed since they were read")
+	ErrNotFound = errors.New("not found")
+	ErrConflict = errors.New("the settings have changed since they were read")
 )
 
 // Store is safe for concurrent use, also by several replicas on one database.
@@ -31,16 +31,16 @@ type Store struct {
 
 // replica is what a store shares with its [Store.Background].
 type replica struct {
-	// MaxClusters bounds those that register themselves. 0 is no bound.
-	MaxClusters int
+	// Names start with those that earlier releases stored. Defaults hold wherever no setting is stored.
+	// Change either only before the store is used.
+	Names    identity.Names
+	Defaults settings.Settings
 
 	id      string
 	pools   pools
-	turns   turns
+	turns   quota.Turns
 	journal journal
 	upkeep  upkeep
-	// refs are by cluster name.
-	refs atomic.Pointer[map[string]protocol.ClusterRef]
 }
 
 // Open connects and brings the schema up to date.
@@ -60,7 +60,18 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{replica: &replica{id: uuid.NewString(), pools: opened}, pool: opened.general}, nil
+	s := &Store{replica: &replica{Defaults: settings.Defaults(), id: uuid.NewString(), pools: opened}, pool: opened.general}
+	if err := s.readKeptNames(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// TakeTurn waits until no other call of this replica has the key. Postgres would make all but one of
+// a cluster's simultaneous decisions start again, so taking turns spares that work.
+func (s *Store) TakeTurn(ctx context.Context, key string) (endTurn func(), err error) {
+	return s.turns.Take(ctx, key, 1)
 }
 
 // Background is the same store on connections of its own, so that a long pass holds up no request.

@@ -83,7 +83,7 @@ func TestClustersThatShareANodeSeeEachOthersReservations(t *testing.T) {
 		group.Go(func() error {
 			decide := func(state record.State) (change record.Change, _ error) {
 				seen[i] = len(state.Reservations)
-				change.Granted = []record.Reservation{{Reservation: slots.Reservation{Node: "shared", Slots: 1}}}
+				change.Granted = []record.Reservation{{Job: "job", Reservation: slots.Reservation{Node: "shared", Slots: 1}}}
 				change.Decision.DecisionID = uuid.NewString()
 				change.Decision.Cluster = query.Cluster
 				return change, nil
@@ -112,14 +112,14 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 		require.NoError(t, err)
 	}
 
-	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: time.Hour, MaxDecisions: 2}))
+	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: time.Hour, MaxDecisions: 2, MaxBytes: 1 << 30}))
 	decisions, _, err := s.Decisions(ctx, store.Filter{}, store.Page{Limit: 10})
 	require.NoError(t, err)
 	require.Len(t, decisions, 2)
 	require.Equal(t, "3", decisions[0].RequestID)
-	clusters, err := s.ClusterNames(ctx)
+	clusters, err := s.StoredClusters(ctx)
 	require.NoError(t, err)
-	require.Equal(t, []string{"prod"}, clusters)
+	require.Equal(t, []store.StoredCluster{{Name: "prod"}}, clusters)
 	scores, err := s.ScoreHistory(ctx, "n1", time.Time{}, now, 10)
 	require.NoError(t, err)
 	require.Len(t, scores, 1)
@@ -127,7 +127,7 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, state.Reservations, 3)
 
-	require.NoError(t, s.Prune(ctx, now.AddDate(1, 0, 0), store.Retention{Age: time.Hour, MaxDecisions: 2}))
+	require.NoError(t, s.Prune(ctx, now.AddDate(1, 0, 0), store.Retention{Age: time.Hour, MaxDecisions: 2, MaxBytes: 1 << 30}))
 	versions, err := s.SettingsHistory(ctx, nil, store.Page{Limit: 1000})
 	require.NoError(t, err)
 	require.Len(t, versions, 100)
@@ -145,7 +145,7 @@ func TestRetentionKeepsWhatIsLearnedOfMonthlyJobsAndOfLiveNodes(t *testing.T) {
 	require.NoError(t, s.RecordBenchmark(ctx, "live", 2, longAgo))
 	require.NoError(t, s.RecordScores(ctx, []record.NodeScore{{Node: "live", RecordedAt: now}}))
 
-	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: time.Hour, MaxDecisions: 10}))
+	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: time.Hour, MaxDecisions: 10, MaxBytes: 1 << 30}))
 	runs, _, err := s.JobRuns(ctx, "prod", store.Page{Limit: 10})
 	require.NoError(t, err)
 	require.Len(t, runs, 1)
@@ -163,7 +163,7 @@ func TestOldScoresAreThinned(t *testing.T) {
 	for age, isDetail := range map[time.Duration]bool{5: false, 4: true, 1: true} {
 		require.NoError(t, s.RecordScores(ctx, []record.NodeScore{{Node: "n1", RecordedAt: now.Add(-age * time.Hour), IsDetail: isDetail}}))
 	}
-	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: 24 * time.Hour, MaxDecisions: 1}))
+	require.NoError(t, s.Prune(ctx, now, store.Retention{Age: 24 * time.Hour, MaxDecisions: 1, MaxBytes: 1 << 30}))
 	scores, err := s.ScoreHistory(ctx, "n1", time.Time{}, now, 10)
 	require.NoError(t, err)
 	require.Len(t, scores, 2)

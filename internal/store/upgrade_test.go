@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/store"
@@ -25,6 +26,7 @@ func TestMigrationsKeepEveryValueOfEachRelease(t *testing.T) {
 	dumps, err := filepath.Glob("testdata/schema-*.sql")
 	require.NoError(t, err)
 	require.Contains(t, dumps, "testdata/schema-6.sql")
+	require.Contains(t, dumps, "testdata/schema-12.sql")
 	for _, path := range dumps {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			url := postgres.NewDatabase(t)
@@ -36,12 +38,42 @@ func TestMigrationsKeepEveryValueOfEachRelease(t *testing.T) {
 			after := readTables(t, url)
 
 			for table, rows := range before {
-				assert.NotEmpty(t, rows, "the dump has no row in %s", table)
+				// The run that wrote schema 12 had no sign-in and no slow node.
+				if table != "sessions" && table != "node_speeds" {
+					assert.NotEmpty(t, rows, "the dump has no row in %s", table)
+				}
 				for _, row := range rows {
 					assert.True(t, hasRow(after[table], row), "%s has lost or changed the row %v", table, row)
 				}
 			}
 		})
+	}
+}
+
+func TestStoredClustersKeepTheirNamesAndSettings(t *testing.T) {
+	url := postgres.NewDatabase(t)
+	dump, err := os.ReadFile("testdata/schema-12.sql")
+	require.NoError(t, err)
+	pgtest.Exec(t, url, string(dump))
+	s := open(t, url)
+
+	for ref, wanted := range map[protocol.ClusterRef]struct {
+		name  string
+		mode  settings.Mode
+		delta float64
+	}{
+		{Namespace: "live", ClusterID: "etl"}:    {"etl", settings.Shadow, 0.1},
+		{Namespace: "test", ClusterID: "etl"}:    {"etl.test", settings.Shadow, 0.2},
+		{Namespace: "live", ClusterID: "orders"}: {"prod", settings.Shadow, 0.3},
+		{Namespace: "new", ClusterID: "prod"}:    {"prod.new", settings.Apply, 0.9},
+		// A cluster outside Kubernetes has the name orders.eu.
+		{Namespace: "eu", ClusterID: "orders"}: {"orders.eu_", settings.Apply, 0.9},
+	} {
+		require.Equal(t, wanted.name, s.Names.Of(ref))
+		require.Equal(t, ref, s.Names.Ref(wanted.name))
+		current, err := s.Settings(t.Context(), wanted.name)
+		require.NoError(t, err)
+		require.Equal(t, []any{wanted.mode, wanted.delta}, []any{current.Settings.Mode, current.Settings.Delta}, wanted.name)
 	}
 }
 

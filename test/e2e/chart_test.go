@@ -35,13 +35,16 @@ func TestTheChartInstallsAndItsRightsAreEnough(t *testing.T) {
 	}
 	output, _ := install("--set", "replica=3")
 	require.Contains(t, output, "schema")
-	output, err = install()
+	output, err = install("--set", "settings.delta=0.9")
 	require.NoError(t, err, output)
 	require.NotContains(t, output, "PodSecurity")
 	service, err := kubernetes.RunRelease(ctx, namespace, "slotwise")
 	require.NoError(t, err)
 	require.NoError(t, service.AwaitNodes(ctx, func(status.NodeStatus) bool { return true }))
 
+	var stated struct{ Settings struct{ Delta float64 } }
+	require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/settings", nil, &stated))
+	require.InDelta(t, 0.9, stated.Settings.Delta, 0)
 	statuses := func() map[string]doctor.Status {
 		var report doctor.Report
 		require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/checks", nil, &report))
@@ -68,6 +71,7 @@ func TestTheChartInstallsAndItsRightsAreEnough(t *testing.T) {
 		}
 		return nil
 	}
+	require.NoError(t, kubernetes.Label(ctx, lab.Namespace, "true"))
 	require.NoError(t, lab.Await(ctx, time.Minute, steered))
 
 	t.Run("an upgrade keeps the tokens and the certificate, and doctor names a right that it took", func(t *testing.T) {

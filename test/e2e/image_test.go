@@ -23,7 +23,7 @@ func TestTheImageRunsUnderRunc(t *testing.T) {
 		require.NoError(t, err)
 		volume, err := container.MountEmptyDir("/slotwise/agent")
 		require.NoError(t, err)
-		output, err := container.Run(ctx, "cp", "/opt/slotwise/slotwise-hook.jar", "/slotwise/agent/")
+		output, err := container.Run(ctx, "slotwise-init", "install", "/opt/slotwise/slotwise-hook.jar", "/slotwise/agent")
 		require.NoError(t, err, output)
 		built, err := os.ReadFile(l.Path("hook/target/slotwise-hook.jar"))
 		require.NoError(t, err)
@@ -36,7 +36,7 @@ func TestTheImageRunsUnderRunc(t *testing.T) {
 		require.EqualValues(t, 65532, info.Sys().(*syscall.Stat_t).Uid)
 		require.EqualValues(t, 0o644, info.Mode().Perm())
 
-		output, err = container.Run(ctx, "cp", "/opt/slotwise/slotwise-hook.jar", "/opt/")
+		output, err = container.Run(ctx, "slotwise-init", "install", "/opt/slotwise/slotwise-hook.jar", "/opt")
 		require.Error(t, err)
 		require.Contains(t, output, "read-only file system")
 	})

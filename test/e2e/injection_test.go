@@ -74,8 +74,7 @@ func (r *injectionRig) doctor(t *testing.T, namespace string) string {
 
 // label waits until the webhook acts on the change.
 func (r *injectionRig) label(t *testing.T, namespace string, value any) {
-	patch := object{"metadata": object{"labels": object{kube.InjectLabel: value}}}
-	require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPatch, "/api/v1/namespaces/"+namespace, patch, nil))
+	require.NoError(t, r.kubernetes.Label(t.Context(), namespace, value))
 	require.NoError(t, lab.Await(t.Context(), time.Minute, func() error {
 		pod := confinedJobManager()
 		err := r.kubernetes.Call(t.Context(), http.MethodPost, podsOf(namespace)+"?dryRun=All", pod, pod)
@@ -108,7 +107,7 @@ func (r *injectionRig) testInjectedJob(t *testing.T) {
 	require.NoError(t, err)
 	_, err = job.AwaitRunning(ctx)
 	require.NoError(t, err)
-	r.awaitClusters(t, "lab in default, hook true, polled true")
+	r.awaitClusters(t, "lab.default in default, hook true, polled true")
 
 	pods, err := r.flink.Pods.AwaitBound(ctx, 2)
 	require.NoError(t, err)
@@ -146,24 +145,37 @@ func (r *injectionRig) testTokens(t *testing.T) {
 		require.NoError(t, err)
 		return token
 	}
-	own := must(r.kubernetes.Token(ctx, lab.Namespace, lab.FlinkAccount, kube.Audience))
+	create := func(namespace, cluster, component string) *core.Pod {
+		pod := lab.JobManagerPod(cluster)
+		pod.Labels["component"], pod.Labels["type"] = component, "flink-standalone-kubernetes"
+		require.NoError(t, r.kubernetes.Call(ctx, http.MethodPost, podsOf(namespace), pod, pod))
+		return pod
+	}
+	tokenOf := func(pod *core.Pod, audiences ...string) string {
+		return must(r.kubernetes.TokenOf(ctx, pod, audiences...))
+	}
+	jobManager := create(lab.Namespace, lab.Cluster, "jobmanager")
+	own := tokenOf(jobManager, kube.Audience)
 	for name, test := range map[string]struct {
 		token  string
 		status int
 	}{
-		"the namespace's own":       {own, http.StatusOK},
+		"the JobManager's own":      {own, http.StatusOK},
 		"one that expires soon":     {must(r.kubernetes.Expiring(own, time.Now().Add(5*time.Minute))), http.StatusOK},
 		"one that has expired":      {must(r.kubernetes.Expiring(own, time.Now().Add(-5*time.Minute))), http.StatusUnauthorized},
 		"one that has just expired": {must(r.kubernetes.Expiring(own, time.Now().Add(-time.Second))), http.StatusUnauthorized},
-		"another namespace's":       {must(r.kubernetes.Token(ctx, "other", lab.FlinkAccount, kube.Audience)), http.StatusForbidden},
-		"another audience's":        {must(r.kubernetes.Token(ctx, lab.Namespace, lab.FlinkAccount, "vault")), http.StatusUnauthorized},
-		"the apiserver's":           {must(r.kubernetes.Token(ctx, lab.Namespace, lab.FlinkAccount)), http.StatusUnauthorized},
+		"another namespace's":       {tokenOf(create("other", lab.Cluster, "jobmanager"), kube.Audience), http.StatusForbidden},
+		"another cluster's":         {tokenOf(create(lab.Namespace, "billing", "jobmanager"), kube.Audience), http.StatusForbidden},
+		"a TaskManager's":           {tokenOf(create(lab.Namespace, lab.Cluster, "taskmanager"), kube.Audience), http.StatusForbidden},
+		"one of no pod":             {must(r.kubernetes.Token(ctx, lab.Namespace, lab.FlinkAccount, kube.Audience)), http.StatusForbidden},
+		"another audience's":        {tokenOf(jobManager, "vault"), http.StatusUnauthorized},
+		"the apiserver's":           {tokenOf(jobManager), http.StatusUnauthorized},
 	} {
 		checkIn := protocol.CheckIn{Instance: "test", Ref: &protocol.ClusterRef{Namespace: lab.Namespace, ClusterID: lab.Cluster}}
-		got, err := r.service.CallAs(ctx, test.token, http.MethodPost, "/api/v1/clusters/lab/check-ins", checkIn)
+		got, err := r.service.CallAs(ctx, test.token, http.MethodPost, "/api/v1/clusters/lab.default/check-ins", checkIn, nil)
 		require.NoError(t, err)
 		require.Equal(t, test.status, got, "a check-in with %s", name)
-		got, err = r.service.CallAs(ctx, test.token, http.MethodPost, "/api/v1/clusters/lab/orderings", r.lab.OneSlot(name))
+		got, err = r.service.CallAs(ctx, test.token, http.MethodPost, "/api/v1/clusters/lab.default/orderings", r.lab.OneSlot(name), nil)
 		require.NoError(t, err)
 		require.Equal(t, test.status, got, "an ordering with %s", name)
 	}

@@ -135,10 +135,10 @@ func (r *nativeRig) testDiscovery(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, r.kubernetes.CreateFlinkService(ctx, "staging", service.id, ip, port, service.labels))
 	}
-	r.awaitClusters(t, "lab in default, hook true, polled true; lab.staging in staging, hook false, polled false")
+	r.awaitClusters(t, "lab.default in default, hook true, polled true; lab.staging in staging, hook false, polled false")
 
 	require.NoError(t, r.kubernetes.Call(ctx, http.MethodDelete, "/api/v1/namespaces/staging/services/lab-rest", nil, nil))
-	r.awaitClusters(t, "lab in default, hook true, polled true")
+	r.awaitClusters(t, "lab.default in default, hook true, polled true")
 }
 
 func (r *nativeRig) testDryRun(t *testing.T) {
@@ -167,7 +167,7 @@ func (r *nativeRig) testDryRun(t *testing.T) {
 	require.Equal(t, own, terms[0])
 	require.Equal(t, []string{"host-hot"}, terms[2].Preference.MatchExpressions[0].Values)
 	require.Empty(t, r.steerings(t))
-	r.awaitClusters(t, "lab in default, hook true, polled true")
+	r.awaitClusters(t, "lab.default in default, hook true, polled true")
 }
 
 func (r *nativeRig) testMove(t *testing.T, neighbour *lab.Process) {
@@ -195,7 +195,7 @@ func (r *nativeRig) testMove(t *testing.T, neighbour *lab.Process) {
 	restarts, err := job.Restarts(ctx)
 	require.NoError(t, err)
 	require.Equal(t, 1, restarts)
-	require.Positive(t, r.awaitClusters(t, "lab in default, hook true, polled true")[0].Choices.WithoutChoice)
+	require.Positive(t, r.awaitClusters(t, "lab.default in default, hook true, polled true")[0].Choices.WithoutChoice)
 	_, err = r.flink.Pods.AwaitBound(ctx, 0)
 	require.NoError(t, err)
 }

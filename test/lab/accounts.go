@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
+	core "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/keyutil"
 )
 
@@ -19,6 +20,12 @@ func (k *Kubernetes) CreateAccount(ctx context.Context, namespace, name string) 
 // Token is a service account's. With no audience, it is for the apiserver.
 func (k *Kubernetes) Token(ctx context.Context, namespace, account string, audiences ...string) (string, error) {
 	return k.requestToken(ctx, namespace, account, object{"audiences": audiences})
+}
+
+// TokenOf is the token that a kubelet would project into the pod.
+func (k *Kubernetes) TokenOf(ctx context.Context, pod *core.Pod, audiences ...string) (string, error) {
+	bound := object{"apiVersion": "v1", "kind": "Pod", "name": pod.Name, "uid": pod.UID}
+	return k.requestToken(ctx, pod.Namespace, pod.Spec.ServiceAccountName, object{"audiences": audiences, "boundObjectRef": bound})
 }
 
 func (k *Kubernetes) requestToken(ctx context.Context, namespace, account string, spec object) (string, error) {
@@ -50,7 +57,7 @@ func (k *Kubernetes) CallAs(ctx context.Context, token, method, path string) err
 }
 
 // CallAs is [Service.Call] with a token, and returns the status.
-func (s *Service) CallAs(ctx context.Context, token, method, path string, body any) (int, error) {
-	reply, err := s.rest.R().SetContext(ctx).SetAuthToken(token).SetBody(body).Execute(method, path)
+func (s *Service) CallAs(ctx context.Context, token, method, path string, body, result any) (int, error) {
+	reply, err := s.rest.R().SetContext(ctx).SetAuthToken(token).SetBody(body).SetResult(result).Execute(method, path)
 	return reply.StatusCode(), err
 }

@@ -50,7 +50,8 @@ func (f *Flink) StartApplicationPod(ctx context.Context, spec JobSpec) (Job, *co
 		"parallelism.default":                fmt.Sprint(spec.Parallelism),
 	}
 	maps.Copy(config, spec.Config)
-	command, commandErr := f.command("org.apache.flink.kubernetes.entrypoint.KubernetesApplicationClusterEntrypoint", config, jobManagerOptions()...)
+	options := append(jobManagerOptions(), "-Djdk.net.hosts.file="+f.Pods.kubernetes.hostsFile())
+	command, commandErr := f.command("org.apache.flink.kubernetes.entrypoint.KubernetesApplicationClusterEntrypoint", config, options...)
 	variables, err := f.Pods.prepare(ctx, pod)
 	if err := errors.Join(commandErr, err); err != nil {
 		return Job{}, nil, err

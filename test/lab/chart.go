@@ -30,7 +30,8 @@ func (k *Kubernetes) RunRelease(ctx context.Context, namespace, name string) (*S
 	var front core.Service
 	var tokens core.Secret
 	in := "/v1/namespaces/" + namespace
-	err := errors.Join(
+	hostname, err := os.Hostname()
+	err = errors.Join(err,
 		k.Call(ctx, http.MethodGet, "/apis/apps"+in+"/deployments/"+name, nil, &deployment),
 		k.Call(ctx, http.MethodGet, "/api"+in+"/services/"+name, nil, &front),
 		k.Call(ctx, http.MethodGet, "/api"+in+"/secrets/"+name+"-tokens", nil, &tokens))
@@ -53,8 +54,12 @@ func (k *Kubernetes) RunRelease(ctx context.Context, namespace, name string) (*S
 		return nil, err
 	}
 	s := &Service{URL: "http://" + ip + ":8470", lab: k.lab}
-	// There is no DNS and no proxy, so the process listens on the Service's own address and ports.
-	local := []string{"=/", "=" + root + "/", name + "." + namespace + ".svc", ip}
+	hosts := fmt.Sprintf("127.0.0.1 localhost %s\n%s %s.%s.svc\n", hostname, ip, name, namespace)
+	if err := os.WriteFile(k.hostsFile(), []byte(hosts), 0o600); err != nil {
+		return nil, err
+	}
+	// There is no proxy, so the process listens on the Service's own address and ports.
+	local := []string{"=/", "=" + root + "/"}
 	for _, port := range front.Spec.Ports {
 		target := slices.IndexFunc(pod.Containers[0].Ports, func(p core.ContainerPort) bool { return p.Name == port.TargetPort.StrVal })
 		local = append(local, fmt.Sprint("=:", pod.Containers[0].Ports[target].ContainerPort), fmt.Sprint("=", ip, ":", port.Port))
@@ -66,6 +71,9 @@ func (k *Kubernetes) RunRelease(ctx context.Context, namespace, name string) (*S
 	s.rest = newRESTClient(s.URL).SetAuthToken(string(tokens.Data["admin"]))
 	return s, s.Start(ctx)
 }
+
+// hostsFile stands in for DNS in the JobManagers of pods, once a release runs.
+func (k *Kubernetes) hostsFile() string { return filepath.Join(k.lab.Dir, "hosts") }
 
 func (k *Kubernetes) mount(ctx context.Context, namespacePath string, volume core.Volume, dir string) (err error) {
 	var secret core.Secret

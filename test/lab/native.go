@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"slotwise/internal/source/kube"
 )
 
 // nativeAddress is the cluster IP of a native cluster's REST Service. No proxy runs, so the
@@ -91,9 +94,19 @@ func (w Webhook) Flags() []string {
 	return []string{"--webhook-listen", w.address, "--webhook-cert-file", w.identity.certFile, "--webhook-key-file", w.identity.keyFile}
 }
 
+// URL is where reviews go.
+func (w Webhook) URL() string { return "https://" + w.address + "/admission/pods" }
+
+// Authorities trust the webhook alone.
+func (w Webhook) Authorities() *x509.CertPool {
+	pool := x509.NewCertPool()
+	pool.AppendCertsFromPEM(w.identity.pem)
+	return pool
+}
+
 const webhooksPath = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 
-// RegisterWebhook applies deploy/webhook.yaml, with a loopback URL in place of its Service.
+// RegisterWebhook applies deploy/webhook.yaml, with a loopback URL in place of its Service, and labels the lab's namespace.
 func (k *Kubernetes) RegisterWebhook(ctx context.Context, webhook Webhook) error {
 	manifest, err := os.ReadFile(k.lab.Path(filepath.Join("deploy", "webhook.yaml")))
 	if err != nil {
@@ -106,9 +119,14 @@ func (k *Kubernetes) RegisterWebhook(ctx context.Context, webhook Webhook) error
 	if err := yaml.Unmarshal(manifest, &configuration); err != nil {
 		return err
 	}
-	url := "https://" + webhook.address + "/admission/pods"
-	configuration.Webhooks[0]["clientConfig"] = object{"url": url, "caBundle": webhook.identity.pem}
-	return k.Call(ctx, http.MethodPost, webhooksPath+"?fieldValidation=Strict", configuration, nil)
+	configuration.Webhooks[0]["clientConfig"] = object{"url": webhook.URL(), "caBundle": webhook.identity.pem}
+	return errors.Join(k.Label(ctx, Namespace, "true"), k.Call(ctx, http.MethodPost, webhooksPath+"?fieldValidation=Strict", configuration, nil))
+}
+
+// Label sets the label by which a namespace consents to changes of its pods. Nil removes it.
+func (k *Kubernetes) Label(ctx context.Context, namespace string, value any) error {
+	patch := object{"metadata": object{"labels": object{kube.InjectLabel: value}}}
+	return k.Call(ctx, http.MethodPatch, "/api/v1/namespaces/"+namespace, patch, nil)
 }
 
 // RemoveWebhook undoes RegisterWebhook.

@@ -31,13 +31,15 @@ func (p *Pods) prepare(ctx context.Context, pod *core.Pod) (variables []string, 
 	}
 	for _, container := range pod.Spec.InitContainers {
 		paths := pathsOf(container, "/opt/slotwise", l.Path("hook/target"))
-		var arguments []string
-		for _, argument := range container.Command[1:] {
-			arguments = append(arguments, paths.Replace(argument))
+		var command []string
+		for _, word := range container.Command {
+			command = append(command, paths.Replace(word))
 		}
-		// make image leaves the image's programs here.
-		program := filepath.Join(l.Path("build/rootfs"), runtime.GOARCH, "bin", container.Command[0])
-		if output, err := l.Output(ctx, nil, program, arguments...); err != nil {
+		if !filepath.IsAbs(command[0]) {
+			// make image leaves the image's programs here.
+			command[0] = filepath.Join(l.Path("build/rootfs"), runtime.GOARCH, "bin", command[0])
+		}
+		if output, err := l.Output(ctx, nil, command[0], command[1:]...); err != nil {
 			return nil, fmt.Errorf("the init container %s: %w: %s", container.Name, err, output)
 		}
 	}
@@ -51,21 +53,23 @@ func (p *Pods) prepare(ctx context.Context, pod *core.Pod) (variables []string, 
 	return variables, nil
 }
 
-// project writes a volume's tokens, each bound to the pod.
+// project writes a volume's annotations and its tokens, each bound to the pod.
 func (p *Pods) project(ctx context.Context, pod *core.Pod, volume *core.ProjectedVolumeSource, dir string) error {
 	if volume == nil {
 		return nil
 	}
 	for _, source := range volume.Sources {
-		wanted := source.ServiceAccountToken
-		if wanted == nil {
-			return errors.New("the lab projects only tokens")
+		var path, content string
+		var err error
+		if wanted := source.ServiceAccountToken; wanted != nil {
+			path = wanted.Path
+			content, err = p.kubernetes.TokenOf(ctx, pod, wanted.Audience)
+		} else {
+			file := source.DownwardAPI.Items[0]
+			_, annotation, _ := strings.Cut(strings.TrimSuffix(file.FieldRef.FieldPath, "']"), "['")
+			path, content = file.Path, pod.Annotations[annotation]
 		}
-		token, err := p.kubernetes.requestToken(ctx, pod.Namespace, pod.Spec.ServiceAccountName, object{
-			"audiences": []string{wanted.Audience}, "expirationSeconds": wanted.ExpirationSeconds,
-			"boundObjectRef": object{"apiVersion": "v1", "kind": "Pod", "name": pod.Name, "uid": pod.UID},
-		})
-		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, wanted.Path), []byte(token), 0o600)); err != nil {
+		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, path), []byte(content), 0o600)); err != nil {
 			return err
 		}
 	}

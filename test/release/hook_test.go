@@ -35,7 +35,7 @@ const (
 )
 
 const podAdmission = `{"request":{"uid":"1","operation":"CREATE","namespace":"team-0","object":{
-	"metadata":{"name":%q,"labels":{"type":"flink-native-kubernetes","app":"session","component":"taskmanager"}},
+	"metadata":{"name":%q,"labels":{"type":"flink-native-kubernetes","app":"session","component":"taskmanager","slotwise/inject":"true"}},
 	"spec":{"containers":[{"resources":{"requests":{"cpu":"1","memory":"1Gi"}}}]}}}}`
 
 var (
@@ -110,6 +110,7 @@ func (r *rig) awaitOrder(cluster, checkIn, path string) (value string) {
 func (r *rig) playOrderings() {
 	for _, mode := range []string{"shadow", "apply"} {
 		r.send(http.MethodPatch, "/api/v1/clusters/session/settings", fmt.Sprintf(`{"mode":%q}`, mode))
+		r.send(http.MethodPatch, "/api/v1/clusters/session.team-0/settings", fmt.Sprintf(`{"mode":%q}`, mode))
 		r.send(http.MethodPost, "/admission/pods", fmt.Sprintf(podAdmission, "pod-"+mode))
 		answer := r.asHook("session", "orderings", fmt.Sprintf(orderingMessage, mode, 2, `"tm-0","tm-0"`))
 		require.Equal(r.t, mode == "apply", answer["apply"])

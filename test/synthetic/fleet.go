@@ -74,6 +74,9 @@ func (f *Fleet) Flags() []string {
 // ClusterName counts from 0.
 func ClusterName(cluster int) string { return fmt.Sprintf("flink-%03d", cluster) }
 
+// Each team has ten clusters.
+func namespaceOf(cluster int) string { return fmt.Sprint("team-", cluster/10) }
+
 func nodeName(node int) string { return fmt.Sprintf("node-%04d", node) }
 func jobID(cluster int) string { return fmt.Sprintf("%032x", cluster+1) }
 func coresOf(node int) float64 { return float64(int(8) << (node % 3)) }

@@ -37,8 +37,11 @@ func (f *Fleet) kubernetesRoutes() http.Handler {
 	route("/api/v1/services", core.SchemeGroupVersion.WithKind("ServiceList"), func(*http.Request) runtime.Object {
 		return &core.ServiceList{Items: f.services()}
 	})
+	route("/api/v1/namespaces", core.SchemeGroupVersion.WithKind("NamespaceList"), func(*http.Request) runtime.Object {
+		return &core.NamespaceList{}
+	})
 	flink := f.flinkRoutes()
-	routes.HandleFunc("GET /api/v1/namespaces/flink/services/{service}/proxy/{path...}", func(w http.ResponseWriter, r *http.Request) {
+	routes.HandleFunc("GET /api/v1/namespaces/{namespace}/services/{service}/proxy/{path...}", func(w http.ResponseWriter, r *http.Request) {
 		var cluster int
 		if _, err := fmt.Sscanf(r.PathValue("service"), "flink-%d-rest:8081", &cluster); err != nil {
 			http.NotFound(w, r)
@@ -80,7 +83,7 @@ func (f *Fleet) services() (all []core.Service) {
 	for i := 0; i < f.Clusters && f.HasServices.Load(); i++ {
 		labels := map[string]string{"app": ClusterName(i), "type": "flink-standalone-kubernetes"}
 		all = append(all, core.Service{
-			ObjectMeta: meta.ObjectMeta{Namespace: "flink", Name: ClusterName(i) + "-rest", Labels: labels},
+			ObjectMeta: meta.ObjectMeta{Namespace: namespaceOf(i), Name: ClusterName(i) + "-rest", Labels: labels},
 			Spec:       core.ServiceSpec{Ports: []core.ServicePort{{Name: "rest", Port: 8081}}},
 		})
 	}
@@ -126,12 +129,14 @@ func node(i int) core.Node {
 
 func (f *Fleet) podMeta(i int) meta.ObjectMeta {
 	labels := map[string]string{"app": "storefront", "pod-template-hash": "7d9c6b5f48"}
+	namespace := fmt.Sprint("shop-", i/500)
 	if i < f.TaskManagers {
+		namespace = namespaceOf(i / f.perCluster())
 		labels = map[string]string{
 			"app": ClusterName(i / f.perCluster()), "component": "taskmanager", "type": "flink-standalone-kubernetes",
 		}
 	}
-	return meta.ObjectMeta{Name: f.podName(i), Namespace: fmt.Sprint("team-", i/500), ResourceVersion: "1", Labels: labels}
+	return meta.ObjectMeta{Name: f.podName(i), Namespace: namespace, ResourceVersion: "1", Labels: labels}
 }
 
 func (f *Fleet) pod(i int) core.Pod {

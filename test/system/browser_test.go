@@ -67,7 +67,7 @@ func (c *console) testReportWithNoService(t *testing.T) {
 	fleet.HasServices.Store(true)
 	output, err = c.lab.Output(t.Context(), nil, c.lab.Binary(), "report", "--kubeconfig", fleet.Kubeconfig(), "--watch", "25s", "--html", c.reportFile())
 	require.NoError(t, err, output)
-	require.Regexp(t, `(?s)100%.*hot-node +flink-000 +<img.*hot-node +flink-001.*none +keeping-up +flink-002.*Hot nodes: +node-0000`, output)
+	require.Regexp(t, `(?s)100%.*hot-node +flink-000.team-0 +<img.*hot-node +flink-001.*none +keeping-up +flink-002.*Hot nodes: +node-0000`, output)
 	page, err := os.ReadFile(c.reportFile())
 	require.NoError(t, err)
 	require.NotRegexp(t, `<img|<script|<link|href=`, string(page))

@@ -20,13 +20,13 @@ auth:
   secret: ""
 
 tls:
-  # A kubernetes.io/tls Secret for the API and the UI. If empty, they are plain HTTP.
-  # Injected hooks trust its key "ca.crt".
+  # A kubernetes.io/tls Secret for the API and the UI. Injected hooks trust its key "ca.crt".
+  # If empty, the API and the UI are plain HTTP, and injected hooks use the webhook's TLS port.
   secret: ""
 
 webhook:
   enabled: true
-  # A Secret whose key "ca.crt" signed the apiserver's client certificate, which callers must then show.
+  # A Secret whose key "ca.crt" signed the apiserver's client certificate, which reviews must then come with.
   clientCASecret: ""
   namespaceSelector: {}
 
@@ -36,6 +36,9 @@ injection:
 
 # A Secret whose keys become variables of the service, such as SLOTWISE_PROMETHEUS_URL with a password in it.
 envSecret: ""
+
+# The fleet's settings wherever none is stored, with the keys of slotwise settings. For a trial, set mode: shadow.
+settings: {}
 
 # More keys of slotwise serve, such as retention or discover-namespace. Keep passwords out of them.
 config:

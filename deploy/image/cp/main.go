@@ -1,4 +1,4 @@
-// Cp copies one file. It is all that the init container needs, as the image has no shell.
+// Cp copies one file. It is for an init container that is written by hand, as the image has no shell.
 package main
 
 import (

@@ -19,26 +19,27 @@ const (
 	// caAnnotation carries the authorities into the pod, so that no namespace needs a copy of them.
 	caAnnotation = "slotwise/ca"
 
-	jarInImage = "/opt/slotwise/" + kube.HookJar
-	imageUser  = 65532
+	// helper is the program in deploy/image that both init containers run.
+	helper    = "slotwise-init"
+	imageUser = 65532
 )
 
 // additions are the items that go into the pod's lists.
 type additions struct {
-	volumes   []core.Volume
-	mounts    []core.VolumeMount
-	variables []core.EnvVar
+	volumes        []core.Volume
+	mounts         []core.VolumeMount
+	variables      []core.EnvVar
+	initContainers []core.Container
 }
 
 // addAgent adds nothing if it fails.
 func (i *Injector) addAgent(patch *kube.PodPatch, pod kube.FlinkPod) error {
 	spec := patch.Pod.Spec
 	index := kube.MainContainerIndex(patch.Pod)
-	main, mainPath := spec.Containers[index], fmt.Sprint("/spec/containers/", index)
-	optionsAt, err := findJavaOptions(main)
-	if err != nil {
-		return err
+	if index < 0 {
+		return errors.New("it is not clear which container is Flink's; name that one " + string(pod.Component))
 	}
+	main, mainPath := spec.Containers[index], fmt.Sprint("/spec/containers/", index)
 	// An autoscaler does not remove a node whose pods have an emptyDir on disk.
 	inMemory := &core.EmptyDirVolumeSource{Medium: core.StorageMediumMemory, SizeLimit: new(resource.MustParse("16Mi"))}
 	added := additions{
@@ -50,37 +51,13 @@ func (i *Injector) addAgent(patch *kube.PodPatch, pod kube.FlinkPod) error {
 			return err
 		}
 	}
-	const option = "-javaagent:" + agentDir + "/" + kube.HookJar
-	if optionsAt >= 0 {
-		patch.Add(fmt.Sprint(mainPath, "/env/", optionsAt, "/value"), main.Env[optionsAt].Value+" "+option)
-	} else {
-		added.variables = append(added.variables, core.EnvVar{Name: launcherOptions, Value: option})
-	}
+	added.initContainers = []core.Container{i.initContainer(spec, main)}
+	addJavaOption(patch, mainPath, main, &added)
 	kube.Append(patch, "/spec/volumes", spec.Volumes, added.volumes...)
-	kube.Append(patch, "/spec/initContainers", spec.InitContainers, i.initContainer(spec, main))
+	kube.Append(patch, "/spec/initContainers", spec.InitContainers, added.initContainers...)
 	kube.Append(patch, mainPath+"/volumeMounts", main.VolumeMounts, added.mounts...)
 	kube.Append(patch, mainPath+"/env", main.Env, added.variables...)
 	return nil
-}
-
-const toolOptions, launcherOptions = "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"
-
-// findJavaOptions returns the index of the variable to extend, or -1 if one is to be added. A new variable hides one
-// that the image or an envFrom sets. Those often set JAVA_TOOL_OPTIONS, so the other one is added.
-func findJavaOptions(container core.Container) (int, error) {
-	last := map[string]int{}
-	for i, variable := range container.Env {
-		last[variable.Name] = i
-	}
-	for _, name := range []string{toolOptions, launcherOptions} {
-		if i, isSet := last[name]; isSet && container.Env[i].ValueFrom == nil {
-			return i, nil
-		}
-	}
-	if _, isSet := last[launcherOptions]; isSet {
-		return 0, errors.New("its " + launcherOptions + " has a valueFrom, which can't be extended")
-	}
-	return -1, nil
 }
 
 // addIdentity gives the hook its token, and the settings that Injected.java reads.
@@ -117,11 +94,15 @@ func (i *Injector) initContainer(spec core.PodSpec, main core.Container) core.Co
 		Name:            kube.InitContainer,
 		Image:           i.Image,
 		ImagePullPolicy: core.PullIfNotPresent,
-		Command:         []string{"cp", jarInImage, agentDir + "/"},
+		Command:         []string{helper, "install", "/opt/slotwise/" + kube.HookJar, agentDir},
 		VolumeMounts:    []core.VolumeMount{{Name: agentVolume, MountPath: agentDir}},
-		Resources:       core.ResourceRequirements{Requests: withoutDevices(main.Resources.Requests), Limits: withoutDevices(main.Resources.Limits)},
+		Resources:       resourcesOf(main),
 		SecurityContext: kube.Confined(userFor(spec, main)),
 	}
+}
+
+func resourcesOf(main core.Container) core.ResourceRequirements {
+	return core.ResourceRequirements{Requests: withoutDevices(main.Resources.Requests), Limits: withoutDevices(main.Resources.Limits)}
 }
 
 func withoutDevices(all core.ResourceList) core.ResourceList {

@@ -8,14 +8,11 @@ import (
 	"log/slog"
 	"slices"
 
-	core "k8s.io/api/core/v1"
-
 	"slotwise/internal/source/kube"
 )
 
 // Kubernetes is what injection needs of it. Only Delete calls the apiserver.
 type Kubernetes interface {
-	IsLabelled(namespace string) bool
 	Pods() []kube.FlinkPod
 	Delete(context.Context, kube.FlinkPod) error
 }
@@ -24,17 +21,17 @@ type Kubernetes interface {
 type Injector struct {
 	// Image is empty if injection is off. URL is where hooks reach the service, and CAFile has the authorities for it, if any.
 	Image, URL, CAFile string
-	// Kubernetes is nil if the service runs without it. Only a pod's own label counts then.
+	// Kubernetes is nil if the service runs without it.
 	Kubernetes Kubernetes
 	Log        *slog.Logger
 
 	pauses pauses
 }
 
-// Inject adds to the patch if the pod asks for it. An error says why such a pod stays as it is.
+// Inject adds to the patch of a Flink pod that has given its consent. An error says why such a pod stays as it is.
 func (i *Injector) Inject(patch *kube.PodPatch) error {
 	pod := kube.FlinkPodOf(patch.Pod)
-	if pod.Component == "" || pod.IsInjected || len(patch.Pod.Spec.Containers) == 0 || !i.isAskedFor(patch.Pod) {
+	if pod.Component == "" || pod.IsInjected {
 		return nil
 	}
 	if i.Image == "" {
@@ -47,10 +44,6 @@ func (i *Injector) Inject(patch *kube.PodPatch) error {
 		return fmt.Errorf("injection is paused in this namespace: %s", pause)
 	}
 	return i.addAgent(patch, pod)
-}
-
-func (i *Injector) isAskedFor(pod *core.Pod) bool {
-	return kube.AsksForInjection(pod, i.Kubernetes != nil && i.Kubernetes.IsLabelled(pod.Namespace))
 }
 
 func (i *Injector) hasHandMadeJobManager(pod kube.FlinkPod) bool {

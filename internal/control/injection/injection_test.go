@@ -22,14 +22,12 @@ const agent = "-javaagent:/slotwise/agent/slotwise-hook.jar"
 
 var orders = protocol.ClusterRef{Namespace: "shop", ClusterID: "orders"}
 
-// watched has one labelled namespace.
 type watched struct {
 	pods    []kube.FlinkPod
 	deleted []string
 }
 
-func (*watched) IsLabelled(namespace string) bool { return namespace == orders.Namespace }
-func (w *watched) Pods() []kube.FlinkPod          { return w.pods }
+func (w *watched) Pods() []kube.FlinkPod { return w.pods }
 
 func (w *watched) Delete(_ context.Context, pod kube.FlinkPod) error {
 	w.deleted = append(w.deleted, pod.Name)
@@ -73,13 +71,9 @@ func TestWhichPodsAreInjected(t *testing.T) {
 		existing   kube.FlinkPod
 		isInjected bool
 	}{
-		"one in a labelled namespace": {change: func(*core.Pod) {}, isInjected: true},
-		"one in another namespace":    {change: func(pod *core.Pod) { pod.Namespace = "other" }},
-		"one with its own label": {
-			change: func(pod *core.Pod) { pod.Namespace, pod.Labels[kube.InjectLabel] = "other", "true" }, isInjected: true,
-		},
-		"one that opts out":    {change: func(pod *core.Pod) { pod.Labels[kube.InjectLabel] = "false" }},
-		"one that isn't Flink": {change: func(pod *core.Pod) { pod.Labels["component"] = "web" }},
+		"a plain one":                       {change: func(*core.Pod) {}, isInjected: true},
+		"one whose container can't be told": {change: func(pod *core.Pod) { pod.Spec.Containers[1].Name = "app" }},
+		"one that isn't Flink":              {change: func(pod *core.Pod) { pod.Labels["component"] = "web" }},
 		"one that copies the jar itself": {change: func(pod *core.Pod) {
 			pod.Spec.InitContainers = []core.Container{{Command: []string{"cp", "/opt/slotwise/slotwise-hook.jar", "/hook/"}}}
 		}},
@@ -100,15 +94,37 @@ func TestTheUsersJavaOptionsAreKept(t *testing.T) {
 	tool, launcher := core.EnvVar{Name: toolOptions, Value: "-Da=1"}, core.EnvVar{Name: launcherOptions, Value: "-Db=2"}
 	hiddenTool := core.EnvVar{Name: toolOptions, ValueFrom: &core.EnvVarSource{}}
 	hiddenLauncher := core.EnvVar{Name: launcherOptions, ValueFrom: &core.EnvVarSource{}}
+	saved := core.EnvVar{Name: launcherOptions, Value: "@/slotwise/agent/own-options " + agent}
 	for name, test := range map[string]struct{ before, after []core.EnvVar }{
-		"none":                  {nil, []core.EnvVar{{Name: launcherOptions, Value: agent}}},
-		"both":                  {[]core.EnvVar{launcher, tool}, []core.EnvVar{launcher, {Name: toolOptions, Value: "-Da=1 " + agent}}},
-		"one from a Secret":     {[]core.EnvVar{hiddenTool}, []core.EnvVar{hiddenTool, {Name: launcherOptions, Value: agent}}},
-		"none that can be used": {[]core.EnvVar{hiddenLauncher}, []core.EnvVar{hiddenLauncher}},
+		"none":                    {nil, []core.EnvVar{saved}},
+		"both":                    {[]core.EnvVar{launcher, tool}, []core.EnvVar{launcher, {Name: toolOptions, Value: "-Da=1 " + agent}}},
+		"one from a Secret":       {[]core.EnvVar{hiddenTool}, []core.EnvVar{hiddenTool, saved}},
+		"the other from a Secret": {[]core.EnvVar{hiddenLauncher}, []core.EnvVar{saved}},
 	} {
 		injected, _ := inject(t, newInjector(), podOf(kube.TaskManager, test.before...))
 		require.Equal(t, test.after, injected.Spec.Containers[1].Env, name)
 		require.Empty(t, injected.Spec.Containers[0].Env)
+	}
+}
+
+func TestOptionsThatTheWebhookCannotSeeAreSavedByAContainerThatCan(t *testing.T) {
+	pod := podOf(kube.TaskManager, core.EnvVar{Name: "OTHER", Value: "1"})
+	main := &pod.Spec.Containers[1]
+	main.Image, main.EnvFrom = "team/flink:2", []core.EnvFromSource{{Prefix: "JDK_"}}
+	main.VolumeMounts = []core.VolumeMount{{Name: "options", MountPath: "/options"}}
+	injected, err := inject(t, newInjector(), pod)
+	require.NoError(t, err)
+	saver := injected.Spec.InitContainers[1]
+	require.Equal(t, []any{main.Image, main.EnvFrom, main.Env}, []any{saver.Image, saver.EnvFrom, saver.Env})
+	require.Subset(t, saver.VolumeMounts, main.VolumeMounts)
+
+	injected.Status.Phase = core.PodPending
+	for stuck, state := range map[string]core.ContainerState{
+		"":      {Waiting: &core.ContainerStateWaiting{Reason: "ErrImagePull"}},
+		"Error": {Terminated: &core.ContainerStateTerminated{ExitCode: 1}},
+	} {
+		injected.Status.InitContainerStatuses = []core.ContainerStatus{{Name: saver.Name, State: state}}
+		require.Equal(t, stuck, kube.FlinkPodOf(injected).Stuck, "Flink's own image is no reason to delete its pod")
 	}
 }
 

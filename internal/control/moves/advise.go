@@ -22,7 +22,7 @@ func (s *surveyed) advise(c candidate, approved []record.Move) record.Move {
 		return c.earlier // The next reading tells.
 	}
 	move := record.Move{
-		ID: cmp.Or(c.earlier.ID, uuid.NewString()), Cluster: s.Cluster, Job: c.job.ID, JobName: c.job.Name, Drain: isDrain,
+		Cluster: s.Cluster, Job: c.job.ID, JobName: c.job.Name, Drain: isDrain,
 		State: c.earlier.State, CreatedAt: cmp.Or(c.earlier.CreatedAt, s.Now), ChangedAt: c.earlier.ChangedAt,
 	}
 	var whyNot string
@@ -37,6 +37,7 @@ func (s *surveyed) advise(c candidate, approved []record.Move) record.Move {
 	if !isDrain && c.imbalance != nil && c.imbalance.speedUp > move.SpeedUp {
 		whyNot = s.weighRebalance(&move, c, approved)
 	}
+	giveID(&move, c.earlier)
 	if whyNot != "" {
 		move.Enter(record.MoveBlocked, whyNot, s.Now)
 		return move
@@ -52,6 +53,17 @@ func (s *surveyed) advise(c candidate, approved []record.Move) record.Move {
 		move.Approve(approver, s.Now)
 	}
 	return move
+}
+
+// giveID lets an id stand for one plan alone, so that nobody approves a plan that they have not seen.
+func giveID(move *record.Move, earlier record.Move) {
+	const maxReplaced = 20
+	move.ID, move.Replaces = cmp.Or(earlier.ID, uuid.NewString()), earlier.Replaces
+	if earlier.ID == "" || move.HasThePlanOf(earlier) {
+		return
+	}
+	move.ID = uuid.NewString()
+	move.Replaces = append([]string{earlier.ID}, earlier.Replaces[:min(len(earlier.Replaces), maxReplaced-1)]...)
 }
 
 // approverOf returns "" for a move that needs an operator.
@@ -104,11 +116,31 @@ func (s *surveyed) weigh(move *record.Move, c candidate, approved []record.Move)
 	}
 	weighed.Restart = restartOf(*move, s.hook.Jobs[move.Job], approved)
 	var from []string
-	from, move.MovePlan, whyNot = Weigh(weighed)
+	from, move.MovePlan, whyNot = weighKeeping(weighed, c.earlier)
 	move.From, move.AlsoFrom = from[0], nil
 	move.AlsoFrom = append(move.AlsoFrom, from[1:]...)
 	return cmp.Or(weighed.Oversized(), s.hook.Jobs[move.Job].Obstacle, whyNot, s.awaitsHook(c.job),
 		s.limits().Forbid(*move, approved, s.Now), s.awaitsPoll(approved))
+}
+
+// weighKeeping stays with a proposal's destination unless another is clearly better. Otherwise the plan
+// would change with each reading, and an operator could never approve it in time.
+func weighKeeping(c Case, earlier record.Move) (from []string, plan record.MovePlan, whyNot string) {
+	from, plan, whyNot = Weigh(c)
+	if earlier.State != record.MoveProposed || c.isDrain() || slices.Equal(plan.To, earlier.To) {
+		return from, plan, whyNot
+	}
+	c.Nodes = slices.Clone(c.Nodes)
+	for i, node := range c.Nodes {
+		if !earlier.GoesTo(node.Name) {
+			c.Nodes[i].Refusal = "was not proposed"
+		}
+	}
+	keptFrom, kept, whyNotKept := Weigh(c)
+	if whyNotKept == "" && minImprovement*kept.SpeedUp >= plan.SpeedUp {
+		return keptFrom, kept, ""
+	}
+	return from, plan, whyNot
 }
 
 // nodesToBlame are the job's hot nodes, with the one that holds it back first. There are none unless that one has stayed hot.

@@ -1,7 +1,6 @@
 package moves
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -59,7 +58,7 @@ func (s *surveyed) candidates(lastAdvice map[subject]record.Move, approved []rec
 				}
 			}
 		}
-		c.imbalance = s.ripeImbalance(id, c.earlier)
+		c.imbalance = s.ripeImbalance(id)
 		if c.hasNodesToLeave() || c.imbalance != nil {
 			found = append(found, c)
 		}
@@ -87,12 +86,7 @@ func (s *surveyed) troubledNodesByJob() map[string][]string {
 	return byJob
 }
 
-// hotSince is when a hot node began to be so under the job.
+// hotSince is since when a node has been seen to be hot under the job, with no break.
 func (s *surveyed) hotSince(c candidate, node string) time.Time {
-	since := fleet.Latest(s.heat.since[node], c.job.RunningSince)
-	if c.earlier.From == node && !c.earlier.Rebalance {
-		// Advice keeps its date, so that a replica that has just started agrees with the others.
-		return cmp.Or(c.earlier.HotSince, since)
-	}
-	return since
+	return fleet.Latest(s.heat.since[node], c.job.RunningSince, s.watchedSince)
 }

@@ -14,6 +14,9 @@ import (
 // freeSlotsTimeout is far more than Flink takes to give a job slots that are free.
 const freeSlotsTimeout = 30 * time.Second
 
+// lostAfter is far more than a hook takes to act on the word to restart a job.
+const lostAfter = 5 * time.Second
+
 const restarting = "the hook is taking a checkpoint, and then restarts the job"
 
 // CheckIn takes a hook's report on its move, and fills in the reply's jobs to inspect and its orders.
@@ -96,6 +99,8 @@ func (v *view) advance(move *record.Move, checkIn protocol.CheckIn) {
 		v.noteRestart(move, report)
 	case move.State.CanBeCalledOff() && v.whyCallOff(*move) != "":
 		move.Refuse(v.whyCallOff(*move), v.Now)
+	case isOwnReport && report.Stage == "ready" && v.doubtOf(*move) != "":
+		v.holdBack(move)
 	case isOwnReport && report.Stage == "ready" && move.State == record.MovePreparing && move.Rebalance:
 		move.Enter(record.MoveRestarting, restarting, v.Now)
 	case isOwnReport && report.Stage == "ready" && move.State == record.MovePreparing:
@@ -117,6 +122,36 @@ func (v *view) advance(move *record.Move, checkIn protocol.CheckIn) {
 		move.Hook = checkIn.Instance
 		move.Enter(record.MovePreparing, "the hook is getting slots at the destination", v.Now)
 	}
+}
+
+// doubtOf says why a move's reason can't be seen now, or returns "". It is the last check before a restart, as
+// the approval may be from before an outage.
+func (v *view) doubtOf(move record.Move) string {
+	if reason := v.whyCallOff(move); reason != "" || move.Drain {
+		return reason
+	}
+	if v.Polled() == nil || v.Polled().Jobs[move.Job].ID == "" {
+		return "the job can't be polled, so it is not known whether it still needs the move"
+	}
+	if !move.Rebalance && !v.IsHotOrSlow(move.From) {
+		return "the node is no longer known to be hot or slow"
+	}
+	workload, job := v.Workload(), v.Polled().Jobs[move.Job]
+	if !v.verdicts.Diagnose(workload, job).Verdict.IsShortOfCPU() && !workload.Diagnose(job).Verdict.IsShortOfCPU() {
+		return "the job is no longer known to be short of CPU"
+	}
+	return ""
+}
+
+// holdBack waits out a blip. If the hook was told to restart the job and is still only ready, that word never reached it.
+func (v *view) holdBack(move *record.Move) {
+	if move.State == record.MoveRestarting {
+		if v.Now.Sub(move.ChangedAt) > lostAfter {
+			move.Refuse(v.doubtOf(*move), v.Now)
+		}
+		return
+	}
+	move.Enter(record.MovePreparing, "the restart waits, as "+v.doubtOf(*move), v.Now)
 }
 
 func (v *view) whyCallOff(move record.Move) string {

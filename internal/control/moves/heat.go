@@ -13,14 +13,16 @@ type heat struct {
 	inDoubt map[string]time.Time
 }
 
-// after returns the heat once a view's readings are seen.
-func (h heat) after(v *capacity.View) heat {
+// after returns the heat once a view's readings are seen. A reading from before oldest says nothing of the present.
+func (h heat) after(v *capacity.View, oldest time.Time) heat {
 	next := heat{inDoubt: map[string]time.Time{}}
 	var hot []string
 	for _, node := range v.Polled().Nodes() {
-		if v.IsHotOrSlow(node) {
+		reading := v.Reading(node)
+		isWatched := reading != nil && !reading.At.Before(oldest)
+		if v.IsSlow(node) || (isWatched && v.IsHot(node)) {
 			hot = append(hot, node)
-		} else if reading := v.Reading(node); reading != nil && h.outlasts(node, reading.At) {
+		} else if isWatched && h.outlasts(node, reading.At) {
 			hot = append(hot, node)
 			next.inDoubt[node] = reading.At
 		}

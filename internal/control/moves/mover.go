@@ -6,7 +6,9 @@ package moves
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"slotwise/internal/capacity"
@@ -34,6 +36,11 @@ type Mover struct {
 	fleet.Live
 	Store    Store
 	Verdicts *diagnosis.Tracker
+	// LongestGap is the longest time between two looks at the fleet for which a hold goes on. Only Survey needs it.
+	LongestGap time.Duration
+
+	// lookedAt is the time of the last look, and watchedSince that of the first after a gap.
+	lookedAt, watchedSince time.Time
 	// heat is by cluster, as each may have its own threshold. Only Survey uses it.
 	heat map[string]heat
 	// imbalances are of the jobs that are short of CPU. Only Survey uses them.
@@ -48,7 +55,8 @@ func (e StateError) Error() string { return string(e) }
 // view is a [capacity.View] with what the cluster's hook has said.
 type view struct {
 	capacity.View
-	hook record.Hook
+	hook     record.Hook
+	verdicts *diagnosis.Tracker
 }
 
 func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, query record.Query) (*view, error) {
@@ -56,7 +64,7 @@ func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, query record
 	if err != nil {
 		return nil, err
 	}
-	v := &view{View: capacity.View{State: state, Cluster: query.Cluster, Snapshot: snapshot, Now: m.Now()}}
+	v := &view{View: capacity.View{State: state, Cluster: query.Cluster, Snapshot: snapshot, Now: m.Now()}, verdicts: m.Verdicts}
 	v.hook, err = m.Store.Hook(ctx, query.Cluster, v.Now)
 	return v, err
 }
@@ -70,6 +78,8 @@ func (m *Mover) lookAt(ctx context.Context, cluster string) (*view, error) {
 	}
 	return m.look(ctx, snapshot, query)
 }
+
+func (v *view) owner() string { return v.Snapshot.Names.Owner(v.Cluster) }
 
 func (v *view) isDraining(node string) bool { return v.Drain(node) != nil }
 
@@ -116,6 +126,9 @@ func (m *Mover) changeMove(ctx context.Context, id string, change func(move *rec
 // Approve lets the hook make a proposed move. It may return a [StateError].
 func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
 	stored, err := m.Store.Move(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return stored, m.whyGone(ctx, id)
+	}
 	if err != nil {
 		return stored, err
 	}
@@ -123,7 +136,7 @@ func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
 	if err != nil {
 		return stored, err
 	}
-	return m.changeMove(ctx, stored.ID, func(move *record.Move, all []record.Move) error {
+	approved, err := m.changeMove(ctx, stored.ID, func(move *record.Move, all []record.Move) error {
 		if move.State.IsUnderWay() {
 			return nil
 		}
@@ -137,6 +150,21 @@ func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
 		move.Approver = record.ActorOf(ctx)
 		return nil
 	})
+	if errors.Is(err, store.ErrNotFound) {
+		err = m.whyGone(ctx, stored.ID)
+	}
+	return approved, err
+}
+
+// whyGone tells a proposal whose plan has changed from one that is unknown.
+func (m *Mover) whyGone(ctx context.Context, id string) error {
+	open, err := m.Store.OpenMoves(ctx, store.Fleet)
+	for _, move := range open {
+		if slices.Contains(move.Replaces, strings.ToLower(id)) {
+			return StateError("the plan has changed since it was shown, so nothing was approved. The new one is the move " + move.ID)
+		}
+	}
+	return cmp.Or(err, store.ErrNotFound)
 }
 
 // Cancel withdraws an approval, until the hook is told to restart the job. It may return a [StateError].

@@ -10,6 +10,7 @@ import (
 
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
+	"slotwise/internal/quota"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/slots"
@@ -57,6 +58,7 @@ func (m *Mover) followImbalances(ctx context.Context, clusters map[string]*surve
 	}
 	m.imbalances = next
 	slices.SortFunc(due, func(a, b subject) int { return next[a].plannedAt.Compare(next[b].plannedAt) })
+	due = quota.FairOrder(due, func(key subject) (string, int) { return clusters[key.cluster].owner(), 1 })
 	for _, key := range due[:min(len(due), plansInASurvey)] {
 		s := clusters[key.cluster]
 		job := s.Polled().Jobs[key.job]
@@ -102,16 +104,13 @@ func (m *Mover) mightRebalance(cluster *fleet.Cluster) bool {
 }
 
 // ripeImbalance is nil unless the job has been short of CPU for the hold time, and would gain enough from a rebalance.
-func (s *surveyed) ripeImbalance(jobID string, earlier record.Move) *imbalance {
+func (s *surveyed) ripeImbalance(jobID string) *imbalance {
 	found := s.imbalances[jobID]
 	if found == nil || found.speedUp < minSpeedUp {
 		return nil
 	}
 	ripe := *found
-	if earlier.Rebalance {
-		// Advice keeps its date, so that a replica that has just started agrees with the others.
-		ripe.since = earlier.HotSince
-	}
+	ripe.since = fleet.Latest(found.since, s.watchedSince)
 	if s.Now.Sub(ripe.since) < s.Settings.MoveHold() {
 		return nil
 	}

@@ -13,15 +13,25 @@ import (
 	"slotwise/internal/store"
 )
 
+// maxAdviceOfAnOwner keeps a JobManager that lists jobs without end from slowing all surveys.
+const maxAdviceOfAnOwner = 1000
+
 // pollGrace is how long a cluster keeps its holds and its advice while its polls fail.
 const pollGrace = time.Minute
+
+// longestResolution is the most time between two readings that Metrics-Server and Prometheus usually have.
+const longestResolution = time.Minute
+
+// LongestGapAt suits surveys at an interval, of which one may fail.
+func LongestGapAt(interval time.Duration) time.Duration { return 2*interval + 10*time.Second }
 
 // surveyed is the view of a polled cluster, with what only a survey knows.
 type surveyed struct {
 	*view
 	heat     heat
 	workload *diagnosis.Workload
-	verdicts *diagnosis.Tracker
+	// watchedSince is the earliest that a hold can have begun.
+	watchedSince time.Time
 	// imbalances are by job id.
 	imbalances map[string]*imbalance
 }
@@ -59,8 +69,13 @@ func (m *Mover) Survey(ctx context.Context) error {
 				lastAdvice[subjectOf(move)] = move
 			}
 		}
+		advised := map[string]int{}
 		for _, name := range slices.Sorted(maps.Keys(clusters)) {
 			for _, one := range clusters[name].candidates(lastAdvice, approved) {
+				advised[clusters[name].owner()]++
+				if advised[clusters[name].owner()] > maxAdviceOfAnOwner {
+					break
+				}
 				move := clusters[name].advise(one, approved)
 				if move.State.IsAdvice() {
 					advice = append(advice, move)
@@ -100,8 +115,9 @@ func (m *Mover) lookAtClusters(ctx context.Context, snapshot *fleet.Snapshot, in
 			return nil, err
 		}
 		v.Speeds = speeds
-		heats[name] = m.heat[name].after(&v.View)
-		clusters[name] = &surveyed{view: v, heat: heats[name], workload: v.Workload(), verdicts: m.Verdicts}
+		m.noteLook(v.Now)
+		heats[name] = m.heat[name].after(&v.View, v.Now.Add(-m.LongestGap-longestResolution))
+		clusters[name] = &surveyed{view: v, heat: heats[name], workload: v.Workload()}
 		// The cluster state is large, and few clusters have a job that might move.
 		if len(heats[name].since)+len(v.Quarantines) > 0 || slices.ContainsFunc(cluster.Nodes(), v.isDraining) || m.mightRebalance(cluster) {
 			v.ClusterState, err = m.Store.ClusterState(ctx, name)
@@ -113,6 +129,18 @@ func (m *Mover) lookAtClusters(ctx context.Context, snapshot *fleet.Snapshot, in
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	m.noteLook(m.Now())
+	for _, s := range clusters {
+		s.watchedSince = m.watchedSince
+	}
 	m.heat = heats
 	return clusters, nil
+}
+
+// noteLook starts all holds again after an outage, or after a time in which another replica led.
+func (m *Mover) noteLook(now time.Time) {
+	if now.Sub(m.lookedAt) > m.LongestGap {
+		m.watchedSince = now
+	}
+	m.lookedAt = now
 }

@@ -37,7 +37,7 @@ func (c *call) decide(state record.State, now time.Time) error {
 	reason := state.Settings.WhyNotApplied(c.request.LoadBalanceMode, ordering)
 	answer := protocol.Answer{DecisionID: id.String(), Policy: policyOf(inputs), Apply: reason == "", Reason: reason, Jobs: ordering.Jobs}
 
-	c.change = &record.Change{ClusterState: c.remember(answer, history)}
+	c.change = &record.Change{ClusterState: c.remember(answer, history), IsOnKubernetes: c.caller.IsOnKubernetes}
 	c.change.Decision = record.Decision{
 		Summary: record.Summary{
 			Answer: answer, Cluster: c.view.Cluster, RequestID: c.request.RequestID, DecidedAt: now, Mode: state.Settings.Mode,
@@ -75,13 +75,16 @@ func (c *call) reserve(inputs slots.Request, ordering slots.Ordering) []record.R
 		slotCPU := inputs.OptionsOf(inputs.Jobs[i]).SlotCPU
 		indexOf := map[string]int{}
 		for _, id := range job.Order {
-			node := c.request.Locations[id].Node
-			if node == "" {
+			at := c.request.Locations[id]
+			if at.Node == "" {
 				continue
 			}
 			if _, isListed := indexOf[id]; !isListed {
 				indexOf[id] = len(granted)
-				reservation := slots.Reservation{TaskManager: id, Node: node, SlotCPU: slotCPU}
+				reservation := slots.Reservation{TaskManager: id, Node: at.Node, SlotCPU: slotCPU}
+				if at.Pod != nil {
+					reservation.IsInPod, reservation.CPURequest, reservation.CPULimit = true, at.Pod.CPURequest, at.Pod.CPULimit
+				}
 				granted = append(granted, record.Reservation{Job: job.ID, Reservation: reservation, IsPrivate: doubted[id]})
 			}
 			granted[indexOf[id]].Slots++
@@ -98,9 +101,31 @@ func (c *call) doubtedTaskManagers() map[string]bool {
 	}
 	doubted := make(map[string]bool, len(c.request.TaskManagers))
 	for _, tm := range c.request.TaskManagers {
-		doubted[tm.ID] = !c.view.PollShows(tm, c.request.Locations[tm.ID].Node)
+		at := c.request.Locations[tm.ID]
+		doubted[tm.ID] = !c.view.PollShows(tm, at.Node) || (c.caller.IsOnKubernetes && at.Pod == nil)
 	}
 	return doubted
+}
+
+// believedTaskManagers bound what a team's hook can have stored: one for each pod, and a few that the watch does not show.
+func (c *call) believedTaskManagers() (believed []protocol.TaskManager) {
+	const maxWithoutPod = 50
+	if !c.caller.IsOnKubernetes || len(c.request.TaskManagers) <= maxWithoutPod {
+		return c.request.TaskManagers
+	}
+	isTaken := map[*fleet.Pod]bool{nil: true}
+	withoutPod := 0
+	for _, tm := range c.request.TaskManagers {
+		pod := c.request.Locations[tm.ID].Pod
+		if isTaken[pod] {
+			withoutPod++
+		}
+		if !isTaken[pod] || withoutPod <= maxWithoutPod {
+			believed = append(believed, tm)
+		}
+		isTaken[pod] = true
+	}
+	return believed
 }
 
 // shrunk lists the reservations that hold fewer slots than are stored.
@@ -134,8 +159,9 @@ func (c *call) remember(answer protocol.Answer, history map[string]fleet.Occupan
 	}
 	state.LastJoinedAt = c.lastJoinedAt
 	state.LoadBalanceMode = c.request.LoadBalanceMode
-	state.TaskManagers = make([]record.RememberedTaskManager, len(c.request.TaskManagers))
-	for i, tm := range c.request.TaskManagers {
+	believed := c.believedTaskManagers()
+	state.TaskManagers = make([]record.RememberedTaskManager, len(believed))
+	for i, tm := range believed {
 		before := history[tm.ID].From(c.historyNeededFrom(tm)).With(c.view.Now, tm.Slots-tm.FreeSlots)
 		tm.FreeSlots = max(0, tm.FreeSlots-taken[tm.ID])
 		after := before.With(c.view.Now, tm.Slots-tm.FreeSlots)

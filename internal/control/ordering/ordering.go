@@ -42,16 +42,9 @@ type Orderer struct {
 	copying sync.Mutex
 }
 
-// Caller is the hook that asks.
-type Caller struct {
-	Cluster string
-	// IsConfined is true if its token is for this cluster alone, so that it must not affect any other.
-	IsConfined bool
-}
-
 // call is one request of a hook, while it is being answered.
 type call struct {
-	caller  Caller
+	caller  record.Caller
 	request *capacity.Request
 	query   record.Query
 	// view gets its state and its time anew at each attempt to decide.
@@ -62,14 +55,14 @@ type call struct {
 }
 
 // Order decides a request of the hook, and stores the decision. Bad input is a [*slots.FieldError].
-func (o *Orderer) Order(ctx context.Context, caller Caller, request protocol.Request) (protocol.Answer, error) {
+func (o *Orderer) Order(ctx context.Context, caller record.Caller, request protocol.Request) (protocol.Answer, error) {
 	request.RequestID = cmp.Or(request.RequestID, uuid.NewString())
 	request.Jobs = slices.Clone(request.Jobs)
 	for i, job := range request.Jobs {
 		request.Jobs[i].Name = protocol.CutName(job.Name)
 	}
 	snapshot := o.Snapshot()
-	located, err := capacity.Locate(snapshot, request)
+	located, err := capacity.Locate(snapshot, caller.Cluster, request)
 	if err != nil {
 		return protocol.Answer{}, err
 	}
@@ -95,7 +88,7 @@ func (o *Orderer) Order(ctx context.Context, caller Caller, request protocol.Req
 }
 
 func shouldDegrade(ctx context.Context, err error) bool {
-	isCallers := errors.Is(err, store.ErrTooManyClusters) || errors.As(err, new(*slots.FieldError))
+	isCallers := errors.As(err, new(*slots.FieldError))
 	hookGaveUp := ctx.Err() != nil
 	return err != nil && !isCallers && !hookGaveUp
 }

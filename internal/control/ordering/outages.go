@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"slotwise/internal/protocol"
+	"slotwise/internal/store"
 )
 
 // orderDegraded answers from the replica's copy. If Postgres failed only after the decision was made, that decision stands.
@@ -32,4 +33,14 @@ func (o *Orderer) CopyRules(ctx context.Context) error {
 		o.standby.setRules(rules)
 	}
 	return err
+}
+
+// Rules are the replica's copy, so they wait for Postgres only if there is none yet.
+func (o *Orderer) Rules(ctx context.Context) (store.Rules, error) {
+	if o.standby.lastRules() == nil {
+		if err := o.CopyRules(ctx); err != nil {
+			return store.Rules{}, err
+		}
+	}
+	return *o.standby.lastRules(), nil
 }

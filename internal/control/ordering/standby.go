@@ -38,6 +38,12 @@ func (s *standby) setRules(rules store.Rules) {
 	s.rules = &rules
 }
 
+func (s *standby) lastRules() *store.Rules {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.rules
+}
+
 // follow brings the copy up to date with a decision.
 func (s *standby) follow(c *call) {
 	s.mutex.Lock()
@@ -45,9 +51,6 @@ func (s *standby) follow(c *call) {
 	if s.states == nil {
 		s.states = map[string]record.State{}
 		s.reservations = map[string][]record.Reservation{}
-	}
-	if s.rules != nil {
-		s.rules.Clusters[c.view.Cluster] = true
 	}
 	s.applyReservations(c)
 	s.forget(c.view.Cluster)
@@ -127,10 +130,6 @@ func (s *standby) state(query record.Query) (state record.State, err error) {
 	defer s.mutex.Unlock()
 	if s.rules == nil {
 		return state, errNoCopy
-	}
-	isFull := s.rules.MaxClusters > 0 && len(s.rules.Clusters) >= s.rules.MaxClusters
-	if isFull && !s.rules.Clusters[query.Cluster] {
-		return state, store.ErrTooManyClusters
 	}
 	state = s.states[query.Cluster]
 	nodes := slices.Clone(query.Nodes)

@@ -53,7 +53,7 @@ func (c *choice) slotsOfSiblings() int {
 	return 0
 }
 
-// leaveRoomFor counts the requests of pods that were steered, and that the snapshot does not show yet.
+// leaveRoomFor counts the requests of the cluster's pods that were steered, and that the snapshot does not show yet.
 func (c *choice) leaveRoomFor(unplaced []record.Steering) {
 	promised := map[string]podfit.Amounts{}
 	for _, earlier := range unplaced {
@@ -77,7 +77,7 @@ func (c *choice) decide() (record.Steered, error) {
 		return record.Steered{}, err
 	}
 	steering := record.Steering{
-		ID: id.String(), Cluster: c.Cluster, Namespace: c.pod.Cluster.Namespace, Pod: c.pod.Name, DecidedAt: c.Now,
+		ID: id.String(), Cluster: c.Cluster, Namespace: c.pod.Namespace, Pod: c.pod.Name, DecidedAt: c.Now,
 		Mode: c.Settings.Mode, Policy: inputs.Options.Policy, Requests: c.pod.Needs.Requests, Nodes: ordering.Nodes,
 	}
 	steering.AskedNode, steering.Reason = askedNode(inputs, ordering)
@@ -101,7 +101,7 @@ func (c *choice) decide() (record.Steered, error) {
 			TaskManager: cmp.Or(c.pod.Name, steering.ID),
 			Node:        steering.AskedNode,
 			Slots:       c.pod.Slots,
-			SlotCPU:     inputs.Options.SlotCPU / scoring.Cores(c.pod.Slots),
+			SlotCPU:     min(inputs.Options.SlotCPU, c.Snapshot.Node(steering.AskedNode).Allocatable.CPU) / scoring.Cores(c.pod.Slots),
 		}}}
 	}
 	return steered, nil

@@ -35,5 +35,9 @@ func (s Steerer) FollowPods(ctx context.Context) error {
 }
 
 func steeredPod(snapshot *fleet.Snapshot, steering record.Steering) *fleet.Pod {
-	return snapshot.SteeredPod(steering.ID, fleet.PodName{Namespace: steering.Namespace, Name: steering.Pod})
+	pod := snapshot.SteeredPod(steering.ID, fleet.PodName{Namespace: steering.Namespace, Name: steering.Pod})
+	if pod == nil || pod.Namespace != steering.Namespace {
+		return nil
+	}
+	return pod
 }

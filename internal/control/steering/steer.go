@@ -11,7 +11,6 @@ import (
 	"slotwise/internal/capacity"
 	"slotwise/internal/fleet"
 	"slotwise/internal/fleet/podfit"
-	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/source/kube"
@@ -20,12 +19,10 @@ import (
 )
 
 // longestBinding is how long a pod with no node counts against the one that was asked for.
-const longestBinding = time.Minute
+const longestBinding = 15 * time.Second
 
 // Store is what steering needs of Postgres.
 type Store interface {
-	PeekName(context.Context, protocol.ClusterRef) (name string, isStored bool, err error)
-	NameCluster(ctx context.Context, ref protocol.ClusterRef, chosen string, now time.Time) (string, error)
 	Settings(ctx context.Context, cluster string) (store.CurrentSettings, error)
 	Steer(ctx context.Context, query record.Query, since time.Time, dryRun bool, steer store.PodDecider) (record.Steering, error)
 	OpenSteerings(ctx context.Context, since time.Time) ([]record.Steering, error)
@@ -37,13 +34,11 @@ type Store interface {
 type Steerer struct {
 	fleet.Live
 	Store Store
-	// SlotCounts is nil without Kubernetes.
-	SlotCounts *kube.SlotCounts
 }
 
 // newPod is a TaskManager's pod that is about to be created.
 type newPod struct {
-	Cluster protocol.ClusterRef
+	Cluster, Namespace string
 	// Name is empty if the apiserver has yet to make one up.
 	Name                 string
 	Slots                int
@@ -59,14 +54,16 @@ type newPod struct {
 // Steer adds preferences to the patch of a TaskManager's pod, if they would help it.
 func (s Steerer) Steer(ctx context.Context, patch *kube.PodPatch, dryRun bool) error {
 	pod := patch.Pod
-	cluster, isTaskManager := kube.ClusterOfTaskManager(pod)
+	flink := kube.Describe(pod)
+	isTaskManager := flink != nil && flink.IsTyped && !flink.IsJobManager
 	// The annotation shows a second call for one pod, after another webhook has changed it.
 	if !isTaskManager || pod.Spec.NodeName != "" || pod.Annotations[kube.SteeringAnnotation] != "" {
 		return nil
 	}
 	cpuRequest, cpuLimit := kube.CPUOf(pod)
 	steering, err := s.choose(ctx, newPod{
-		Cluster: cluster, Name: pod.Name, Slots: s.SlotCounts.Of(pod), CPURequest: cpuRequest, CPULimit: cpuLimit,
+		Cluster: s.Snapshot().ClusterOf(pod.Namespace, flink), Namespace: pod.Namespace, Name: pod.Name,
+		Slots: kube.SlotsOf(pod), CPURequest: cpuRequest, CPULimit: cpuLimit,
 		Needs: podfit.NeedsOf(pod), Liking: podfit.Liking(nodeTermsOf(pod)), Weight: weightFor(pod), DryRun: dryRun,
 	})
 	if err == nil && steering.Apply {
@@ -85,13 +82,7 @@ func (s Steerer) hostnameOf(name string) string {
 
 // choose picks a node for a pod, as an ordering of one slot over the nodes that could run it.
 func (s Steerer) choose(ctx context.Context, pod newPod) (record.Steering, error) {
-	cluster, isNamed, err := s.Store.PeekName(ctx, pod.Cluster)
-	if err == nil && !isNamed && !pod.DryRun {
-		cluster, err = s.Store.NameCluster(ctx, pod.Cluster, "", s.Now())
-	}
-	if err != nil {
-		return record.Steering{}, err
-	}
+	cluster := pod.Cluster
 	current, err := s.Store.Settings(ctx, cluster)
 	if err != nil || current.Settings.Mode == settings.Off {
 		return record.Steering{}, err

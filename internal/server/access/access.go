@@ -17,8 +17,9 @@ const (
 type Caller struct {
 	Name  string   `json:"name"`
 	Roles []string `json:"roles,omitempty"`
-	// Namespace gives no role. The server checks each cluster against it.
-	Namespace string `json:"namespace,omitempty" doc:"Of a service account, which may speak as the hook of the clusters there"`
+	// Namespace and Pod give no role. Such a caller is the hook of the cluster whose JobManager that pod is.
+	Namespace string `json:"namespace,omitempty" doc:"Of a service account"`
+	Pod       string `json:"pod,omitempty" doc:"The pod that the service account's token is bound to"`
 }
 
 // Anonymous is each caller of a service that has no tokens.

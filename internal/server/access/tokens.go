@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -80,16 +79,13 @@ func (t *Tokens) poll() {
 }
 
 // apply puts the good lines in force even if others are bad, so that a typo can't keep a removed token alive.
+// Emptying the file ends all tokens.
 func (t *Tokens) apply(content []byte, readErr error) {
 	before := t.current.Load()
 	after := &inForce{authenticator: before.authenticator, byHash: before.byHash}
-	switch {
-	case readErr != nil:
+	if readErr != nil {
 		after.problem = fmt.Errorf("the token file can't be read, so its last tokens still work: %w", readErr)
-	case len(bytes.TrimSpace(content)) == 0:
-		// A shell empties the file first, and the command that fills it may be slow or fail.
-		after.problem = errors.New("the token file is empty, so its last tokens still work")
-	default:
+	} else {
 		users, err := parse(content)
 		after = inForceOf(users)
 		if err != nil {

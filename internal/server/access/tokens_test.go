@@ -57,7 +57,7 @@ func TestAnEditPutsItsGoodLinesInForceAndNamesTheBadOne(t *testing.T) {
 		"a token is repeated":                     {bobsLine + bobsLine, "bob", "line 2: an earlier line"},
 		"only bad lines are left":                 {"\noops\noops\n", "", "line 2: it must look like"},
 		"every token is commented out":            {"#" + annsLine + "#" + bobsLine, "", "no token"},
-		"the file is emptied":                     {"\n", "ann bob", "empty, so its last tokens still work"},
+		"the file is emptied":                     {"\n", "", "no token"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tokens := loadBoth(t)

@@ -2,21 +2,17 @@
 package discovery
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"slotwise/flinkapi"
 	"slotwise/internal/fleet"
-	"slotwise/internal/protocol"
+	"slotwise/internal/identity"
 	"slotwise/internal/source"
 	"slotwise/internal/source/flink"
 	"slotwise/internal/source/kube"
 )
-
-// Store gives the clusters that were found their names.
-type Store interface {
-	RecordDiscovered(ctx context.Context, refs []protocol.ClusterRef, now time.Time) (names []string, err error)
-}
 
 // Route says how a Service is reached.
 type Route func(kube.FlinkService) (url string, options flinkapi.Options)
@@ -40,55 +36,43 @@ func ThroughAPIServer(cluster *kube.Cluster) (Route, error) {
 	}, err
 }
 
-// Unstored names each cluster by its id, and by its namespace too if an older one has that id.
-type Unstored struct{}
-
-// RecordDiscovered stores nothing.
-func (Unstored) RecordDiscovered(_ context.Context, refs []protocol.ClusterRef, _ time.Time) (names []string, _ error) {
-	isTaken := map[string]bool{}
-	for _, ref := range refs {
-		name := ref.ClusterID
-		if isTaken[name] {
-			name += "." + ref.Namespace
-		}
-		isTaken[name] = true
-		names = append(names, name)
-	}
-	return names, nil
-}
-
-// New returns the source that finds the clusters.
-func New(services *kube.FlinkServices, database Store, route Route) source.Source {
+// New returns the source that finds the clusters, oldest first, as far as the roster has room.
+func New(services *kube.FlinkServices, names identity.Names, roster *identity.Roster, route Route) source.Source {
+	var groups map[string]*flinkapi.Group
 	return source.Source{
 		ID: fleet.SourceID{Kind: fleet.Discovery, Name: "services"},
-		Find: func(ctx context.Context) ([]source.Source, error) {
+		Find: func(ctx context.Context) (sources []source.Source, _ error) {
 			found, err := services.List(ctx)
 			if err != nil {
 				return nil, err
 			}
-			refs := make([]protocol.ClusterRef, len(found))
-			for i, service := range found {
-				refs[i] = service.Ref
-			}
-			names, err := database.RecordDiscovered(ctx, refs, time.Now())
-			if err != nil {
-				return nil, err
-			}
-			var sources []source.Source
-			for i, service := range found {
-				if names[i] == "" {
+			groups = groupsFor(found, groups)
+			for _, service := range found {
+				name := names.Of(service.Ref)
+				if roster.Admit(service.Ref.Namespace, name, time.Now()) != nil {
 					continue
 				}
 				url, options := route(service)
+				options.Group = groups[service.Ref.Namespace]
 				client, err := flinkapi.New(url, options)
 				if err != nil {
 					return nil, err
 				}
-				cluster := flink.New(names[i], client)
+				cluster := flink.New(name, client)
 				cluster.Address = url
 				sources = append(sources, cluster)
 			}
 			return sources, nil
 		},
 	}
+}
+
+// groupsFor has a group for each namespace, so that its replies hold up no other's. It keeps those that are in use.
+func groupsFor(found []kube.FlinkService, before map[string]*flinkapi.Group) map[string]*flinkapi.Group {
+	groups := map[string]*flinkapi.Group{}
+	for _, service := range found {
+		namespace := service.Ref.Namespace
+		groups[namespace] = cmp.Or(groups[namespace], before[namespace], flinkapi.NewGroup())
+	}
+	return groups
 }

@@ -41,7 +41,7 @@ func TestAClusterIsFollowedToAnotherJobManagerUnlessThatShowsCredentials(t *test
 			cluster := flink.NewFollowing("etl", endpoint, hookAt(other.Listener.Addr().String()))
 			var succeeded []bool
 			for range 3 {
-				_, err := cluster.PollCluster(t.Context(), new(source.Quota).NewShare())
+				_, err := cluster.PollCluster(t.Context(), new(source.Quota).NewShare(""))
 				succeeded = append(succeeded, err == nil)
 			}
 			require.Equal(t, []bool{false, test.follows, test.follows}, succeeded)
@@ -59,7 +59,7 @@ func TestTwoJobsThatSwapSlotsAreSeenTo(t *testing.T) {
 	cluster := sourceAt(t, "etl", server.URL)
 	for i, wanted := range []string{"first", "second"} {
 		holder, changedMillis = wanted, i
-		report, err := cluster.PollCluster(t.Context(), new(source.Quota).NewShare())
+		report, err := cluster.PollCluster(t.Context(), new(source.Quota).NewShare(""))
 		require.NoError(t, err)
 		require.Equal(t, map[string]int{wanted: 1}, report.Flink.SlotsByJob["tm"])
 	}

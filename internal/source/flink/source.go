@@ -2,7 +2,9 @@
 package flink
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"slotwise/flinkapi"
@@ -14,6 +16,7 @@ import (
 const (
 	// A cluster that is too large for the quota is costly to list, so it is asked only this often whether it has shrunk.
 	refusedPause = time.Minute
+	configPause  = time.Minute
 	// A poll starts no step of a measurement after this time. The next poll goes on from there.
 	measuringTime = 2 * time.Second
 	// In the quota, this many subtasks of running jobs count as much as one TaskManager or job.
@@ -21,10 +24,13 @@ const (
 )
 
 type cluster struct {
-	client   *flinkapi.Client
-	slots    slotCache
-	meter    jobMeter
-	listedAt time.Time
+	client     *flinkapi.Client
+	slots      slotCache
+	meter      jobMeter
+	listedAt   time.Time
+	jobManager fleet.JobManager
+	// configDueAt is when the configuration is next read.
+	configDueAt time.Time
 	// nextClient is nil for a cluster that has one address. It is asked after each list that fails.
 	nextClient func(context.Context) *flinkapi.Client
 	hasFailed  bool
@@ -59,15 +65,34 @@ func (c *cluster) poll(ctx context.Context, share *source.Share) (fleet.Report, 
 	report, err := c.list(ctx)
 	c.hasFailed = err != nil
 	if err != nil {
+		c.configDueAt = time.Time{} // Another JobManager may answer next.
 		return fleet.Report{}, err
 	}
 	if err := share.Claim(len(report.TaskManagers) + len(report.Jobs) + statedSubtasks(report.Jobs)/subtasksPerEntry); err != nil {
 		return fleet.Report{}, err
 	}
+	report.JobManager = c.readJobManager(ctx)
 	report.SlotsByJob = c.slots.refresh(ctx, c.client, report)
 	began := time.Now()
 	report.Figures = c.meter.refresh(ctx, c.client, report, func() bool { return time.Since(began) < measuringTime })
 	return fleet.Report{Flink: report}, nil
+}
+
+// readJobManager asks only now and then. The poll goes on if that fails, as a proxy may hide the configuration.
+func (c *cluster) readJobManager(ctx context.Context) fleet.JobManager {
+	if time.Now().Before(c.configDueAt) {
+		return c.jobManager
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	c.configDueAt = time.Now().Add(configPause)
+	config, _ := c.client.Config(ctx)
+	service := cmp.Or(config["high-availability.type"], config["high-availability"], "none")
+	c.jobManager = fleet.JobManager{IsHighlyAvailable: !strings.EqualFold(service, "none")}
+	if host := config["jobmanager.rpc.address"]; len(host) <= maxIDBytes {
+		c.jobManager.Host = host
+	}
+	return c.jobManager
 }
 
 // list returns the cluster's TaskManagers and jobs, if both lists pass their checks.

@@ -18,6 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/flinkapi"
+	"slotwise/internal/identity"
+	"slotwise/internal/protocol"
 	"slotwise/internal/source"
 	"slotwise/internal/source/flink"
 )
@@ -55,7 +57,7 @@ func TestOf140LargeClustersOnlyThoseThatFitAreKeptAndTheSmallOneIs(t *testing.T)
 		sources = append(sources, sourceAt(t, fmt.Sprint("large-", i), server.URL))
 	}
 	sources = append(sources, sourceAt(t, "small", server.URL+"/small"))
-	poller := source.New(sources, time.Hour, time.Hour, slog.New(slog.DiscardHandler))
+	poller := source.New(sources, identity.Names{}, time.Hour, time.Hour, slog.New(slog.DiscardHandler))
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -68,7 +70,7 @@ func TestOf140LargeClustersOnlyThoseThatFitAreKeptAndTheSmallOneIs(t *testing.T)
 	require.Contains(t, snapshot.Clusters, "small")
 	for _, status := range snapshot.Sources {
 		if snapshot.Clusters[status.Name] == nil {
-			require.Contains(t, status.Error, "this one is among the largest, at 10000")
+			require.Contains(t, status.Error, "this one or its namespace is among the largest, at 10000")
 		}
 	}
 }
@@ -80,7 +82,7 @@ func TestARefusedClusterIsNotListedAtEachPoll(t *testing.T) {
 		fmt.Fprint(w, `{"taskmanagers":[],"jobs":[{"jid":"j","state":"RUNNING","tasks":{"total":1000000}}]}`)
 	}))
 	defer server.Close()
-	cluster, share := sourceAt(t, "etl", server.URL), new(source.Quota).NewShare()
+	cluster, share := sourceAt(t, "etl", server.URL), new(source.Quota).NewShare("")
 	for range 3 {
 		_, err := cluster.PollCluster(t.Context(), share)
 		require.ErrorContains(t, err, "at 100001")
@@ -94,7 +96,7 @@ func TestWhatIsKeptOfAJobsVerticesIsBounded(t *testing.T) {
 		vertex, subtasks string
 		wantNames        []string
 	}{
-		"a long name is cut":                  {`{"id":"v","name":"` + long + `"}`, `{"subtasks":[]}`, []string{long[:4096]}},
+		"a long name is cut":                  {`{"id":"v","name":"` + long + `"}`, `{"subtasks":[]}`, []string{protocol.CutName(long)}},
 		"a long id is not kept":               {`{"id":"` + long + `"}`, `{"subtasks":[]}`, nil},
 		"nor is a TaskManager's":              {`{"id":"v"}`, `{"subtasks":[{"taskmanager-id":"` + long + `"}]}`, nil},
 		"as many subtasks as stated are kept": {`{"id":"v","name":"Map"}`, listOf("subtasks", 2000, `{"subtask":%d}`), []string{"Map"}},
@@ -110,7 +112,7 @@ func TestWhatIsKeptOfAJobsVerticesIsBounded(t *testing.T) {
 				fmt.Fprint(w, cmp.Or(replies[r.URL.Path], test.subtasks))
 			}))
 			defer server.Close()
-			report, err := sourceAt(t, "etl", server.URL).PollCluster(t.Context(), new(source.Quota).NewShare())
+			report, err := sourceAt(t, "etl", server.URL).PollCluster(t.Context(), new(source.Quota).NewShare(""))
 			require.NoError(t, err)
 			var names []string
 			for _, vertex := range report.Flink.Figures["j"].Vertices {

@@ -1,18 +1,13 @@
 package kube
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"net"
-	"slices"
 	"strings"
-	"time"
 
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
+	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
 )
 
@@ -44,12 +39,6 @@ func ComponentOf(pod *core.Pod) (protocol.ClusterRef, Component) {
 	return ref, component
 }
 
-// ClusterOfTaskManager returns the cluster of a pod that is a Flink TaskManager.
-func ClusterOfTaskManager(pod *core.Pod) (ref protocol.ClusterRef, isTaskManager bool) {
-	ref, isFlink := clusterRefOf(pod.ObjectMeta)
-	return ref, isFlink && Component(pod.Labels[componentLabel]) == TaskManager
-}
-
 func clusterRefOf(object meta.ObjectMeta) (ref protocol.ClusterRef, isFlink bool) {
 	ref = protocol.ClusterRef{Namespace: object.Namespace, ClusterID: object.Labels[clusterLabel]}
 	kind := object.Labels[typeLabel]
@@ -60,74 +49,54 @@ func hasValidName(ref protocol.ClusterRef) bool {
 	return protocol.IsClusterName(ref.ClusterID) && protocol.IsClusterName(ref.ClusterID+"."+ref.Namespace)
 }
 
-// FlinkService is the REST Service of a Flink cluster.
-type FlinkService struct {
-	Ref protocol.ClusterRef
-	// Address has the cluster IP if there is one, and DNSAddress the name that a certificate holds.
-	Address, DNSAddress string
-	// ProxyPath is where the apiserver passes calls on to it.
-	ProxyPath string
-	createdAt time.Time
+// Describe is nil for a pod that is not Flink's. It also knows the labels of other charts and operators, and pods
+// with none, since a drain must miss no pod of Flink.
+func Describe(pod *core.Pod) *fleet.FlinkPod {
+	component := guessComponent(pod)
+	if component == "" {
+		return nil
+	}
+	ref, isTyped := clusterRefOf(pod.ObjectMeta)
+	described := &fleet.FlinkPod{IsJobManager: component == JobManager, Workload: workloadOf(pod), IsTyped: isTyped}
+	if hasValidName(ref) {
+		described.App = ref.ClusterID
+	}
+	return described
 }
 
-// FlinkServices follows the Services of Flink clusters.
-type FlinkServices struct {
-	tables []*table[FlinkService]
-}
-
-// WatchFlink takes a label selector, and namespaces or none for all. Call it before Run.
-func (c *Cluster) WatchFlink(namespaces []string, selector string) (*FlinkServices, error) {
-	if _, err := labels.Parse(selector); err != nil {
-		return nil, err
-	}
-	selector = strings.TrimSuffix(fmt.Sprintf("%s in (%s,%s),%s", typeLabel, native, standalone, strings.TrimSpace(selector)), ",")
-	if len(namespaces) == 0 {
-		namespaces = []string{core.NamespaceAll}
-	}
-	services := &FlinkServices{}
-	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
-		found := newTable(c.labelled("services", namespace, selector), &core.Service{}, flinkServiceOf)
-		services.tables = append(services.tables, found)
-		c.others = append(c.others, found.mirror)
-	}
-	return services, nil
-}
-
-// List has one Service for each cluster, oldest first.
-func (f *FlinkServices) List(ctx context.Context) ([]FlinkService, error) {
-	var all []FlinkService
-	for _, found := range f.tables {
-		some, err := found.list(ctx)
-		if err != nil {
-			return nil, err
+func guessComponent(pod *core.Pod) Component {
+	signs := []string{pod.Labels[componentLabel], pod.Labels["app.kubernetes.io/component"], pod.Labels["flink-deployment-type"]}
+	for _, container := range pod.Spec.Containers {
+		signs = append(signs, container.Name)
+		if len(container.Args) > 0 {
+			signs = append(signs, container.Args[0])
 		}
-		all = append(all, some...)
 	}
-	slices.SortFunc(all, func(a, b FlinkService) int {
-		return cmp.Or(a.createdAt.Compare(b.createdAt), cmp.Compare(a.DNSAddress, b.DNSAddress))
-	})
-	seen := map[protocol.ClusterRef]bool{{}: true}
-	return slices.DeleteFunc(all, func(service FlinkService) bool {
-		isRepeat := seen[service.Ref]
-		seen[service.Ref] = true
-		return isRepeat
-	}), nil
+	for _, sign := range signs {
+		switch sign {
+		case string(JobManager), "standalone-job":
+			return JobManager
+		case string(TaskManager):
+			return TaskManager
+		}
+	}
+	return ""
 }
 
-// flinkServiceOf is empty for a cluster's other Service, which has the same labels and no REST port.
-func flinkServiceOf(service *core.Service) FlinkService {
-	ref, isFlink := clusterRefOf(service.ObjectMeta)
-	rest := slices.IndexFunc(service.Spec.Ports, func(port core.ServicePort) bool { return port.Name == "rest" })
-	if !isFlink || rest < 0 {
-		return FlinkService{}
+func workloadOf(pod *core.Pod) string {
+	if len(pod.OwnerReferences) == 0 {
+		return ""
 	}
-	port := fmt.Sprint(service.Spec.Ports[rest].Port)
-	dnsName := service.Name + "." + service.Namespace + ".svc"
-	found := FlinkService{Ref: ref, DNSAddress: net.JoinHostPort(dnsName, port), createdAt: service.CreationTimestamp.Time}
-	found.ProxyPath = "/api/v1/namespaces/" + service.Namespace + "/services/" + service.Name + ":" + port + "/proxy"
-	found.Address = found.DNSAddress
-	if net.ParseIP(service.Spec.ClusterIP) != nil {
-		found.Address = net.JoinHostPort(service.Spec.ClusterIP, port)
+	return idFrom(strings.TrimSuffix(pod.OwnerReferences[0].Name, "-"+pod.Labels["pod-template-hash"]))
+}
+
+// idFrom makes a cluster's id of the name of one of its objects. It is empty if that gives no valid id.
+func idFrom(name string) string {
+	for _, component := range []Component{JobManager, TaskManager} {
+		name = strings.TrimSuffix(name, "-"+string(component))
 	}
-	return found
+	if len(validation.IsValidLabelValue(name)) > 0 {
+		return ""
+	}
+	return name
 }

@@ -16,21 +16,17 @@ import (
 )
 
 const (
-	// InjectLabel asks for injection with "true", on a namespace or a pod. With "false" a pod opts out.
-	InjectLabel = "slotwise/inject"
 	// InitContainer is the name of the container that injection adds. Nothing else in a pod has that name.
 	InitContainer = "slotwise-inject"
+	// OptionsContainer is that of a second one, which saves the JVM options of Flink's own image and environment.
+	OptionsContainer = "slotwise-options"
 	// HookJar is the name of the hook's file.
 	HookJar = "slotwise-hook.jar"
 	// NotInjected starts the webhook's warning about a pod that asks for injection and does not get it.
 	NotInjected = "Slotwise did not inject this pod: "
+	// ModeIsOff is one ending of that warning.
+	ModeIsOff = "the fleet's mode is off"
 )
-
-// AsksForInjection lets a pod's own label win over its namespace's.
-func AsksForInjection(pod *core.Pod, isNamespaceLabelled bool) bool {
-	label := pod.Labels[InjectLabel]
-	return label == "true" || (isNamespaceLabelled && label != "false")
-}
 
 // Confined meets the restricted level of Pod Security, whatever the rest of the pod says.
 func Confined(user int64) *core.SecurityContext {
@@ -67,8 +63,11 @@ func FlinkPodOf(pod *core.Pod) FlinkPod {
 	found.IsInjected = slices.ContainsFunc(pod.Spec.InitContainers, func(c core.Container) bool { return c.Name == InitContainer })
 	found.IsHandMade = !found.IsInjected && slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), namesTheHook)
 	for _, status := range pod.Status.InitContainerStatuses {
-		if status.Name == InitContainer && pod.Status.Phase == core.PodPending {
-			found.Stuck = failureOf(status.State)
+		// The second container has Flink's image and variables. If it can't start, Flink could not either.
+		hasRun := status.State.Terminated != nil || status.LastTerminationState.Terminated != nil
+		isOurs := status.Name == InitContainer || (status.Name == OptionsContainer && hasRun)
+		if isOurs && pod.Status.Phase == core.PodPending {
+			found.Stuck = cmp.Or(found.Stuck, failureOf(status.State))
 		}
 	}
 	return found
@@ -88,33 +87,25 @@ func failureOf(state core.ContainerState) string {
 	return ""
 }
 
-// Injectable follows the namespaces that ask for injection, and Flink's pods.
+// Injectable follows Flink's pods, also those that have no node.
 type Injectable struct {
-	cluster    *Cluster
-	namespaces *table[bool]
-	pods       *table[FlinkPod]
+	cluster *Cluster
+	pods    *table[FlinkPod]
 }
 
 // WatchInjectable is to be called before Run.
 func (c *Cluster) WatchInjectable() *Injectable {
-	isLabelled := func(namespace *core.Namespace) bool { return namespace.Labels[InjectLabel] == "true" }
 	components := fmt.Sprintf("%s in (%s,%s)", componentLabel, JobManager, TaskManager)
 	watched := &Injectable{
-		cluster:    c,
-		namespaces: newTable(c.labelled("namespaces", core.NamespaceAll, InjectLabel+"=true"), &core.Namespace{}, isLabelled),
-		pods:       newTable(c.labelled("pods", core.NamespaceAll, components), &core.Pod{}, FlinkPodOf),
+		cluster: c,
+		pods:    newTable(c.labelled("pods", core.NamespaceAll, components), &core.Pod{}, FlinkPodOf),
 	}
-	c.others = append(c.others, watched.namespaces.mirror, watched.pods.mirror)
+	c.others = append(c.others, watched.pods.mirror)
 	return watched
 }
 
-// Check says why a watch does not work, or returns nil.
-func (i *Injectable) Check(ctx context.Context) error {
-	return cmp.Or(i.namespaces.await(ctx), i.pods.await(ctx))
-}
-
-// IsLabelled reports whether a namespace asks for injection.
-func (i *Injectable) IsLabelled(namespace string) bool { return i.namespaces.get(namespace) }
+// Check says why the watch does not work, or returns nil.
+func (i *Injectable) Check(ctx context.Context) error { return i.pods.await(ctx) }
 
 // Pods has an empty entry for each pod that [FlinkPodOf] leaves out.
 func (i *Injectable) Pods() []FlinkPod { return i.pods.values() }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
+	"github.com/google/uuid"
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
@@ -15,7 +15,6 @@ import (
 	"slotwise/internal/fleet"
 	"slotwise/internal/fleet/podfit"
 	"slotwise/internal/fleet/quantity"
-	"slotwise/scoring"
 )
 
 func newNodeMirror(client cache.Getter) *table[fleet.Machine] {
@@ -107,10 +106,12 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		Running:     pod.Status.Phase == core.PodRunning,
 		HostNetwork: pod.Spec.HostNetwork,
 		Requests:    podfit.RequestsOf(pod),
-		Steering:    pod.Annotations[SteeringAnnotation],
 	}
-	_, kept.IsTaskManager = ClusterOfTaskManager(pod)
-	if kept.IsTaskManager && pod.Labels[typeLabel] == native {
+	if id := pod.Annotations[SteeringAnnotation]; uuid.Validate(id) == nil {
+		kept.Steering = id
+	}
+	kept.Flink = Describe(pod)
+	if kept.IsTaskManager() && pod.Labels[typeLabel] == native {
 		kept.Replaceable = podfit.NeedsOf(pod)
 	}
 	kept.CPURequest, kept.CPULimit = CPUOf(pod)
@@ -121,28 +122,4 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		}
 	}
 	return kept
-}
-
-// MainContainerIndex is that of the container that is named as in Flink's own manifests, or else 0.
-func MainContainerIndex(pod *core.Pod) int {
-	return max(0, slices.IndexFunc(pod.Spec.Containers, func(container core.Container) bool {
-		return container.Name == "flink-main-container" || container.Name == string(TaskManager) || container.Name == string(JobManager)
-	}))
-}
-
-func mainContainer(pod *core.Pod) core.Container {
-	if len(pod.Spec.Containers) == 0 {
-		return core.Container{}
-	}
-	return pod.Spec.Containers[MainContainerIndex(pod)]
-}
-
-// CPUOf is that of the pod's Flink container, as a sidecar's CPU is of no use to a slot.
-func CPUOf(pod *core.Pod) (request, limit scoring.Cores) {
-	resources := mainContainer(pod).Resources
-	request, limit = quantity.Cores(*resources.Requests.Cpu()), quantity.Cores(*resources.Limits.Cpu())
-	if whole := pod.Spec.Resources; whole != nil {
-		request, limit = cmp.Or(request, quantity.Cores(*whole.Requests.Cpu())), cmp.Or(limit, quantity.Cores(*whole.Limits.Cpu()))
-	}
-	return request, limit
 }

@@ -78,7 +78,7 @@ func TestAFleetIsReadFromProtobufListsAndItsPodsShareWhatIsEqual(t *testing.T) {
 	snapshot := builder.Snapshot()
 
 	require.InDelta(t, 0.5, float64(snapshot.Requested("n").CPU()), 0)
-	first, second := snapshot.Locate("", "10.0.0.0"), snapshot.Locate("", "fd00::1")
+	first, second := snapshot.Locate("", "", "10.0.0.0"), snapshot.Locate("", "", "fd00::1")
 	require.Equal(t, []string{"pod-0", "pod-1"}, []string{first.Pod.Name, second.Pod.Name})
 	require.Same(t, &first.Pod.Requests[0], &second.Pod.Requests[0])
 	require.InDelta(t, 0.25, float64(snapshot.PodReading(second, fleet.Freshness{Now: time.Now(), MaxAge: time.Hour}).Usage.CPU), 0)

@@ -6,7 +6,7 @@ import (
 	core "k8s.io/api/core/v1"
 )
 
-// PodPatch is a JSON patch of a new pod. It only adds, and at the deepest level that exists, so that
+// PodPatch is a JSON patch of a new pod. It adds at the deepest level that exists, so that
 // all of the user's spec stays, even fields that this version does not know.
 type PodPatch struct {
 	// Pod is as it was sent, whatever has been added.
@@ -19,12 +19,17 @@ type PodPatch struct {
 type Operation struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
-	Value any    `json:"value"`
+	Value any    `json:"value,omitempty"`
 }
 
 // Add sets the value at a path whose parent exists.
 func (p *PodPatch) Add(path string, value any) {
 	p.Operations = append(p.Operations, Operation{"add", path, value})
+}
+
+// Remove takes away a value that an addition replaces.
+func (p *PodPatch) Remove(path string) {
+	p.Operations = append(p.Operations, Operation{Op: "remove", Path: path})
 }
 
 // Annotate sets one annotation.

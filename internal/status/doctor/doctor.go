@@ -27,7 +27,7 @@ const (
 
 // Check is one finding. A healthy link has one that says so.
 type Check struct {
-	Link    string `json:"link" enum:"Postgres,Tokens,Kubernetes,RBAC,Metrics-Server,node_exporter,Readings,Flink,Node mapping,Hook,Prometheus,Label,Webhook,Injection,Token"`
+	Link    string `json:"link" enum:"Postgres,Tokens,Kubernetes,RBAC,Metrics-Server,node_exporter,Readings,Flink,Node mapping,Hook,Prometheus,Label,Webhook,Injection,Token,Node drains"`
 	Status  Status `json:"status" enum:"ok,warning,failed"`
 	Cluster string `json:"cluster,omitempty"`
 	Detail  string `json:"detail"`

@@ -37,6 +37,13 @@ func (n Namespace) Examine(ctx context.Context) (r Report) {
 			break
 		}
 	}
+	if n.trial.IsInjected {
+		r.add(Check{
+			Link: "Node drains", Status: Warning,
+			Detail: "an injected pod has the jar in an emptyDir, so a plain kubectl drain refuses its node",
+			Fix:    "Give kubectl drain --delete-emptydir-data, which loses nothing of Slotwise's. Autoscalers need no change.",
+		})
+	}
 	return r
 }
 
@@ -61,7 +68,7 @@ func (n *Namespace) checkLabel(ctx context.Context) Check {
 	}
 	isLabelled := namespace.Labels[kube.InjectLabel] == "true"
 	n.jobManagers = slices.DeleteFunc(all, func(pod core.Pod) bool {
-		return !kube.AsksForInjection(&pod, isLabelled) || kube.FlinkPodOf(&pod).IsHandMade
+		return !kube.Consents(&pod, isLabelled) || kube.FlinkPodOf(&pod).IsHandMade
 	})
 	switch {
 	case isLabelled:
@@ -89,6 +96,9 @@ func (n *Namespace) checkWebhook(ctx context.Context) Check {
 }
 
 func (n *Namespace) checkInjection(context.Context) Check {
+	if n.trial.WhyNot == kube.ModeIsOff {
+		return broken("new pods are not injected, as "+kube.ModeIsOff, "Run slotwise settings set mode=shadow, or mode=apply.")
+	}
 	if !n.trial.IsInjected {
 		return broken("new pods are not injected, as "+n.trial.WhyNot, FixImage)
 	}
@@ -129,7 +139,10 @@ func (n *Namespace) checkHooks(ctx context.Context) Check {
 	}
 	for _, whole := range n.jobManagers {
 		pod := kube.FlinkPodOf(&whole)
-		isAlive := func(c status.ClusterStatus) bool { return c.Ref != nil && *c.Ref == pod.Cluster && c.Hook.Alive }
+		ids := []string{pod.Cluster.ClusterID, kube.Describe(&whole).Workload}
+		isAlive := func(c status.ClusterStatus) bool {
+			return c.Ref != nil && c.Ref.Namespace == n.Name && slices.Contains(ids, c.Ref.ClusterID) && c.Hook.Alive
+		}
 		if !slices.ContainsFunc(clusters, isAlive) {
 			return broken(fmt.Sprintf("the hook of %s has not checked in lately; its pod is %s", pod.Name, whole.Status.Phase),
 				"Look for \"Slotwise is\" in its log, and check that no NetworkPolicy keeps it from the service's --hook-url.")

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"slotwise/internal/capacity"
@@ -11,10 +12,16 @@ func fleetOf(view *capacity.View) Fleet {
 	const tenths = 10
 	summary := Fleet{Nodes: len(view.Snapshot.Nodes), Hot: []Node{}, Slow: []Node{}, ByLoad: make([]int, tenths)}
 	speeds := view.SpeedsOf(view.Snapshot.NodeNames())
+	ofNamespaces := view.NamespaceSpeeds()
 	for _, node := range view.Snapshot.Nodes {
 		described := Node{Name: node.Name, Load: view.CPUShare(node.Name), Speed: speeds[node.Name]}
 		if view.IsSlow(node.Name) {
 			summary.Slow = append(summary.Slow, described)
+		}
+		for _, namespace := range slices.Sorted(maps.Keys(ofNamespaces[node.Name])) {
+			if speed := ofNamespaces[node.Name][namespace].At(view.Now); capacity.IsSlow(speed) {
+				summary.Slow = append(summary.Slow, Node{Name: node.Name, Load: described.Load, Speed: speed, Namespace: namespace})
+			}
 		}
 		reading := view.Reading(node.Name)
 		if reading == nil {

@@ -62,9 +62,18 @@ type Fleet struct {
 
 // Node is a hot or slow one.
 type Node struct {
-	Name  string  `json:"name"`
-	Load  float64 `json:"load,omitempty" doc:"The share of its CPU in use. Absent with no reading."`
-	Speed float64 `json:"speed" doc:"A usual node has 1"`
+	Name      string  `json:"name"`
+	Load      float64 `json:"load,omitempty" doc:"The share of its CPU in use. Absent with no reading."`
+	Speed     float64 `json:"speed" doc:"A usual node has 1"`
+	Namespace string  `json:"namespace,omitempty" doc:"Set if the speed is what the jobs of one namespace have seen"`
+}
+
+// WithSpeed describes a slow node.
+func (n Node) WithSpeed() string {
+	if n.Namespace == "" {
+		return fmt.Sprintf("%s (speed %.2f)", n.Name, n.Speed)
+	}
+	return fmt.Sprintf("%s (speed %.2f for the namespace %s)", n.Name, n.Speed, n.Namespace)
 }
 
 // Cores are sums over the nodes that have a reading.

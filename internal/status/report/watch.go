@@ -50,7 +50,7 @@ type memory struct {
 	demands map[jobKey][]record.VertexDemand
 }
 
-func (*memory) Rules(context.Context) (store.Rules, error) { return store.Rules{}, nil }
+func (*memory) Rules(context.Context) (store.Rules, error) { return store.DefaultRules(), nil }
 
 func (*memory) State(context.Context, record.Query) (record.State, error) {
 	return record.State{Settings: settings.Defaults()}, nil

@@ -5,6 +5,7 @@ metadata:
   {{- include "slotwise.metadata" . | nindent 2 }}
 data:
   config.yaml: {{ toJson .Values.config | quote }}
+  settings.yaml: {{ toJson (.Values.settings | default dict) | quote }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -20,7 +21,7 @@ spec:
       labels:
         {{- include "slotwise.selector" . | nindent 8 }}
       annotations:
-        checksum/config: {{ toJson .Values.config | sha256sum }}
+        checksum/config: {{ list .Values.config .Values.settings | toJson | sha256sum }}
     spec:
       serviceAccountName: {{ $name }}
       # A Service named slotwise would otherwise set variables that start with SLOTWISE_.
@@ -52,6 +53,7 @@ spec:
             - serve
             - --listen=:8470
             - --config=/etc/slotwise/config/config.yaml
+            - --settings=/etc/slotwise/config/settings.yaml
             - --auth-file=/etc/slotwise/auth/auth.csv
             {{- if .Values.tls.secret }}
             - --tls-cert-file=/etc/slotwise/tls/tls.crt
@@ -61,15 +63,20 @@ spec:
             - --webhook-listen=:10250
             - --webhook-cert-file=/etc/slotwise/webhook/tls.crt
             - --webhook-key-file=/etc/slotwise/webhook/tls.key
+            - --webhook-secret-file=/etc/slotwise/webhook/path-secret
             {{- if .Values.webhook.clientCASecret }}
             - --webhook-client-ca-file=/etc/slotwise/apiserver/ca.crt
             {{- end }}
             {{- end }}
             {{- if include "slotwise.injects" . }}
             - --hook-image={{ include "slotwise.image" . }}
-            - --hook-url={{ include "slotwise.url" . }}
             {{- if .Values.tls.secret }}
+            - --hook-url={{ include "slotwise.url" . }}
             - --hook-ca-file=/etc/slotwise/tls/ca.crt
+            {{- else }}
+            # The webhook's port has a certificate, and serves hooks too.
+            - --hook-url=https://{{ $name }}.{{ .Release.Namespace }}.svc
+            - --hook-ca-file=/etc/slotwise/webhook/ca.crt
             {{- end }}
             {{- end }}
           {{- with .Values.envSecret }}
@@ -77,6 +84,10 @@ spec:
             - secretRef: {name: {{ quote . }}}
           {{- end }}
           env:
+            # Go then collects garbage sooner as the limit comes near.
+            - name: GOMEMLIMIT
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory}
             - name: SLOTWISE_DATABASE_URL
               valueFrom:
                 secretKeyRef: {name: {{ .Values.database.urlSecret | default (print $name "-postgres") | quote }}, key: url}

@@ -14,19 +14,15 @@ rules:
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]
     verbs: [list]
-  # Only the operator's ConfigMaps say how many slots a standalone TaskManager has.
-  {{- if .Values.webhook.enabled }}
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [list, watch]
-  {{- end }}
-  {{- if include "slotwise.injects" . }}
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [list, watch]
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
+  {{- if .Values.webhook.enabled }}
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if include "slotwise.injects" . }}
   # The policy in rescue.yaml confines this to pods that the injected init container holds up.
   - apiGroups: [""]
     resources: [pods]

@@ -7,6 +7,8 @@
 {{- $pair := genSignedCert $service nil (list $host) 3650 $authority }}
 {{- $data = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $pair.Cert) "tls.key" (b64enc $pair.Key) }}
 {{- end }}
+{{- /* Any pod can reach the webhook's port, but only the apiserver knows this part of its path. */}}
+{{- $_ := set $data "path-secret" (get $data "path-secret" | default (randAlphaNum 40 | lower | b64enc)) }}
 apiVersion: v1
 kind: Secret
 type: kubernetes.io/tls
@@ -23,7 +25,11 @@ webhooks:
   - name: pods.slotwise.example.com
     admissionReviewVersions: [v1]
     clientConfig:
-      service: {namespace: {{ .Release.Namespace | quote }}, name: {{ $service }}, path: /admission/pods, port: 443}
+      service:
+        namespace: {{ .Release.Namespace | quote }}
+        name: {{ $service }}
+        path: /admission/pods/{{ get $data "path-secret" | b64dec }}
+        port: 443
       caBundle: {{ get $data "ca.crt" }}
     # A pod is created whatever becomes of the service, and at most this much later.
     failurePolicy: Ignore
