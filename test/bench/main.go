@@ -60,7 +60,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"churn", "diagnosis", "outages", "pace", "pages", "report", "scale", "subtasks"}
+	others := []string{"churn", "diagnosis", "flood", "outages", "pace", "pages", "report", "scale", "subtasks"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -139,6 +139,8 @@ func (o options) runOther(ctx context.Context, name string) error {
 		return measureChurn(ctx, o)
 	case "diagnosis":
 		return measureDiagnosis(ctx, o.dir)
+	case "flood":
+		return measureFlood(ctx, o.dir)
 	case "slow-node":
 		// What the service learns of its nodes must reach no other scenario.
 		return o.runScenarios(ctx, []string{name})
