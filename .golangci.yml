@@ -20,7 +20,7 @@ linters:
           deny: *internal
           allow: [slotwise/internal/fleet, slotwise/internal/identity, slotwise/internal/protocol, slotwise/internal/quota, slotwise/internal/source]
         analysis:
-          files: ["**/internal/diagnosis/**", "**/internal/record/**", "**/internal/capacity/**"]
+          files: ["**/internal/diagnosis/**", "**/internal/record/**", "**/internal/capacity/**", "**/internal/plan/**", "**/internal/events/**", "!$test"]
           list-mode: lax
           deny: *internal
           allow:
@@ -28,10 +28,11 @@ linters:
             - slotwise/internal/diagnosis
             - slotwise/internal/fleet
             - slotwise/internal/protocol
+            - slotwise/internal/quota
             - slotwise/internal/record
             - slotwise/internal/settings
         store:
-          files: ["**/internal/store/**"]
+          files: ["**/internal/store/**", "**/internal/replica/**"]
           list-mode: lax
           deny: *internal
           allow:
@@ -39,21 +40,22 @@ linters:
             - slotwise/internal/protocol
             - slotwise/internal/quota
             - slotwise/internal/record
+            - slotwise/internal/replica
             - slotwise/internal/settings
             - slotwise/internal/store
         levers:
           files: ["**/internal/control/**", "!$test"]
           list-mode: lax
           deny: [{ pkg: slotwise/internal/control, desc: no lever imports another }]
-          allow: [slotwise/internal/control/backups/irlate]
+          allow: [slotwise/internal/control/backups/irlate, slotwise/internal/control/podpatch]
         before-status:
-          files: ["**/internal/control/**"]
+          files: ["**/internal/control/**", "!$test"]
           deny: [{ pkg: slotwise/internal/status, desc: &later it is a later stage }]
         before-simulate:
           files: ["**/internal/control/**", "**/internal/status/**"]
           deny: [{ pkg: slotwise/internal/simulate, desc: *later }, { pkg: slotwise/web, desc: *later }]
         before-server:
-          files: ["**/internal/control/**", "**/internal/status/**", "**/internal/simulate/**", "**/web/**"]
+          files: ["**/internal/control/**", "**/internal/status/**", "**/internal/simulate/**", "**/web/**", "!$test"]
           deny: [{ pkg: slotwise/internal/server, desc: *later }]
         before-cli:
           files: ["**/internal/**", "**/web/**", "!**/internal/cli/**"]

@@ -3,6 +3,8 @@ package slots
 import (
 	"cmp"
 	"slices"
+
+	"slotwise/slots/internal/ranking"
 )
 
 // benchmarkNoise is how far above the fastest a time may be and still count as the fastest.
@@ -49,7 +51,7 @@ func (b *board) compareBenchmarks() (fastest, slowest float64) {
 		fastest = min(cmp.Or(fastest, c.benchmark), c.benchmark)
 	}
 	for _, c := range b.candidates {
-		if rounded(c.benchmark/fastest) <= benchmarkNoise {
+		if ranking.Rounded(c.benchmark/fastest) <= benchmarkNoise {
 			c.benchmark = fastest
 		}
 		slowest = max(slowest, c.benchmark)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"slotwise/scoring"
+	"slotwise/slots/internal/ranking"
 )
 
 // HeldBack is the figure by which the guard kept a slot off a node.
@@ -117,17 +118,17 @@ func (g *guard) spreadAsFlink(b *board, count int) {
 			}
 		}
 	}
-	order := newRanking(entries, func(x, y entry) bool {
+	order := ranking.New(entries, func(x, y entry) bool {
 		return cmp.Or(cmp.Compare(y.FreeSlots*x.Slots, x.FreeSlots*y.Slots), cmp.Compare(y.load, x.load), cmp.Compare(x.ID, y.ID)) < 0
 	})
 	for ; count > 0 && order.Len() > 0; count-- {
-		w := order.best().worker
+		w := order.Best().worker
 		w.FreeSlots--
 		g.follow(w, g.demand)
 		if w.FreeSlots > 0 {
-			order.replaceBest(entry{w, g.loadWithOneMore(w)})
+			order.ReplaceBest(entry{w, g.loadWithOneMore(w)})
 		} else {
-			order.dropBest()
+			order.DropBest()
 		}
 	}
 }

@@ -209,9 +209,9 @@ func TestNoGuardedOrderingIsLoadedAboveTheBound(t *testing.T) {
 			check(t, func(t *rapid.T) {
 				request := drawGuardedRequest(t, policy)
 				load, slotCount := plannedLoad(t, request)
-				picks, err := slots.Picks(request)
+				_, steps, err := slots.Explain(request)
 				require.NoError(t, err)
-				require.Len(t, picks, slotCount, "the explanation replays the same plan")
+				require.Len(t, steps.Picks, slotCount, "the explanation has each slot")
 				for _, job := range request.Jobs {
 					job.Options.Policy = slots.Headroom
 				}

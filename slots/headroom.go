@@ -1,6 +1,9 @@
 package slots
 
-import "slotwise/scoring"
+import (
+	"slotwise/scoring"
+	"slotwise/slots/internal/ranking"
+)
 
 // headroom gives each slot to the TaskManager where it would be slowed least. A job runs at the
 // pace of its slowest slot, and for slots of equal cost this makes that slot as fast as it can be.
@@ -13,7 +16,7 @@ func headroom(b *board, tier []*candidate, count int) {
 // seatGreedily returns a seat for each demand, and leaves them taken.
 func seatGreedily(pools []pool, demands []scoring.Cores) []*seat {
 	chosen := make([]*seat, len(demands))
-	var offers *ranking[offer]
+	var offers *ranking.Ranking[offer]
 	for i, demand := range demands {
 		if i == 0 || demand != demands[i-1] {
 			all := make([]offer, 0, len(pools))
@@ -22,14 +25,14 @@ func seatGreedily(pools []pool, demands []scoring.Cores) []*seat {
 					all = append(all, o)
 				}
 			}
-			offers = newRanking(all, offer.before)
+			offers = ranking.New(all, offer.before)
 		}
-		chosen[i] = offers.best().seat
+		chosen[i] = offers.Best().seat
 		chosen[i].take(demand)
 		if next := chosen[i].pool.bestOffer(demand); next.seat != nil {
-			offers.replaceBest(next)
+			offers.ReplaceBest(next)
 		} else {
-			offers.dropBest()
+			offers.DropBest()
 		}
 	}
 	return chosen
@@ -43,7 +46,7 @@ type offer struct {
 
 func (s *seat) offer(demand scoring.Cores) offer {
 	load := s.load(demand)
-	return offer{seat: s, slowdown: rounded(s.slowdown(load)), load: rounded(load)}
+	return offer{seat: s, slowdown: ranking.Rounded(s.slowdown(load)), load: ranking.Rounded(load)}
 }
 
 // bestOffer has no seat if the pool is full.

@@ -1,25 +1,28 @@
 package slots
 
-import "slotwise/scoring"
+import (
+	"slotwise/scoring"
+	"slotwise/slots/internal/ranking"
+)
 
 // leastLoad gives each slot to the node with the lowest [scoring.Load.L], or on a tie the lowest name.
 func leastLoad(b *board, tier []*candidate, count int) {
 	nodes := b.rankedLoads(tier)
-	order := newRanking(nodes, func(x, y loaded) bool { return x.l < y.l || (x.l == y.l && x.Name < y.Name) })
+	order := ranking.New(nodes, func(x, y loaded) bool { return x.l < y.l || (x.l == y.l && x.Name < y.Name) })
 	for i, demand := range b.next(count) {
 		if order.Len() == 0 {
 			return
 		}
-		node := order.best()
+		node := order.Best()
 		b.pick(b.nextOn(node.candidate))
 		if i+1 < count && b.nextOn(node.candidate) == nil {
-			order.dropBest()
+			order.DropBest()
 			continue
 		}
 		node.load.CPU += float64(demand) / node.cores
 		node.load.RunQueue += 1 / node.cores
-		node.l = rounded(node.load.L())
-		order.replaceBest(node)
+		node.l = ranking.Rounded(node.load.L())
+		order.ReplaceBest(node)
 	}
 }
 
@@ -32,7 +35,7 @@ func (b *board) rankedLoads(tier []*candidate) []loaded {
 		if slowest > fastest {
 			nodes[i].load.Static = (c.benchmark - fastest) / (slowest - fastest)
 		}
-		nodes[i].l = rounded(nodes[i].load.L())
+		nodes[i].l = ranking.Rounded(nodes[i].load.L())
 	}
 	return nodes
 }

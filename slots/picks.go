@@ -10,10 +10,16 @@ type Pick struct {
 	YAfter      float64 `json:"currentScore" doc:"With the charge for the slot taken off"`
 }
 
-// Picks lists the slots that [Plan] picks for a request, in their order.
-func Picks(request Request) ([]Pick, error) {
+// Steps are the figures by which a plan picked its slots.
+type Steps struct {
+	Picks     []Pick              `json:"picks"`
+	Standings map[string]Standing `json:"standings,omitempty" doc:"By node, the figure by which the policy ranked it"`
+}
+
+// Explain is [Plan] with its steps.
+func Explain(request Request) (Ordering, Steps, error) {
 	if err := request.Validate(); err != nil {
-		return nil, err
+		return Ordering{}, Steps{}, err
 	}
 	b, ordering := planValid(request, true)
 	next := 0
@@ -23,7 +29,7 @@ func Picks(request Request) ([]Pick, error) {
 			next++
 		}
 	}
-	return b.steps, nil
+	return ordering, Steps{b.steps, standingsOf(request, b)}, nil
 }
 
 func (b *board) noteStep(w *worker) {

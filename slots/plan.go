@@ -110,7 +110,7 @@ func (b *board) fill() {
 	if b.guard != nil {
 		b.guard.isOn = b.options.Guard
 	}
-	for number := range tierCount {
+	for number := range TierCount {
 		tier, free := b.tier(number)
 		count := min(len(b.demands)-len(b.picks), free)
 		switch {

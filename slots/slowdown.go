@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"slotwise/scoring"
+	"slotwise/slots/internal/ranking"
 )
 
 // pool is a node as the CPU that its TaskManagers share. Pools and seats are copies, on which a
@@ -41,7 +42,7 @@ func (b *board) fillPools(pools []pool, nodes []*candidate) []pool {
 		if p.slowness > 1 {
 			p.minLoad = min(1, float64(b.options.SlotCPU))
 		}
-		p.score = rounded(c.assessment.P)
+		p.score = ranking.Rounded(c.assessment.P)
 		p.cpu = b.sharedCPU(c)
 		p.seats = slices.Grow(p.seats[:0], len(c.workers))[:len(c.workers)]
 		for j, w := range c.workers {
@@ -108,7 +109,7 @@ func (s *seat) load(more scoring.Cores) float64 { return s.pool.cpu.Load(s.index
 
 // speedLoad is the load in terms of the fastest node's cores.
 func (s *seat) speedLoad(more scoring.Cores) float64 {
-	return rounded(max(s.load(more), s.pool.minLoad) * s.pool.slowness)
+	return ranking.Rounded(max(s.load(more), s.pool.minLoad) * s.pool.slowness)
 }
 
 // slowdown is how many times as long a slot takes here as on an idle core of the fastest node.
@@ -156,5 +157,34 @@ func worstSlowdown(taken []*seat) (worst float64) {
 	for _, s := range taken {
 		worst = max(worst, s.slowdown(s.load(0)))
 	}
-	return rounded(worst)
+	return ranking.Rounded(worst)
+}
+
+// Host is a node whose TaskManagers share its CPU, as under the guard.
+type Host struct {
+	Name string
+	// Tier counts from 0. Slowness is 1 on the fastest node.
+	Tier     int
+	Slowness float64
+	// CPU has a claim for each of the TaskManagers, in their order. It is nil if nothing is known of the node's CPU.
+	CPU          *scoring.SharedCPU
+	TaskManagers []TaskManager
+}
+
+// Hosts describes a valid request's nodes to the CPU model, by name. A blocked TaskManager has no free slot.
+func Hosts(request Request) []Host {
+	b := newBoard(request, false)
+	b.assess(request.Options)
+	b.seatWorkers()
+	hosts := make([]Host, len(b.candidates))
+	for i, c := range b.candidates {
+		hosts[i] = Host{Name: c.Name, Tier: c.assessment.State.tier()}
+		if first := c.workers[0].seat; first != nil {
+			hosts[i].CPU, hosts[i].Slowness = &first.pool.cpu, first.pool.slowness
+		}
+		for _, w := range c.workers {
+			hosts[i].TaskManagers = append(hosts[i].TaskManagers, w.TaskManager)
+		}
+	}
+	return hosts
 }

@@ -9,14 +9,9 @@ type Standing struct {
 	Next   float64 `json:"next" doc:"For one more slot, after the last"`
 }
 
-// Standings are by node, under the options of the request's last job. Nodes with no reading have none, and
-// neither has any node of a request that is not valid.
-func Standings(request Request) map[string]Standing {
-	if request.Validate() != nil || len(request.Jobs) == 0 {
-		return nil
-	}
-	after, _ := planValid(request, false)
-	if after.isDeclined {
+// standingsOf are by node, under the options of the request's last job. Nodes with no reading have none.
+func standingsOf(request Request, after *board) map[string]Standing {
+	if len(request.Jobs) == 0 || after.isDeclined {
 		return nil
 	}
 	// The guard may have left headroom's options in the board.

@@ -18,7 +18,8 @@ const (
 	Unavailable State = "unavailable"
 )
 
-const tierCount = 3
+// TierCount is the last tier.
+const TierCount = 3
 
 // Tier counts from 1.
 func (s State) Tier() int { return s.tier() + 1 }
@@ -90,6 +91,8 @@ func gate(node Node, usage scoring.Resources, options Options) (State, string) {
 	threshold := options.GateThreshold - roundingError
 	hasRoom := allocatable.CPU-usage.CPU >= options.SlotCPU-roundingError
 	switch {
+	case allocatable.CPU == 0:
+		return Gated, "no allocatable CPU"
 	case memory >= threshold && (node.MemoryExcludesCache || !options.Guard):
 		return Gated, fmt.Sprintf("memory at %.0f%%", 100*memory)
 	case options.Withhold && cpu >= threshold:

@@ -115,3 +115,15 @@ func TestWithholdingIsByTheThresholdAloneAndByJob(t *testing.T) {
 		require.Equal(t, want, ordering.Jobs, policy)
 	}
 }
+
+func TestANodeWithNoAllocatableCPUIsNotOpen(t *testing.T) {
+	empty := node("empty", 0)
+	empty.Allocatable.CPU = 0
+	for _, policy := range slots.Policies() {
+		for _, guard := range []bool{false, true} {
+			options := slots.DefaultOptions()
+			options.Policy, options.Guard = policy, guard
+			require.Equal(t, slots.Gated, slots.Assess([]slots.Node{empty}, options)[0].State)
+		}
+	}
+}

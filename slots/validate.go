@@ -27,7 +27,8 @@ type FieldError struct {
 
 func (e *FieldError) Error() string { return e.Field + ": " + e.Problem }
 
-func invalid(field, format string, args ...any) error {
+// Invalid makes a [*FieldError].
+func Invalid(field, format string, args ...any) error {
 	return &FieldError{Field: field, Problem: fmt.Sprintf(format, args...)}
 }
 
@@ -35,13 +36,13 @@ func invalid(field, format string, args ...any) error {
 func (o Options) Validate() error {
 	switch {
 	case !slices.Contains(Policies(), o.Policy):
-		return invalid("policy", "%q is not one of: %s", o.Policy, strings.Join(Policies(), ", "))
+		return Invalid("policy", "%q is not one of: %s", o.Policy, strings.Join(Policies(), ", "))
 	case !between(o.Delta, 0, 1):
-		return invalid("delta", "must be a number from 0 to 1, not %v", o.Delta)
+		return Invalid("delta", "must be a number from 0 to 1, not %v", o.Delta)
 	case o.SlotCPU == 0 || !between(float64(o.SlotCPU), 0, MaxSlotCPU):
-		return invalid("slotCpu", "must be above 0 and at most %d cores, not %v", MaxSlotCPU, o.SlotCPU)
+		return Invalid("slotCpu", "must be above 0 and at most %d cores, not %v", MaxSlotCPU, o.SlotCPU)
 	case o.GateThreshold == 0 || !between(o.GateThreshold, 0, 1):
-		return invalid("gateThreshold", "must be above 0 and at most 1, not %v", o.GateThreshold)
+		return Invalid("gateThreshold", "must be above 0 and at most 1, not %v", o.GateThreshold)
 	}
 	return nil
 }
@@ -62,14 +63,14 @@ func (r Request) Validate() error {
 
 func validateTaskManagers(taskManagers []TaskManager) error {
 	if len(taskManagers) > MaxTaskManagers {
-		return invalid("taskManagers", "%d is over the limit of %d", len(taskManagers), MaxTaskManagers)
+		return Invalid("taskManagers", "%d is over the limit of %d", len(taskManagers), MaxTaskManagers)
 	}
 	for i, tm := range taskManagers {
 		switch {
 		case tm.Slots < 0 || tm.Slots > MaxSlots:
-			return invalid(path("taskManagers", i, "slots"), "must be from 0 to %d, not %d", MaxSlots, tm.Slots)
+			return Invalid(FieldPath("taskManagers", i, "slots"), "must be from 0 to %d, not %d", MaxSlots, tm.Slots)
 		case tm.FreeSlots < 0 || tm.FreeSlots > tm.Slots:
-			return invalid(path("taskManagers", i, "freeSlots"), "must be from 0 to its %d slots, not %d", tm.Slots, tm.FreeSlots)
+			return Invalid(FieldPath("taskManagers", i, "freeSlots"), "must be from 0 to its %d slots, not %d", tm.Slots, tm.FreeSlots)
 		case !isAmount(float64(tm.CPUUsage)):
 			return notAnAmount("taskManagers", i, "cpuUsage")
 		case !isAmount(float64(tm.CPURequest)):
@@ -82,25 +83,25 @@ func validateTaskManagers(taskManagers []TaskManager) error {
 			return notAnAmount("taskManagers", i, "reservedCpu")
 		}
 	}
-	return validateKeys(taskManagers, "taskManagers", "id", func(tm TaskManager) string { return tm.ID })
+	return ValidateKeys(taskManagers, "taskManagers", "id", func(tm TaskManager) string { return tm.ID })
 }
 
 func validateJobs(jobs []Job) error {
 	wanted := 0
 	for i, job := range jobs {
 		if job.Slots < 0 {
-			return invalid(path("jobs", i, "slots"), "must not be negative, but is %d", job.Slots)
+			return Invalid(FieldPath("jobs", i, "slots"), "must not be negative, but is %d", job.Slots)
 		}
 		if job.Slots > MaxSlots-wanted {
-			return invalid(path("jobs", i, "slots"), "takes the request over the limit of %d slots", MaxSlots)
+			return Invalid(FieldPath("jobs", i, "slots"), "takes the request over the limit of %d slots", MaxSlots)
 		}
 		var bad *FieldError
 		if job.Options != nil && errors.As(job.Options.Validate(), &bad) {
-			return invalid(path("jobs", i, "options."+bad.Field), "%s", bad.Problem)
+			return Invalid(FieldPath("jobs", i, "options."+bad.Field), "%s", bad.Problem)
 		}
 		wanted += job.Slots
 	}
-	return validateKeys(jobs, "jobs", "id", func(job Job) string { return job.ID })
+	return ValidateKeys(jobs, "jobs", "id", func(job Job) string { return job.ID })
 }
 
 func validateNodes(nodes []Node) error {
@@ -119,10 +120,10 @@ func validateNodes(nodes []Node) error {
 		case !isAmount(node.BenchmarkSeconds):
 			return notAnAmount("nodes", i, "benchmarkSeconds")
 		case node.Speed != 0 && !between(node.Speed, minSpeed, 1/minSpeed):
-			return invalid(path("nodes", i, "speed"), "must be from %v to %v, not %v", minSpeed, 1/minSpeed, node.Speed)
+			return Invalid(FieldPath("nodes", i, "speed"), "must be from %v to %v, not %v", minSpeed, 1/minSpeed, node.Speed)
 		}
 	}
-	return validateKeys(nodes, "nodes", "name", func(node Node) string { return node.Name })
+	return ValidateKeys(nodes, "nodes", "name", func(node Node) string { return node.Name })
 }
 
 func areAmounts(neighbours scoring.Neighbours) bool {
@@ -131,15 +132,16 @@ func areAmounts(neighbours scoring.Neighbours) bool {
 	})
 }
 
-func validateKeys[T any](items []T, list, field string, keyOf func(T) string) error {
+// ValidateKeys refuses a key that is missing or repeated.
+func ValidateKeys[T any](items []T, list, field string, keyOf func(T) string) error {
 	first := make(map[string]int, len(items))
 	for i, item := range items {
 		key := keyOf(item)
 		if key == "" {
-			return invalid(path(list, i, field), "is missing")
+			return Invalid(FieldPath(list, i, field), "is missing")
 		}
 		if earlier, seen := first[key]; seen {
-			return invalid(path(list, i, field), "%q is a duplicate of %s", key, path(list, earlier, field))
+			return Invalid(FieldPath(list, i, field), "%q is a duplicate of %s", key, FieldPath(list, earlier, field))
 		}
 		first[key] = i
 	}
@@ -147,10 +149,11 @@ func validateKeys[T any](items []T, list, field string, keyOf func(T) string) er
 }
 
 func notAnAmount(list string, index int, field string) error {
-	return invalid(path(list, index, field), "must be finite and not negative")
+	return Invalid(FieldPath(list, index, field), "must be finite and not negative")
 }
 
-func path(list string, index int, field string) string {
+// FieldPath spells a field of one item in a list.
+func FieldPath(list string, index int, field string) string {
 	return fmt.Sprintf("%s[%d].%s", list, index, field)
 }
 

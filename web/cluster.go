@@ -46,9 +46,12 @@ func (p *Pages) cluster(ctx context.Context, q query) (_ any, err error) {
 			page.PollError = source.Error
 		}
 	}
-	var stragglersErr, steeringsErr error
 	page.HighestP = highestP(page.Nodes)
 	page.Next, err = p.Service.Preview(ctx, page.Name, status.Trial{Slots: page.Slots})
+	if page.Hook.IsUnknown {
+		return page, err
+	}
+	var stragglersErr, steeringsErr error
 	page.Stragglers, _, stragglersErr = p.Service.Store.Stragglers(ctx, page.Name, store.Page{Limit: 20})
 	page.Steerings, _, steeringsErr = p.Service.Store.Steerings(ctx, page.Name, store.Page{Limit: 10})
 	return page, errors.Join(err, stragglersErr, steeringsErr)

@@ -8,7 +8,6 @@ import (
 
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
-	"slotwise/internal/status/explain"
 	"slotwise/internal/store"
 	"slotwise/slots"
 )
@@ -45,7 +44,7 @@ func (p *Pages) decisions(ctx context.Context, q query) (any, error) {
 
 type decisionPage struct {
 	Decision record.Decision
-	explain.Explanation
+	record.Explanation
 	// Read is by node: what the policy saw of it.
 	Read map[string]slots.Node
 }
@@ -67,8 +66,8 @@ func (p *Pages) decision(ctx context.Context, q query) (_ any, err error) {
 	for _, node := range page.Decision.Inputs.Nodes {
 		page.Read[node.Name] = node
 	}
-	page.Explanation, err = explain.Of(page.Decision)
+	page.Explanation = page.Decision.Explanation
 	involved := func(node slots.NodeResult) int { return min(1, node.Picked+page.FlinkSlots[node.Name]) }
 	slices.SortStableFunc(page.Decision.Nodes, func(a, b slots.NodeResult) int { return involved(b) - involved(a) })
-	return page, err
+	return page, nil
 }

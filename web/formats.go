@@ -43,7 +43,7 @@ func formats(now func() time.Time, isNode func(string) bool) template.FuncMap {
 		"inPath":           url.PathEscape,
 		"tone":             toneOf,
 		"deltaRole":        deltaRole,
-		"phrases":          func(text string) []phrase { return phrasesOf(text, isNode) },
+		"isNode":           isNode,
 		"counted":          report.Counted,
 		"speedUp":          report.Times,
 		"throughputChange": report.ThroughputChange,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/store"
 )
@@ -48,10 +49,10 @@ func (p *Pages) level(ctx context.Context, q query) (l level, err error) {
 	if err != nil {
 		return l, err
 	}
-	if l.Level != store.Fleet && l.Version == 0 && !slices.Contains(l.Clusters, l.Level) {
+	if l.Level != record.Fleet && l.Version == 0 && !slices.Contains(l.Clusters, l.Level) {
 		return l, store.ErrNotFound
 	}
-	if l.Level != store.Fleet && !slices.Contains(l.Clusters, l.Level) {
+	if l.Level != record.Fleet && !slices.Contains(l.Clusters, l.Level) {
 		l.Clusters = append(l.Clusters, l.Level) // A cluster that is gone keeps its settings.
 	}
 	l.Rollback, err = p.rollbackOf(ctx, q, l)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"slotwise/internal/record"
 	"slotwise/internal/status"
 	"slotwise/internal/store"
 )
@@ -31,7 +32,7 @@ type tenant struct {
 
 func (p *Pages) node(ctx context.Context, q query) (any, error) {
 	hours, badHours := q.number("hours", 1, 0, 8760)
-	nodes, err := p.Service.NodesInBrief(ctx)
+	nodes, err := p.Service.Nodes()
 	i := slices.IndexFunc(nodes, func(n status.NodeStatus) bool { return n.Name == q.Get("name") })
 	if err == nil && len(nodes) == 0 {
 		err = errNoNodes
@@ -46,15 +47,11 @@ func (p *Pages) node(ctx context.Context, q query) (any, error) {
 		return nil, err
 	}
 	page.Charts = chartsOf(scores, len(nodes))
-	current, err := p.Service.Store.Settings(ctx, store.Fleet)
+	view, err := p.Service.Of(p.Service.Snapshot(), record.Fleet)
 	if err != nil {
 		return nil, err
 	}
-	page.Delta = current.Settings.Delta
-	page.LearnedSpeed, err = p.Service.Store.LearnedSpeed(ctx, page.Name)
-	if err != nil {
-		return nil, err
-	}
+	page.Delta = view.Settings().Delta
 	if page.LearnedSpeed != nil {
 		page.Speed = cmp.Or(page.Speed, 1)
 	}

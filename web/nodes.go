@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"slotwise/internal/record"
 	"slotwise/internal/status"
-	"slotwise/internal/store"
 	"slotwise/slots"
 )
 
@@ -66,13 +66,13 @@ func matcherOf(wanted string) func(status.NodeStatus) bool {
 	return func(n status.NodeStatus) bool { return strings.Contains(strings.ToLower(n.Name), wanted) }
 }
 
-func (p *Pages) nodes(ctx context.Context, q query) (any, error) {
-	nodes, nodesErr := p.Service.NodesInBrief(ctx)
-	current, err := p.Service.Store.Settings(ctx, store.Fleet)
+func (p *Pages) nodes(_ context.Context, q query) (any, error) {
+	nodes, nodesErr := p.Service.Nodes()
+	view, err := p.Service.Of(p.Service.Snapshot(), record.Fleet)
 	if err := cmp.Or(nodesErr, err); err != nil {
 		return nil, err
 	}
-	list := nodeList{Columns: nodeColumns(), All: len(nodes), Delta: current.Settings.Delta, HasSources: len(p.Service.Snapshot().Sources) > 0}
+	list := nodeList{Columns: nodeColumns(), All: len(nodes), Delta: view.Settings().Delta, HasSources: len(p.Service.Snapshot().Sources) > 0}
 	matches := matcherOf(q.search())
 	nodes = slices.DeleteFunc(nodes, func(n status.NodeStatus) bool { return !matches(n) })
 	key, isDescending := strings.CutPrefix(cmp.Or(q.Get("sort"), "-load"), "-")

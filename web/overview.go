@@ -7,15 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
 	"slotwise/internal/record"
 	"slotwise/internal/status"
 	"slotwise/internal/status/doctor"
 	"slotwise/internal/status/report"
-	"slotwise/internal/store"
 )
 
 const (
@@ -95,9 +92,6 @@ func (p *Pages) overview(ctx context.Context, _ query) (any, error) {
 	o.Findings = o.Findings[:len(o.Findings)-o.MoreFindings]
 	slices.SortStableFunc(o.Sources, func(a, b fleet.SourceStatus) int { return len(b.Error) - len(a.Error) })
 	o.AllSources, o.Sources = len(o.Sources), o.Sources[:min(len(o.Sources), maxListed)]
-	if !o.HasDatabase {
-		return o, nil
-	}
 	o.layOut()
 	for _, cluster := range o.Clusters {
 		if cluster.Hook.Alive {
@@ -111,37 +105,27 @@ func (p *Pages) overview(ctx context.Context, _ query) (any, error) {
 			o.HeldBack = append(o.HeldBack, job)
 		}
 	}
-	// Each read waits its turn among the polls of a large fleet, so they wait together.
-	var reads errgroup.Group
-	reads.Go(func() (err error) {
-		o.Rows, err = p.rowsOf(ctx, troubledFirst(o.Clusters)[:min(len(o.Clusters), maxListed)])
-		return err
-	})
-	reads.Go(func() (err error) {
-		o.Quarantined, err = p.countQuarantined(ctx)
-		return err
-	})
-	reads.Go(func() (err error) {
-		o.Proposals, err = p.countProposals(ctx)
-		return err
-	})
-	err := reads.Wait()
-	return o, err
-}
-
-// countQuarantined asks the store, as a node in quarantine may be missing from the sources.
-func (p *Pages) countQuarantined(ctx context.Context) (count int, err error) {
-	quarantines, err := p.Service.Store.Quarantines(ctx)
-	for node := range quarantines {
-		if quarantines.Of(node, p.Service.Now()) != nil {
-			count++
+	if !o.HasDatabase {
+		return o, nil
+	}
+	view, err := p.Service.Of(p.Service.Snapshot(), record.Fleet)
+	if err != nil {
+		return nil, err
+	}
+	// A node in quarantine may be missing from the sources.
+	for node := range view.Known().Quarantines {
+		if view.Known().Quarantines.Of(node, view.Now()) != nil {
+			o.Quarantined++
 		}
 	}
-	return count, err
+	var rowsErr error
+	o.Rows, rowsErr = p.rowsOf(ctx, troubledFirst(o.Clusters)[:min(len(o.Clusters), maxListed)])
+	o.Proposals, err = p.countProposals(ctx)
+	return o, cmp.Or(rowsErr, err)
 }
 
 func (p *Pages) countProposals(ctx context.Context) (int, error) {
-	open, err := p.Service.Store.OpenMoves(ctx, store.Fleet)
+	open, err := p.Service.Store.OpenMoves(ctx, record.Fleet)
 	return len(slices.DeleteFunc(open, func(move record.Move) bool { return move.State != record.MoveProposed })), err
 }
 

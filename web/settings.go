@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
-	"slotwise/internal/store"
 )
 
 type settingsPage struct {
@@ -40,16 +40,16 @@ func (p *Pages) settings(ctx context.Context, q query) (_ any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	ofTheFleet, ofTheCluster := rules.Overrides(store.Fleet), page.Overrides
-	if page.Level == store.Fleet {
+	ofTheFleet, ofTheCluster := rules.Overrides(record.Fleet), page.Overrides
+	if page.Level == record.Fleet {
 		ofTheCluster = nil
 	}
-	page.IsFleetOff = page.Level != store.Fleet && page.Inherited.Mode == settings.Off
-	if page.Level == store.Fleet && page.Settings.Mode != settings.Off {
+	page.IsFleetOff = page.Level != record.Fleet && page.Inherited.Mode == settings.Off
+	if page.Level == record.Fleet && page.Settings.Mode != settings.Off {
 		page.OwnModes = slices.DeleteFunc(slices.Clone(page.Clusters), func(name string) bool { return rules.Overrides(name)["mode"] == nil })
 	}
 	for _, setting := range page.Settings.Describe() {
-		if setting.Key != "movesPerHour" || page.Level == store.Fleet {
+		if setting.Key != "movesPerHour" || page.Level == record.Fleet {
 			page.Rows = append(page.Rows, settingRow{setting, sourceOf(setting.Key, ofTheFleet, ofTheCluster)})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"slotwise/internal/record"
 	"slotwise/internal/simulate/sweep"
 	"slotwise/internal/status"
 	"slotwise/internal/store"
@@ -83,7 +84,7 @@ func (t *tuning) readEdit(q query) error {
 func (p *Pages) preview(ctx context.Context, t *tuning) error {
 	own, err := p.Service.Store.Settings(ctx, t.Shown)
 	reaches := func(key string) bool {
-		if t.Edited[key] && t.Level == store.Fleet && own.Overrides[key] != nil {
+		if t.Edited[key] && t.Level == record.Fleet && own.Overrides[key] != nil {
 			t.Overridden = append(t.Overridden, key)
 			return false
 		}

@@ -44,7 +44,7 @@ func (o *injectionOptions) build(in *inputs, log *slog.Logger) (*injection.Injec
 	}
 	if o.image != "" {
 		watched := in.kubernetes.WatchInjectable()
-		injector.Kubernetes = watched
+		injector.Kubernetes = injection.Connected{Injectable: watched, Client: in.kubernetes.Core()}
 		in.addWatch("injection", watched.Check)
 	}
 	reviewer, err := in.kubernetes.NewTokenReviewer()

@@ -7,15 +7,14 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
+	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"slotwise/internal/cli"
 	"slotwise/internal/fleet"
@@ -44,24 +43,15 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			useEnoughThreads()
 			klog.SetSlogLogger(log)
 			slog.SetDefault(log)
+			controllerlog.SetLogger(logr.FromSlogHandler(log.Handler()))
 			// client-go takes its logger from the context.
 			return serve(logr.NewContextWithSlogLogger(command.Context(), log), options, log)
 		},
 	}
 	options.define(command.Flags())
 	return command
-}
-
-// useEnoughThreads matters on a machine of two cores. There a poll and the garbage collector can hold both of
-// Go's threads for tens of milliseconds. With more threads the kernel decides, and it soon runs one that wakes.
-func useEnoughThreads() {
-	const enough = 4
-	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < enough {
-		runtime.GOMAXPROCS(enough)
-	}
 }
 
 func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
@@ -93,11 +83,11 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	webhookTLS, err := options.webhook.tlsConfig()
+	webhookTLS, err := options.webhook.tlsConfig(ctx)
 	if err != nil {
 		return err
 	}
-	tokens, apiTLS, err := options.credentials(log)
+	tokens, apiTLS, err := options.credentials(ctx, log)
 	if err != nil {
 		return err
 	}
@@ -147,6 +137,12 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	poller := source.New(in.sources(database, roster), database.Names, options.pollInterval, options.pollTimeout, log)
 	stages := server.NewStages(fleet.Live{Snapshot: poller.Snapshot, Now: time.Now}, database, roster, options.databaseDeadline)
 	stages.Injector, stages.History = injector, in.history
+	if err := stages.Views.Renew(ctx); err != nil {
+		return cli.Failed("reading the settings", err)
+	}
+	if in.kubernetes != nil {
+		stages.Events.Start(ctx, in.kubernetes.Core())
+	}
 	if labelled != nil {
 		stages.IsLabelled = labelled.Has
 	}

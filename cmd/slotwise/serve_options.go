@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -101,7 +102,7 @@ func (o *serveOptions) defaults() (settings.Settings, error) {
 }
 
 // credentials are nil where their flags are not given.
-func (o *serveOptions) credentials(log *slog.Logger) (tokens *access.Tokens, apiTLS *tls.Config, err error) {
+func (o *serveOptions) credentials(ctx context.Context, log *slog.Logger) (tokens *access.Tokens, apiTLS *tls.Config, err error) {
 	if o.authFile != "" {
 		tokens, err = access.Load(o.authFile, log)
 		if err != nil {
@@ -109,7 +110,7 @@ func (o *serveOptions) credentials(log *slog.Logger) (tokens *access.Tokens, api
 		}
 	}
 	if o.certFile != "" || o.keyFile != "" {
-		apiTLS, err = serverTLS(o.certFile, o.keyFile)
+		apiTLS, err = serverTLS(ctx, o.certFile, o.keyFile)
 		if err != nil {
 			return nil, nil, fmt.Errorf("--tls-cert-file and --tls-key-file: %w", err)
 		}

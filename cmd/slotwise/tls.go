@@ -1,23 +1,23 @@
 package main
 
 import (
+	"context"
 	"crypto/tls"
-	"sync/atomic"
+	"log/slog"
+
+	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 )
 
-// serverTLS reads the certificate and key at each handshake, so that a renewal needs no restart. That is cheap,
-// as callers keep their connections. While the two files do not match, it serves the last pair that did.
-func serverTLS(certFile, keyFile string) (*tls.Config, error) {
-	var last atomic.Pointer[tls.Certificate]
-	load := func() error {
-		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
-		if err == nil {
-			last.Store(&pair)
-		}
-		return err
+// serverTLS follows the two files until the context ends, so that a renewal needs no restart.
+func serverTLS(ctx context.Context, certFile, keyFile string) (*tls.Config, error) {
+	watcher, err := certwatcher.New(certFile, keyFile)
+	if err != nil {
+		return nil, err
 	}
-	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		_ = load()
-		return last.Load(), nil
-	}}, load()
+	go func() {
+		if err := watcher.Start(ctx); err != nil {
+			slog.Error("a renewed certificate will need a restart", "file", certFile, "error", err)
+		}
+	}()
+	return &tls.Config{GetCertificate: watcher.GetCertificate}, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"crypto/tls"
 	"log/slog"
 	"net/http"
@@ -13,9 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
 
-	"slotwise/internal/fleet"
-	"slotwise/internal/identity"
+	"slotwise/internal/capacity"
+	"slotwise/internal/control/injection"
+	"slotwise/internal/plan"
 	"slotwise/internal/server"
+	"slotwise/internal/status"
 )
 
 func newPair(t *testing.T) (certFile, keyFile string) {
@@ -26,7 +29,7 @@ func newPair(t *testing.T) (certFile, keyFile string) {
 
 func TestHalfOfARenewalLeavesTheLastPairInPlace(t *testing.T) {
 	certFile, keyFile := newPair(t)
-	config, err := serverTLS(certFile, keyFile)
+	config, err := serverTLS(t.Context(), certFile, keyFile)
 	require.NoError(t, err)
 	served := func() []byte {
 		pair, err := config.GetCertificate(nil)
@@ -38,14 +41,15 @@ func TestHalfOfARenewalLeavesTheLastPairInPlace(t *testing.T) {
 	require.NoError(t, os.Rename(newCert, certFile))
 	require.Equal(t, first, served())
 	require.NoError(t, os.Rename(newKey, keyFile))
-	require.NotEqual(t, first, served())
+	require.Eventually(t, func() bool { return !bytes.Equal(first, served()) }, time.Minute, 10*time.Millisecond)
 }
 
 func TestTheWebhookCanRequireAClientCertificate(t *testing.T) {
 	certFile, keyFile := newPair(t)
-	config, err := (&webhookOptions{listen: "127.0.0.1:0", certFile: certFile, keyFile: keyFile, clientCAFile: certFile}).tlsConfig()
+	config, err := (&webhookOptions{listen: "127.0.0.1:0", certFile: certFile, keyFile: keyFile, clientCAFile: certFile}).tlsConfig(t.Context())
 	require.NoError(t, err)
-	service := server.New(server.NewStages(fleet.Live{}, nil, identity.NewRoster(1), time.Minute), server.Access{}, "test", slog.New(slog.DiscardHandler))
+	stages := server.Stages{Status: &status.Service{Planner: &plan.Planner{Views: &capacity.Views{}}}, Injector: &injection.Injector{}}
+	service := server.New(stages, server.Access{}, "test", slog.New(slog.DiscardHandler))
 	webhook := httptest.NewUnstartedServer(service.WebhookPort(server.Proof{NeedsCertificate: true}))
 	webhook.Listener = tls.NewListener(webhook.Listener, config)
 	webhook.Start()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (o *webhookOptions) proof() (server.Proof, error) {
 }
 
 // tlsConfig is nil if the webhook has no listener of its own.
-func (o *webhookOptions) tlsConfig() (*tls.Config, error) {
+func (o *webhookOptions) tlsConfig(ctx context.Context) (*tls.Config, error) {
 	if o.listen == "" {
 		if *o != (webhookOptions{}) {
 			return nil, errors.New("--webhook-listen: is needed with the webhook's other flags")
@@ -56,7 +57,7 @@ func (o *webhookOptions) tlsConfig() (*tls.Config, error) {
 	if _, _, err := net.SplitHostPort(o.listen); err != nil {
 		return nil, fmt.Errorf("--webhook-listen: %w", err)
 	}
-	config, err := serverTLS(o.certFile, o.keyFile)
+	config, err := serverTLS(ctx, o.certFile, o.keyFile)
 	if err != nil {
 		return nil, fmt.Errorf("--webhook-cert-file and --webhook-key-file: %w", err)
 	}

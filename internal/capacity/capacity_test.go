@@ -1,4 +1,4 @@
-package capacity_test
+package capacity
 
 import (
 	"testing"
@@ -8,7 +8,6 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"slotwise/flinkapi"
-	"slotwise/internal/capacity"
 	"slotwise/internal/fleet"
 	"slotwise/internal/fleet/podfit"
 	"slotwise/internal/protocol"
@@ -33,7 +32,7 @@ type facts struct {
 	wasNeverIdle bool
 }
 
-func (f facts) view() *capacity.View {
+func (f facts) view() *View {
 	machine := fleet.Machine{Name: "n", Capacity: 4, Allocatable: scoring.Resources{CPU: 4, Memory: 1 << 30}, Unavailable: f.unavailable}
 	machine.Offer = podfit.OfferOf(&core.Node{Spec: core.NodeSpec{Taints: []core.Taint{{Key: f.taint}}}})
 	readingOf := func(cpu scoring.Cores) scoring.Reading {
@@ -61,7 +60,7 @@ func (f facts) view() *capacity.View {
 	if !f.wasNeverIdle {
 		snapshot.Node("n").CPUWithoutFlink = new(scoring.Cores)
 	}
-	return &capacity.View{State: record.State{Settings: settings.Defaults()}, Cluster: "etl", Snapshot: snapshot, Now: now}
+	return &View{settings: settings.Defaults(), cluster: "etl", snapshot: snapshot, now: now, known: &record.Knowledge{}}
 }
 
 func (f facts) flink() *fleet.FlinkReport {
@@ -101,11 +100,11 @@ func TestEachFilterGivesItsReason(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			view := test.view()
-			view.Move = test.move
-			view.Quarantines = record.Quarantines{"n": {Reason: "bad disk", ExpiresAt: test.quarantineUntil}}
+			view.state.Move = test.move
+			view.Known().Quarantines = record.Quarantines{"n": {Reason: "bad disk", ExpiresAt: test.quarantineUntil}}
 			require.Equal(t, test.want, view.Filter("n").Reason, "for pods")
 			require.Equal(t, test.want != "", view.Assess("n", false).State == slots.Unavailable, "for moves and backups")
-			request, err := capacity.Locate(view.Snapshot, "", protocol.Request{TaskManagers: []protocol.TaskManager{{ID: "tm"}}})
+			request, err := Locate(view.Snapshot(), "", protocol.Request{TaskManagers: []protocol.TaskManager{{ID: "tm"}}})
 			require.NoError(t, err)
 			inputs, _ := view.Inputs(request)
 			require.Equal(t, test.want, inputs.Nodes[0].Unavailable, "for slots")
@@ -118,7 +117,7 @@ func TestANodeIsHotFromTheThresholdWhileItsReadingIsValid(t *testing.T) {
 	view := facts{usage: 3.6}.view()
 	require.True(t, view.IsHot("n"))
 	require.False(t, view.IsHot("unknown"))
-	view.Now = now.Add(time.Hour)
+	view.now = now.Add(time.Hour)
 	require.False(t, view.IsHot("n"))
 }
 
@@ -145,6 +144,6 @@ func TestTaskManagerCPU(t *testing.T) {
 
 func TestJobsShareATaskManagersCPUByWhatWasLearnedOfThem(t *testing.T) {
 	view := facts{jobs: []string{"heavy", "light"}}.view()
-	view.LearnedSlotCPU = map[string]scoring.Cores{"heavy": 1.5, "light": 0.5}
+	view.known.Jobs = map[record.JobName]record.JobHistory{{Cluster: "etl", Name: "heavy"}: {SlotCPU: 1.5}, {Cluster: "etl", Name: "light"}: {SlotCPU: 0.5}}
 	require.Equal(t, map[string]scoring.Cores{"heavy": 0.75, "light": 0.25}, view.SplitByJob(&view.Polled().TaskManagers[0], 1))
 }

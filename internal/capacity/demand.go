@@ -37,7 +37,7 @@ func (v *View) isStarved(tm *fleet.TaskManager, usage scoring.Cores) bool {
 func (v *View) starvedSlotCPU(tm *fleet.TaskManager, jobID string) scoring.Cores {
 	figures := tm.Cluster.Jobs[jobID].Figures
 	busy, isCounted := figures.BusyOn(tm.ID)
-	if !isCounted || v.Now.Sub(figures.At) > v.Settings.MaxReadingAge() {
+	if !isCounted || v.now.Sub(figures.At) > v.settings.MaxReadingAge() {
 		return v.expectedSlotCPU(tm, jobID)
 	}
 	return scoring.Cores(busy) / scoring.Cores(tm.SlotsByJob[jobID])
@@ -55,7 +55,7 @@ func (v *View) waitingCPU(tm *fleet.TaskManager, usage scoring.Cores, reading sc
 		demand += v.starvedSlotCPU(tm, id) * scoring.Cores(count)
 		held += scoring.Cores(count)
 	}
-	slotCPU := v.Settings.SlotCPU
+	slotCPU := v.settings.SlotCPU
 	if held > 0 {
 		slotCPU = demand / held
 	}

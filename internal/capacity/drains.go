@@ -14,11 +14,11 @@ type Drain struct {
 
 // Drain returns nil unless an operator drains the node, or the settings take Kubernetes' marks for a drain.
 func (v *View) Drain(name string) *Drain {
-	if quarantine := v.Quarantines.Of(name, v.Now); quarantine != nil && quarantine.Drain {
+	if quarantine := v.known.Quarantines.Of(name, v.now); quarantine != nil && quarantine.Drain {
 		return &Drain{BeganAt: quarantine.BeganAt}
 	}
-	node := v.Snapshot.Node(name)
-	if node == nil || !v.Settings.DrainCordonedNodes {
+	node := v.snapshot.Node(name)
+	if node == nil || !v.settings.DrainCordonedNodes {
 		return nil
 	}
 	if node.Unavailable == fleet.Cordoned || (node.Offer != nil && node.Offer.IsAboutToBeEvicted()) {

@@ -46,21 +46,21 @@ func (v *View) Filter(name string) Refusal {
 }
 
 func beingVacated(v *View, name string) string {
-	if v.Move != nil && v.Move.Leaves(name) {
+	if v.state.Move != nil && v.state.Move.Leaves(name) {
 		return "being vacated by a move"
 	}
 	return ""
 }
 
 func quarantined(v *View, name string) string {
-	if quarantine := v.Quarantines.Of(name, v.Now); quarantine != nil {
+	if quarantine := v.known.Quarantines.Of(name, v.now); quarantine != nil {
 		return "quarantined: " + quarantine.Reason
 	}
 	return ""
 }
 
 func unschedulable(v *View, name string) string {
-	if node := v.Snapshot.Node(name); node != nil {
+	if node := v.snapshot.Node(name); node != nil {
 		return node.Unavailable
 	}
 	return ""
@@ -68,7 +68,7 @@ func unschedulable(v *View, name string) string {
 
 // beingRemoved matters because an autoscaler taints such a node without cordoning it, and it looks idle.
 func beingRemoved(v *View, name string) string {
-	if node := v.Snapshot.Node(name); node != nil && node.Offer != nil && node.Offer.IsBeingRemoved() {
+	if node := v.snapshot.Node(name); node != nil && node.Offer != nil && node.Offer.IsBeingRemoved() {
 		return "about to be removed by the autoscaler"
 	}
 	return ""
@@ -77,7 +77,7 @@ func beingRemoved(v *View, name string) string {
 // Assess gives a node the state that a plan would: the filters, then whether it has a reading, then
 // the gate. It serves the levers that weigh CPU themselves, so CPU gates only if they withhold.
 func (v *View) Assess(name string, withhold bool) slots.Assessment {
-	options := v.Settings.Options()
+	options := v.settings.Options()
 	options.Policy = slots.Headroom
 	options.Withhold = withhold
 	return slots.Assess([]slots.Node{v.Node(name)}, options)[0]

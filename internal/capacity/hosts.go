@@ -18,7 +18,7 @@ func (v *View) Host(tm *fleet.TaskManager, limit scoring.Cores) diagnosis.Host {
 	if tm.Pod != nil {
 		claim.Request = tm.Pod.CPURequest
 		host.Limit = cmp.Or(limit, tm.Pod.CPULimit)
-		host.Throttled = v.Snapshot.Throttled(tm.Pod)
+		host.Throttled = v.snapshot.Throttled(tm.Pod)
 	}
 	claim.Limit = host.Limit
 	usage, usageReading := v.TaskManagerCPU(tm)
@@ -38,5 +38,5 @@ func (v *View) Host(tm *fleet.TaskManager, limit scoring.Cores) diagnosis.Host {
 
 // nodeCPUBeside is a node's CPU apart from the usage of one of its TaskManagers, with no neighbours yet.
 func (v *View) nodeCPUBeside(tm *fleet.TaskManager, usage scoring.Cores, reading scoring.Reading) scoring.NodeCPU {
-	return scoring.NodeCPU{Allocatable: v.Snapshot.Node(tm.Node).Allocatable.CPU, Others: max(0, reading.Usage.CPU-usage)}
+	return scoring.NodeCPU{Allocatable: v.snapshot.Node(tm.Node).Allocatable.CPU, Others: max(0, reading.Usage.CPU-usage)}
 }

@@ -15,7 +15,7 @@ func IsHot(used, allocatable scoring.Cores, threshold float64) bool {
 // IsHot goes by the node's last reading and the setting hotThreshold. A node with no valid reading is not hot.
 func (v *View) IsHot(name string) bool {
 	reading := v.Reading(name)
-	return reading != nil && IsHot(reading.Usage.CPU, v.Snapshot.Node(name).Allocatable.CPU, v.Settings.HotThreshold)
+	return reading != nil && IsHot(reading.Usage.CPU, v.snapshot.Node(name).Allocatable.CPU, v.settings.HotThreshold)
 }
 
 // IsHotOrSlow reports whether a node may hold a job back.
@@ -24,10 +24,10 @@ func (v *View) IsHotOrSlow(name string) bool { return v.IsHot(name) || v.IsSlow(
 // CPUShare is the share of its allocatable CPU that a node uses. It is 0 with no valid reading.
 func (v *View) CPUShare(name string) float64 {
 	reading := v.Reading(name)
-	if reading == nil || v.Snapshot.Node(name).Allocatable.CPU == 0 {
+	if reading == nil || v.snapshot.Node(name).Allocatable.CPU == 0 {
 		return 0
 	}
-	return float64(reading.Usage.CPU / v.Snapshot.Node(name).Allocatable.CPU)
+	return float64(reading.Usage.CPU / v.snapshot.Node(name).Allocatable.CPU)
 }
 
 // HotSince holds, for each node that is hot, the moment since which it has been.

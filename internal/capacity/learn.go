@@ -17,16 +17,14 @@ const rewriteInterval = 5 * time.Minute
 
 // LearnerStore is what learning needs of Postgres.
 type LearnerStore interface {
-	State(context.Context, record.Query) (record.State, error)
-	Speeds(ctx context.Context, withUsual bool) (record.Speeds, error)
 	RecordJobSamples(ctx context.Context, cluster string, samples []record.JobRun) error
-	RecordSpeeds(context.Context, map[string]record.LearnedSpeed) error
-	RecordDemands(ctx context.Context, cluster, jobName string, demands []record.VertexDemand) error
+	RecordSpeeds(context.Context, record.Speeds) error
+	RecordDemands(ctx context.Context, job record.JobName, demands record.Demands, runningIDs []string) error
 }
 
 // Learner records what the slots and subtasks of running jobs use, and how fast their nodes are.
 type Learner struct {
-	fleet.Live
+	*Views
 	Store LearnerStore
 
 	speeds speedLearner
@@ -51,27 +49,20 @@ type watchedJob struct {
 // Learn takes one sample of each running job. Calls must not overlap.
 func (l *Learner) Learn(ctx context.Context) error {
 	// After a gap, another replica may have been the one that learns.
-	isAfterAGap := l.Now().Sub(l.passedAt) > time.Minute
-	speeds, err := l.Store.Speeds(ctx, isAfterAGap)
-	if err != nil {
-		return err
-	}
-	if isAfterAGap {
-		l.speeds = newSpeedLearner(speeds.LearnedSpeeds)
-	}
-	snapshot := l.Snapshot()
-	jobs := map[string]map[string]*watchedJob{}
-	for name, cluster := range snapshot.ClustersSlowly(ctx) {
-		query := record.Query{Cluster: name, JobNames: cluster.RunningJobNames(), SkipClusterState: true}
-		if len(query.JobNames) == 0 {
-			continue
-		}
-		state, err := l.Store.State(ctx, query)
+	if l.Now().Sub(l.passedAt) > time.Minute {
+		learned, err := l.Source.Learned(ctx, nil)
 		if err != nil {
 			return err
 		}
-		state.Speeds = speeds
-		view := &View{State: state, Cluster: name, Snapshot: snapshot, Now: l.Now()}
+		l.speeds = newSpeedLearner(learned.LearnedSpeeds)
+	}
+	snapshot := l.Snapshot()
+	jobs := map[string]map[string]*watchedJob{}
+	for name := range snapshot.ClustersSlowly(ctx) {
+		view, err := l.Of(snapshot, name)
+		if err != nil {
+			return err
+		}
 		jobs[name], err = l.learnFrom(ctx, view)
 		if err != nil {
 			return err
@@ -92,7 +83,7 @@ func (l *Learner) StoreSoon() {
 }
 
 func (l *Learner) learnFrom(ctx context.Context, v *View) (map[string]*watchedJob, error) {
-	if err := l.Store.RecordJobSamples(ctx, v.Cluster, v.sampleJobs()); err != nil {
+	if err := l.Store.RecordJobSamples(ctx, v.cluster, v.sampleJobs()); err != nil {
 		return nil, err
 	}
 	jobs := map[string]*watchedJob{}
@@ -102,30 +93,42 @@ func (l *Learner) learnFrom(ctx context.Context, v *View) (map[string]*watchedJo
 		if job.RunningSince.IsZero() {
 			continue
 		}
-		watched := cmp.Or(l.jobs[v.Cluster][id], &watchedJob{})
+		watched := cmp.Or(l.jobs[v.cluster][id], &watchedJob{})
 		jobs[id] = watched
 		if job.Figures.At.After(watched.figuresAt) {
 			watched.addSpeeds(v, job, workload.SampleNodes(job, speeds()))
-			watched.addDemands(workload.Demands(job, speeds()), job.Figures.At)
+			watched.addDemands(workload.Demands(job, speeds()), job)
 			watched.figuresAt = job.Figures.At
 		}
 		l.speeds.confirm(v, watched)
-		if due := watched.dueDemands(v.Now); due != nil {
-			if err := l.Store.RecordDemands(ctx, v.Cluster, job.Name, due); err != nil {
+		if due := watched.dueDemands(v.now); due != nil {
+			if err := l.Store.RecordDemands(ctx, record.JobName{Cluster: v.cluster, Name: job.Name}, due, namesakesOf(job, v.Polled())); err != nil {
 				return nil, err
 			}
-			watched.storedAt, watched.storedCPU = v.Now, watched.cpu()
+			watched.storedAt, watched.storedCPU = v.now, watched.cpu()
 		}
 	}
 	return jobs, l.speeds.store(ctx, l.Store)
 }
 
+// namesakesOf are the ids of the running jobs that have the job's name.
+func namesakesOf(job fleet.Job, cluster *fleet.Cluster) (ids []string) {
+	for id, other := range cluster.Jobs {
+		if other.Name == job.Name && !other.Ended() {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // addDemands forgets a vertex that has no sample, as the job is then restarting.
-func (j *watchedJob) addDemands(samples []diagnosis.Demand, at time.Time) {
+func (j *watchedJob) addDemands(samples []diagnosis.Demand, job fleet.Job) {
 	demands := make(map[string]record.VertexDemand, len(samples))
 	for _, sample := range samples {
-		demands[sample.Vertex] = j.demands[sample.Vertex].With(sample, at)
-		if demands[sample.Vertex].Samples == 1 {
+		demand := j.demands[sample.Vertex].With(sample, job.Figures.At)
+		demand.Job = job.ID
+		demands[sample.Vertex] = demand
+		if demand.Samples == 1 {
 			j.storedAt = time.Time{}
 		}
 	}

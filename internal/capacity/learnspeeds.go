@@ -25,7 +25,7 @@ func (j *watchedJob) addSpeeds(v *View, job fleet.Job, samples []diagnosis.NodeS
 	for _, sample := range samples {
 		speed := record.LearnedSpeed{
 			Measured: sample.Speed, EvidenceSeconds: seconds, MeasuredAt: job.Figures.At,
-			Cluster: v.Cluster, Job: job.ID, Subtasks: sample.Subtasks,
+			Cluster: v.cluster, Job: job.ID, Subtasks: sample.Subtasks,
 		}
 		j.unconfirmed = append(j.unconfirmed, speedSample{speed, sample.Node, v.CPUShare(sample.Node)})
 	}

@@ -15,11 +15,11 @@ const minListedShare = 0.02
 // Kubernetes does not know the node, or if one of the given pods is nil. A TaskManager that is not a
 // pod does not compete by a pod's weight.
 func (v *View) Neighbours(name string, own []*fleet.Pod) *scoring.Neighbours {
-	node := v.Snapshot.Node(name)
+	node := v.snapshot.Node(name)
 	if node == nil || node.Offer == nil || slices.Contains(own, nil) {
 		return nil
 	}
-	neighbours := &scoring.Neighbours{Request: v.Snapshot.Requested(name).CPU()}
+	neighbours := &scoring.Neighbours{Request: v.snapshot.Requested(name).CPU()}
 	for _, pod := range own {
 		neighbours.Request = max(0, neighbours.Request-pod.Requests.CPU())
 	}
@@ -33,12 +33,12 @@ func (v *View) Neighbours(name string, own []*fleet.Pod) *scoring.Neighbours {
 // would pass for work outside any pod.
 func (v *View) measurePods(node *fleet.Node, own []*fleet.Pod) (pods []scoring.Claim, areMeasured bool) {
 	var small scoring.Claim
-	for _, pod := range v.Snapshot.PodsOn(node.Name) {
+	for _, pod := range v.snapshot.PodsOn(node.Name) {
 		isOwn := slices.ContainsFunc(own, func(other *fleet.Pod) bool { return other.PodName == pod.PodName })
 		if isOwn || !pod.Running {
 			continue
 		}
-		reading := v.Snapshot.PodReading(fleet.Location{Node: node.Name, Pod: pod}, v.Freshness())
+		reading := v.snapshot.PodReading(fleet.Location{Node: node.Name, Pod: pod}, v.Freshness())
 		if reading == nil {
 			return nil, false
 		}

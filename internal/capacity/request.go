@@ -15,6 +15,8 @@ import (
 // Request is a hook's request, with its TaskManagers mapped to nodes.
 type Request struct {
 	protocol.Request
+	// Snapshot is the one that mapped them.
+	Snapshot *fleet.Snapshot
 	// Locations are by TaskManager id.
 	Locations map[string]fleet.Location
 	// Nodes are the known ones that host a TaskManager of the request.
@@ -29,7 +31,7 @@ type Request struct {
 // before any lock is taken. The only error is a [*slots.FieldError].
 func Locate(snapshot *fleet.Snapshot, cluster string, request protocol.Request) (*Request, error) {
 	count, namespace := len(request.TaskManagers), snapshot.NamespaceOf(cluster)
-	r := &Request{Request: request, Locations: make(map[string]fleet.Location, count)}
+	r := &Request{Request: request, Snapshot: snapshot, Locations: make(map[string]fleet.Location, count)}
 	r.Bare = slots.Request{Options: slots.DefaultOptions(), TaskManagers: make([]slots.TaskManager, 0, count)}
 	isListed := make(map[string]bool, count)
 	for _, tm := range request.TaskManagers {
@@ -65,7 +67,7 @@ func PolledTaskManagers(polled *fleet.Cluster) []protocol.TaskManager {
 
 // Query names the stored state that a view needs for this request.
 func (r *Request) Query(cluster string) record.Query {
-	query := record.Query{Cluster: cluster, Nodes: r.Nodes}
+	query := record.Query{Cluster: cluster, Nodes: r.Nodes, RequestID: r.RequestID}
 	for _, job := range r.Jobs {
 		query.JobNames = append(query.JobNames, job.Name)
 	}
@@ -76,23 +78,23 @@ func (r *Request) Query(cluster string) record.Query {
 // reservations still holds.
 func (v *View) Inputs(request *Request) (inputs slots.Request, held []int) {
 	inputs = request.Bare
-	inputs.Options = v.Settings.Options()
-	inputs.Credit = v.ClusterState.Credit
-	if v.Settings.Mode == settings.Shadow {
-		inputs.Credit = v.ClusterState.ShadowCredit
+	inputs.Options = v.settings.Options()
+	inputs.Credit = v.state.ClusterState.Credit
+	if v.settings.Mode == settings.Shadow {
+		inputs.Credit = v.state.ClusterState.ShadowCredit
 	}
 	inputs.Jobs = slices.Clone(inputs.Jobs)
 	for i, job := range request.Jobs {
-		options := v.Settings.OptionsFor(job.Name, v.LearnedSlotCPU[job.Name])
-		options.Withhold = job.WaitedMillis != nil && v.Settings.Withholds(*job.WaitedMillis)
+		options := v.settings.OptionsFor(job.Name, cmp.Or(v.state.LearnedSlotCPU[job.Name], v.History(job.Name).SlotCPU))
+		options.Withhold = job.WaitedMillis != nil && v.settings.Withholds(*job.WaitedMillis)
 		if options != inputs.Options {
 			inputs.Jobs[i].Options = &options
 		}
 	}
 	inputs.Nodes = append(v.NodesOf(request), v.refusedHosts(request)...)
-	narrowToMove(&inputs, v.Move)
-	narrowToBackups(&inputs, v.Backups)
-	projection := slots.Projection{Now: v.Now, Cluster: v.Cluster, Activities: v.Activities(request), Reservations: v.followReservations()}
+	narrowToMove(&inputs, v.state.Move)
+	narrowToBackups(&inputs, v.state.Backups)
+	projection := slots.Projection{Now: v.now, Cluster: v.cluster, Activities: v.Activities(request), Reservations: v.followReservations()}
 	return projection.Apply(inputs)
 }
 
@@ -115,7 +117,7 @@ func (v *View) refusedHosts(request *Request) (nodes []slots.Node) {
 	isListed := map[string]bool{}
 	for i, tm := range request.TaskManagers {
 		name := request.Bare.TaskManagers[i].Node
-		if v.Snapshot.Node(name) != nil || isListed[name] {
+		if v.snapshot.Node(name) != nil || isListed[name] {
 			continue
 		}
 		if refusal := v.Filter(cmp.Or(request.Locations[tm.ID].Node, tm.Host)); refusal.Cause != Passed {

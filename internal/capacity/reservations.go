@@ -17,8 +17,8 @@ const (
 
 // followReservations returns the view's reservations, with what the polls have seen of their work since the grant.
 func (v *View) followReservations() []slots.Reservation {
-	followed := make([]slots.Reservation, len(v.Reservations))
-	for i, stored := range v.Reservations {
+	followed := make([]slots.Reservation, len(v.state.Reservations))
+	for i, stored := range v.state.Reservations {
 		if stored.Job == "" {
 			followed[i] = v.confirmPod(stored)
 		} else {
@@ -50,8 +50,8 @@ func (v *View) followJob(reservation slots.Reservation, jobID string) slots.Rese
 // confirmPod lets a steered pod count only as the watch shows it, since anyone can send a review. Until then it is on no node.
 func (v *View) confirmPod(stored record.Reservation) slots.Reservation {
 	reservation := stored.Reservation
-	pod := v.Snapshot.SteeredPod(stored.Steering, fleet.PodName{})
-	if !pod.IsTaskManager() || pod.Node != stored.Node || v.Snapshot.ClusterOf(pod.Namespace, pod.Flink) != stored.Cluster {
+	pod := v.snapshot.SteeredPod(stored.Steering, fleet.PodName{})
+	if !pod.IsTaskManager() || pod.Node != stored.Node || v.snapshot.ClusterOf(pod.Namespace, pod.Flink) != stored.Cluster {
 		reservation.TaskManager, reservation.Node = "", ""
 		return reservation
 	}
@@ -62,7 +62,7 @@ func (v *View) confirmPod(stored record.Reservation) slots.Reservation {
 
 // followPod holds a pod's reservation until its TaskManager has work, if a poll could show that.
 func (v *View) followPod(reservation slots.Reservation) slots.Reservation {
-	if v.Snapshot.Clusters[reservation.Cluster] == nil {
+	if v.snapshot.Clusters[reservation.Cluster] == nil {
 		reservation.RunningSince = reservation.GrantedAt.Add(assumedPodStartUp)
 		return reservation
 	}

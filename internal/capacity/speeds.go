@@ -11,25 +11,25 @@ import (
 // learnedSpeed is 0 if nothing was learned, or if the node's benchmark is the better evidence. It goes by what
 // the view's own namespace has seen, and else by what counts for all.
 func (v *View) learnedSpeed(name string) float64 {
-	if len(v.LearnedSpeeds) == 0 {
+	if len(v.known.LearnedSpeeds) == 0 {
 		return 0
 	}
-	learned, isLearned := v.LearnedSpeeds[name]
-	own, hasOwn := v.LearnedSpeeds[record.SpeedKey(v.Namespace(), name)]
-	if hasOwn && (!isLearned || own.At(v.Now) != 1) {
+	learned, isLearned := v.known.LearnedSpeeds[name]
+	own, hasOwn := v.known.LearnedSpeeds[record.SpeedKey(v.Namespace(), name)]
+	if hasOwn && (!isLearned || own.At(v.now) != 1) {
 		learned, isLearned = own, true
 	}
-	if !isLearned || (v.Benchmarks[name] > 0 && learned.Confidence(v.Now) < 0.5) {
+	if !isLearned || (v.known.Benchmarks[name] > 0 && learned.Confidence(v.now) < 0.5) {
 		return 0
 	}
-	return learned.At(v.Now)
+	return learned.At(v.now)
 }
 
 // SpeedsOf gives the speeds of some nodes, by name, as a plan among them would take them. A usual node has 1.
 func (v *View) SpeedsOf(names []string) map[string]float64 {
 	nodes := make([]slots.Node, len(names))
 	for i, name := range names {
-		nodes[i] = slots.Node{BenchmarkSeconds: v.Benchmarks[name], Speed: v.learnedSpeed(name)}
+		nodes[i] = slots.Node{BenchmarkSeconds: v.known.Benchmarks[name], Speed: v.learnedSpeed(name)}
 	}
 	byName := make(map[string]float64, len(names))
 	for i, speed := range slots.Speeds(nodes) {

@@ -15,7 +15,7 @@ import (
 //  2. the JVM's own figure, if its work has been the same since the node's reading began;
 //  3. an estimate from the node's reading.
 func (v *View) TaskManagerCPU(tm *fleet.TaskManager) (scoring.Cores, *scoring.Reading) {
-	if reading := v.Snapshot.PodReading(tm.Location, v.Freshness()); reading != nil {
+	if reading := v.snapshot.PodReading(tm.Location, v.Freshness()); reading != nil {
 		return reading.Usage.CPU, reading
 	}
 	reading := v.Reading(tm.Node)
@@ -34,7 +34,7 @@ func (v *View) TaskManagerCPU(tm *fleet.TaskManager) (scoring.Cores, *scoring.Re
 
 // MeasuredCPU is 0 unless the TaskManager's pod or its JVM has a figure. An estimate could take a neighbour's CPU for its own.
 func (v *View) MeasuredCPU(tm *fleet.TaskManager) scoring.Cores {
-	if reading := v.Snapshot.PodReading(tm.Location, v.Freshness()); reading != nil {
+	if reading := v.snapshot.PodReading(tm.Location, v.Freshness()); reading != nil {
 		return reading.Usage.CPU
 	}
 	cpu, _ := v.jvmCPU(tm)
@@ -43,7 +43,7 @@ func (v *View) MeasuredCPU(tm *fleet.TaskManager) scoring.Cores {
 
 // jvmCPU is the newest figure that the TaskManager has given for any of its jobs.
 func (v *View) jvmCPU(tm *fleet.TaskManager) (cpu scoring.Cores, isKnown bool) {
-	newest := v.Now.Add(-v.Settings.MaxReadingAge())
+	newest := v.now.Add(-v.settings.MaxReadingAge())
 	for id := range tm.SlotsByJob {
 		figures := tm.Cluster.Jobs[id].Figures
 		if figure, isGiven := figures.JVMCPU[tm.ID]; isGiven && figures.At.After(newest) {
@@ -59,13 +59,13 @@ func (v *View) jvmCPU(tm *fleet.TaskManager) (cpu scoring.Cores, isKnown bool) {
 // If the node has not been seen without Flink's work, nothing tells that work from a neighbour's.
 func (v *View) estimateCPU(tm *fleet.TaskManager, reading scoring.Reading) (cpu scoring.Cores, isKnown bool) {
 	own := tm.Occupancy.During(reading)
-	node := v.Snapshot.Node(tm.Node)
+	node := v.snapshot.Node(tm.Node)
 	if own == 0 || node.CPUWithoutFlink == nil {
 		return 0, own == 0
 	}
 	rise := max(0, reading.Usage.CPU-*node.CPUWithoutFlink)
 	slotCPU := rise / scoring.Cores(max(own, node.SlotsDuring(reading, tm.Cluster.Namespace)))
-	return min(min(slotCPU, v.Settings.SlotCPU)*scoring.Cores(own), v.mostCPUOf(tm, reading)), true
+	return min(min(slotCPU, v.settings.SlotCPU)*scoring.Cores(own), v.mostCPUOf(tm, reading)), true
 }
 
 // mostCPUOf is infinite unless all jobs of the TaskManager are nearly idle. Their CPU is not read, and their busy time bounds it.
@@ -79,7 +79,7 @@ func (v *View) mostCPUOf(tm *fleet.TaskManager, reading scoring.Reading) (most s
 	for id := range tm.SlotsByJob {
 		figures := tm.Cluster.Jobs[id].Figures
 		busy, isCounted := figures.BusyOn(tm.ID)
-		if !isCounted || figures.JVMCPU != nil || v.Now.Sub(figures.At) > v.Settings.MaxReadingAge() {
+		if !isCounted || figures.JVMCPU != nil || v.now.Sub(figures.At) > v.settings.MaxReadingAge() {
 			return unbounded
 		}
 		most += scoring.Cores(cpuOfBusyTime * busy)
@@ -104,10 +104,10 @@ func (v *View) SplitByJob(tm *fleet.TaskManager, usage scoring.Cores) map[string
 
 // expectedSlotCPU goes by what was learned of the job, even if the settings keep that out of orderings.
 func (v *View) expectedSlotCPU(tm *fleet.TaskManager, jobID string) scoring.Cores {
-	learning := v.Settings
+	learning := v.settings
 	learning.LearnSlotCPU = true
 	name := tm.Cluster.Jobs[jobID].Name
-	return learning.OptionsFor(name, v.LearnedSlotCPU[name]).SlotCPU
+	return learning.OptionsFor(name, v.History(name).SlotCPU).SlotCPU
 }
 
 // isSteadySince reports whether the TaskManager's slots have been known, and their jobs at work,

@@ -9,15 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"slotwise/internal/record"
-	"slotwise/internal/status/explain"
 )
 
 func explainCommand() *cobra.Command {
 	const short = "Say why a decision put each slot where it did"
 	r := remoteCommand("explain DECISION", short, cobra.ExactArgs(1), func(r *remote, arguments []string) error {
 		var output struct {
-			Decision    record.Decision     `json:"decision"`
-			Explanation explain.Explanation `json:"explanation"`
+			Decision    record.Decision    `json:"decision"`
+			Explanation record.Explanation `json:"explanation"`
 		}
 		path := "/decisions/" + url.PathEscape(arguments[0])
 		if err := r.call(http.MethodGet, path, nil, &output.Decision); err != nil {
@@ -37,7 +36,7 @@ func explainCommand() *cobra.Command {
 	return r.Command
 }
 
-func (t *table) explanation(d record.Decision, e explain.Explanation) {
+func (t *table) explanation(d record.Decision, e record.Explanation) {
 	t.row("Cluster:", d.Cluster)
 	t.row("Time:", d.DecidedAt.Format(time.RFC3339))
 	t.row("Jobs:", d.JobNames())

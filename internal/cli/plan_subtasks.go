@@ -9,6 +9,7 @@ import (
 
 	"slotwise/internal/status/snapshotfile"
 	"slotwise/slots"
+	"slotwise/slots/subtasks"
 )
 
 func planSubtasks(command *cobra.Command, request slots.Request, jobPath string, asJSON bool) error {
@@ -17,7 +18,7 @@ func planSubtasks(command *cobra.Command, request slots.Request, jobPath string,
 		return fmt.Errorf("%s: %w", jobPath, err)
 	}
 	warnOfFile(command, jobPath, unlistedTaskManagers(request, graph)...)
-	assignment, err := slots.Assign(request, graph)
+	assignment, err := subtasks.Assign(request, graph)
 	if err != nil {
 		return err
 	}
@@ -28,7 +29,7 @@ func planSubtasks(command *cobra.Command, request slots.Request, jobPath string,
 }
 
 // unlistedTaskManagers may be gone, or may be typos.
-func unlistedTaskManagers(request slots.Request, graph slots.Graph) (warnings []string) {
+func unlistedTaskManagers(request slots.Request, graph subtasks.Graph) (warnings []string) {
 	isKnown := map[string]bool{"": true}
 	for _, tm := range request.TaskManagers {
 		isKnown[tm.ID] = true
@@ -44,7 +45,7 @@ func unlistedTaskManagers(request slots.Request, graph slots.Graph) (warnings []
 	return warnings
 }
 
-func printAssignment(out io.Writer, assignment slots.Assignment) error {
+func printAssignment(out io.Writer, assignment subtasks.Assignment) error {
 	table := newTable(out)
 	if assignment.Declined != "" {
 		fmt.Fprintf(table, "Flink decides: %s.\n", Plain(assignment.Declined))

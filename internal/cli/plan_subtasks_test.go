@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"slotwise/internal/status/snapshotfile"
-	"slotwise/slots"
+	"slotwise/slots/subtasks"
 )
 
-func assigned(t *testing.T, snapshot, job string) (assignment slots.Assignment) {
+func assigned(t *testing.T, snapshot, job string) (assignment subtasks.Assignment) {
 	t.Helper()
 	r := slotwise(t, nil, "plan", "--json", "--snapshot", writeFile(t, snapshot), "--job", writeFile(t, job))
 	require.Zero(t, r.status, r.stderr)
@@ -47,7 +47,7 @@ func TestSubtasksArePlacedWithinThreePercentOfTheOptimum(t *testing.T) {
 }
 
 // worstLoadOf is demand over limit, without the planner's model.
-func worstLoadOf(t *testing.T, assignment slots.Assignment, snapshot, job json.RawMessage) (worst float64) {
+func worstLoadOf(t *testing.T, assignment subtasks.Assignment, snapshot, job json.RawMessage) (worst float64) {
 	var cluster snapshotfile.File
 	var graph struct {
 		Vertices []struct {

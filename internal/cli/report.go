@@ -89,7 +89,7 @@ func (t *table) fleet(fleet report.Fleet) {
 	}
 	t.row("Nodes with a reading:", fmt.Sprintf("%d of %d", fleet.ReadNodes, fleet.Nodes))
 	t.row("Hot nodes:", someOf(fleet.Hot, func(node report.Node) string { return fmt.Sprintf("%s (%.0f%%)", node.Name, 100*node.Load) }))
-	t.row("Slow nodes:", someOf(fleet.Slow, report.Node.WithSpeed))
+	t.row("Slow nodes:", someOf(fleet.Slow, func(node report.Node) string { return node.Name + " " + node.SpeedInWords() }))
 	unused := "not known without Kubernetes"
 	if cores := fleet.Cores; cores != nil {
 		unused = fmt.Sprintf("%.1f of the %.1f that are requested", cores.Unused, cores.Requested)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"slotwise/internal/identity"
 	"slotwise/scoring"
 )
@@ -84,7 +86,7 @@ func (b *Builder) Record(poll Poll) (healthChanged bool) {
 	s := b.byID[poll.Source]
 	healthChanged = (poll.Err != nil) != (s.status.Error != "")
 	s.status.PolledAt = poll.Ended
-	s.status.Error = poll.ErrorText()
+	s.status.Error, s.status.IsForbidden = poll.ErrorText(), apierrors.IsForbidden(poll.Err)
 	if poll.Err != nil {
 		return healthChanged
 	}

@@ -154,3 +154,14 @@ func (c *Cluster) locatedIn(snapshot *Snapshot) *Cluster {
 	}
 	return &located
 }
+
+// PlacesOf are those of the TaskManagers on which a job has slots, in order.
+func (c *Cluster) PlacesOf(jobID string) (places []string) {
+	for _, tm := range c.TaskManagers {
+		if tm.SlotsByJob[jobID] > 0 {
+			places = append(places, tm.Place())
+		}
+	}
+	slices.Sort(places)
+	return slices.Compact(places)
+}

@@ -15,6 +15,8 @@ type FlinkPod struct {
 	App, Workload string
 	// IsTyped is set if Flink or its operator has labelled it. App is then the cluster's id.
 	IsTyped bool
+	// UID is kept only for a JobManager.
+	UID string
 }
 
 // IsJobManager may be called on nil.
@@ -77,13 +79,14 @@ func (s *Snapshot) NamespaceOf(cluster string) string {
 	if namespace := s.discovered[cluster]; namespace != "" {
 		return namespace
 	}
-	ref := s.Names.Ref(cluster)
-	if ref.Namespace == "" {
-		return ""
-	}
-	isOfIt := func(pod *Pod) bool { return s.ClusterOf(pod.Namespace, pod.Flink) == cluster }
-	if slices.ContainsFunc(s.pods.jobManagersOf(ref), isOfIt) {
-		return ref.Namespace
+	if pods := s.JobManagersOf(cluster); len(pods) > 0 {
+		return pods[0].Namespace
 	}
 	return ""
+}
+
+// JobManagersOf are a cluster's pods of that kind.
+func (s *Snapshot) JobManagersOf(cluster string) []*Pod {
+	isOfAnother := func(pod *Pod) bool { return s.ClusterOf(pod.Namespace, pod.Flink) != cluster }
+	return slices.DeleteFunc(slices.Clone(s.pods.jobManagersOf(s.Names.Ref(cluster))), isOfAnother)
 }

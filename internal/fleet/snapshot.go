@@ -44,6 +44,7 @@ type SourceStatus struct {
 	PolledAt    time.Time `json:"polledAt,omitzero" doc:"Absent until the first poll has ended"`
 	SucceededAt time.Time `json:"succeededAt,omitzero"`
 	Error       string    `json:"error,omitempty" doc:"Why the last poll failed"`
+	IsForbidden bool      `json:"forbidden,omitempty" doc:"Kubernetes refused the last poll for lack of a right"`
 	Discovered  bool      `json:"discovered,omitempty" doc:"Found in Kubernetes, not configured"`
 }
 

@@ -22,7 +22,6 @@ type Inspection struct {
 	_                struct{}         `additionalProperties:"true"`
 	ID               string           `json:"id" maxLength:"256"`
 	Obstacle         string           `json:"obstacle,omitempty" maxLength:"4096" doc:"Why the job must not be restarted now"`
-	CheckpointBytes  int64            `json:"checkpointBytes,omitempty" minimum:"0"`
 	StateBytes       map[string]int64 `json:"stateBytes,omitempty" maxProperties:"10000" doc:"The last checkpoint's bytes, by TaskManager"`
 	RestoreMillis    int64            `json:"restoreMillis,omitempty" minimum:"0" doc:"How long its tasks took to start at its last restart"`
 	RecoversLocally  bool             `json:"recoversLocally,omitempty" doc:"A task that stays in its slot needs to fetch no state"`

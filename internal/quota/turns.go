@@ -2,6 +2,7 @@ package quota
 
 import (
 	"context"
+	"slices"
 	"sync"
 )
 
@@ -52,4 +53,23 @@ func (t *Turns) leave(key string) {
 	if t.queues[key].users == 0 {
 		delete(t.queues, key)
 	}
+}
+
+// TakeAll takes the one turn of each key. Calls that share keys must have them in the same order.
+func (t *Turns) TakeAll(ctx context.Context, keys []string) (endTurns func(), err error) {
+	var ends []func()
+	endTurns = func() {
+		for _, end := range slices.Backward(ends) {
+			end()
+		}
+	}
+	for _, key := range keys {
+		end, err := t.Take(ctx, key, 1)
+		if err != nil {
+			endTurns()
+			return nil, err
+		}
+		ends = append(ends, end)
+	}
+	return endTurns, nil
 }

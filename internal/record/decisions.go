@@ -22,9 +22,10 @@ type Summary struct {
 
 // Evidence is why a decision came out as it did.
 type Evidence struct {
-	Request protocol.Request   `json:"request" doc:"What the hook sent"`
-	Inputs  slots.Request      `json:"inputs" doc:"What the policy saw, after mapping and projection"`
-	Nodes   []slots.NodeResult `json:"nodes"`
+	Request     protocol.Request   `json:"request" doc:"What the hook sent"`
+	Inputs      slots.Request      `json:"inputs" doc:"What the policy saw, after mapping and projection"`
+	Nodes       []slots.NodeResult `json:"nodes"`
+	Explanation Explanation        `json:"explanation"`
 }
 
 // Decision is the record of one request.

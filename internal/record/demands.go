@@ -10,6 +10,7 @@ import (
 // VertexDemand is the mean of a vertex's latest samples.
 type VertexDemand struct {
 	diagnosis.Demand
+	Job        string    `json:"job,omitempty" doc:"The id of the job that was measured"`
 	MeasuredAt time.Time `json:"measuredAt"`
 	Samples    int       `json:"samples"`
 }
@@ -28,4 +29,22 @@ func (d VertexDemand) With(sample diagnosis.Demand, at time.Time) VertexDemand {
 		sample.RecordsPerSecond[i] = mean(d.RecordsPerSecond[i], sample.RecordsPerSecond[i])
 	}
 	return VertexDemand{Demand: sample, MeasuredAt: at, Samples: samples}
+}
+
+// Demands are those of the jobs of one name, newest first.
+type Demands []VertexDemand
+
+// For has one for each vertex: the job's own, or else the newest.
+func (all Demands) For(jobID string) Demands {
+	chosen := Demands{}
+	positions := map[string]int{}
+	for _, demand := range all {
+		if position, isListed := positions[demand.Vertex]; !isListed {
+			positions[demand.Vertex] = len(chosen)
+			chosen = append(chosen, demand)
+		} else if demand.Job == jobID && jobID != "" {
+			chosen[position] = demand
+		}
+	}
+	return chosen
 }

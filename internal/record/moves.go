@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/settings"
 )
 
 // MoveState is how far a move has come.
@@ -51,17 +52,19 @@ func (s MoveState) IsUnderWay() bool { return s.IsWithTheHook() || s == MoveChec
 
 // Move takes all of one job's slots off some nodes, or rebalances its subtasks over the slots that it has, in one restart.
 type Move struct {
-	ID        string    `json:"id"`
-	Replaces  []string  `json:"replaces,omitempty" doc:"The ids of the latest proposals for the job that had another plan"`
-	Cluster   string    `json:"cluster"`
-	Job       string    `json:"job" doc:"The job's id"`
-	JobName   string    `json:"jobName"`
-	From      string    `json:"from" doc:"The node to leave. Of several, it is the first that is drained, or else the one that holds the job back."`
-	AlsoFrom  []string  `json:"alsoFrom,omitempty" doc:"The other nodes that the same restart leaves"`
-	Drain     bool      `json:"drain,omitempty" doc:"The node is being drained, hot or not"`
-	Rebalance bool      `json:"rebalance,omitempty" doc:"The job keeps its slots, and its subtasks change places. From is then its most loaded node, which it does not leave."`
-	State     MoveState `json:"state" enum:"proposed,blocked,approved,preparing,restarting,checking,succeeded,ineffective,refused,failed"`
-	Reason    string    `json:"reason" doc:"Why the move is in this state"`
+	ID            string    `json:"id"`
+	Replaces      []string  `json:"replaces,omitempty" doc:"The ids of the latest proposals for the job that had another plan"`
+	Cluster       string    `json:"cluster"`
+	Job           string    `json:"job" doc:"The job's id"`
+	JobName       string    `json:"jobName"`
+	From          string    `json:"from" doc:"The node to leave. Of several, it is the first that is drained, or else the one that holds the job back."`
+	AlsoFrom      []string  `json:"alsoFrom,omitempty" doc:"The other nodes that the same restart leaves"`
+	Drain         bool      `json:"drain,omitempty" doc:"The node is being drained, hot or not"`
+	Rebalance     bool      `json:"rebalance,omitempty" doc:"The job keeps its slots, and its subtasks change places. From is then its most loaded node, which it does not leave."`
+	State         MoveState `json:"state" enum:"proposed,blocked,approved,preparing,restarting,checking,succeeded,ineffective,refused,failed"`
+	Reason        string    `json:"reason" doc:"Why the move is in this state"`
+	ReasonCode    Code      `json:"reasonCode,omitempty" doc:"The kind of that reason, for programs"`
+	ReasonSubject string    `json:"reasonSubject,omitempty" doc:"The node or the move that the reason names"`
 	MovePlan
 	Diagnosis *diagnosis.Diagnosis `json:"diagnosis,omitempty"`
 
@@ -83,6 +86,7 @@ type MovePlan struct {
 	Slots        int           `json:"slots"`
 	TaskManagers []string      `json:"taskManagers" nullable:"true" doc:"Those to leave"`
 	To           []Destination `json:"to,omitempty"`
+	Placement    []Placed      `json:"placement,omitempty" doc:"The job on each TaskManager afterwards"`
 	SpeedUp      float64       `json:"speedUp,omitempty" doc:"How many times as fast the job is expected to run"`
 	GainSeconds  float64       `json:"gainSeconds,omitempty" doc:"The work that this saves, if the node stays hot for as long again"`
 	CostSeconds  float64       `json:"costSeconds,omitempty" doc:"The expected pause of the restart"`
@@ -94,6 +98,13 @@ type Destination struct {
 	Node        string `json:"node"`
 	TaskManager string `json:"taskManager,omitempty" doc:"Absent for one that Flink is to start"`
 	Slots       int    `json:"slots"`
+}
+
+// Placed is a job's part of one TaskManager under a plan.
+type Placed struct {
+	Destination
+	Subtasks int     `json:"subtasks"`
+	Load     float64 `json:"load" doc:"The TaskManager's demand, over the CPU that it can get"`
 }
 
 // MoveResult is what was measured of a move.
@@ -116,12 +127,9 @@ func (r MoveResult) SpeedUp() float64 {
 	return r.ThroughputAfter / r.ThroughputBefore
 }
 
-// Cancelled is the reason of a move that an operator has refused.
-const Cancelled = "an operator cancelled it"
-
 // Outcome is the state in a word for people.
 func (m Move) Outcome() string {
-	if m.State == MoveRefused && m.Reason == Cancelled {
+	if m.ReasonCode == Cancelled || m.CancelledBy != "" {
 		return "cancelled"
 	}
 	return string(m.State)
@@ -141,6 +149,14 @@ func (m Move) Sources() []string { return append([]string{m.From}, m.AlsoFrom...
 // Leaves reports whether the job gives up its slots on a node.
 func (m Move) Leaves(node string) bool { return !m.Rebalance && slices.Contains(m.Sources(), node) }
 
+// WasMade reports whether the move was approved, and not refused.
+func (m Move) WasMade() bool { return !m.State.IsAdvice() && m.State != MoveRefused }
+
+// BarsReturnTo reports whether the move took its job off a hot node too recently for the job to go back.
+func (m Move) BarsReturnTo(node string, cooldown time.Duration, now time.Time) bool {
+	return m.WasMade() && !m.Drain && m.Leaves(node) && now.Sub(m.ChangedAt) < settings.CooldownsBeforeReturn*cooldown
+}
+
 // HasThePlanOf reports whether both would do the same to the job. What that is worth may differ.
 func (m Move) HasThePlanOf(other Move) bool {
 	inOrder := func(names []string) []string { return slices.Sorted(slices.Values(names)) }
@@ -152,21 +168,22 @@ func (m Move) HasThePlanOf(other Move) bool {
 }
 
 // Refuse ends a move that has not restarted its job.
-func (m *Move) Refuse(reason string, now time.Time) {
+func (m *Move) Refuse(reason Reason, now time.Time) {
 	m.Result.Restarts, m.Result.Nodes = new(0), nil
 	m.Enter(MoveRefused, reason, now)
 }
 
 // Enter changes the state.
-func (m *Move) Enter(state MoveState, reason string, now time.Time) {
+func (m *Move) Enter(state MoveState, reason Reason, now time.Time) {
 	if m.State != state {
 		m.ChangedAt = now
 	}
-	m.State, m.Reason = state, reason
+	m.State = state
+	m.Reason, m.ReasonCode, m.ReasonSubject = reason.Text, reason.Code, reason.Subject
 }
 
 // Approve makes a proposal binding.
 func (m *Move) Approve(by string, now time.Time) {
 	m.ApprovedAt, m.ApprovedBy = now, by
-	m.Enter(MoveApproved, "waiting for the hook to fetch it", now)
+	m.Enter(MoveApproved, InProgress.As("waiting for the hook to fetch it"), now)
 }

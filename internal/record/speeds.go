@@ -17,13 +17,8 @@ const (
 	evidenceHalfLife = 6 * time.Hour
 )
 
-// Speeds are what is known of how fast nodes are.
-type Speeds struct {
-	// Benchmarks are seconds, by node name.
-	Benchmarks map[string]float64
-	// LearnedSpeeds are by [SpeedKey]. They may leave out the nodes that are as fast as a usual one, and have no benchmark.
-	LearnedSpeeds map[string]LearnedSpeed
-}
+// Speeds are by [SpeedKey].
+type Speeds map[string]LearnedSpeed
 
 // SpeedKey keeps what each namespace's jobs say of a node apart, since a JobManager can report any figures.
 // What clusters outside Kubernetes say has no namespace, and counts for all.
@@ -80,10 +75,10 @@ func (s LearnedSpeed) At(now time.Time) float64 {
 	return speed
 }
 
-// NamespaceSpeeds are by node, and then by namespace.
-func (s Speeds) NamespaceSpeeds() map[string]map[string]LearnedSpeed {
+// OfNamespaces are by node, and then by namespace.
+func (s Speeds) OfNamespaces() map[string]map[string]LearnedSpeed {
 	byNode := map[string]map[string]LearnedSpeed{}
-	for key, speed := range s.LearnedSpeeds {
+	for key, speed := range s {
 		namespace, node := SplitSpeedKey(key)
 		if namespace == "" {
 			continue

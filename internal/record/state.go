@@ -2,63 +2,39 @@
 package record
 
 import (
-	"reflect"
-	"slices"
 	"time"
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
-	"slotwise/internal/settings"
 	"slotwise/scoring"
 	"slotwise/slots"
 )
 
-// Query names what a decision needs to read.
+// Query names what a decision is about.
 type Query struct {
 	Cluster string
-	// Nodes are those whose reservations and speeds matter.
+	// Nodes are those whose reservations matter.
 	Nodes    []string
 	JobNames []string
-	// SkipClusterState spares a reader the largest part of the state, if it has no use for it.
-	SkipClusterState bool
-	// Copy is a cluster state that the reader has already. It is used if it is still the stored one.
-	Copy StoredClusterState
+	// RequestID is empty unless a hook has asked for an ordering.
+	RequestID string
 }
 
-// StoredClusterState is a cluster state with what tells it from any other of its cluster.
-type StoredClusterState struct {
-	ClusterState ClusterState
-	// Version counts the writes. A failover can take it back, so WrittenAt must match too.
-	Version   int64
-	WrittenAt time.Time
-}
-
-// State is what a decision reads.
+// State is the part of what is stored that each decision may change. The rest is [Knowledge].
 type State struct {
-	Settings settings.Settings
-	StoredClusterState
-	// Reservations are those of all clusters on the nodes in query, by node and then oldest first.
+	ClusterState ClusterState
+	// Version counts the writes of the cluster state, and RulesVersion those of the [Rules].
+	Version, RulesVersion int64
+	// Reservations are those of all clusters on the query's nodes, by node and then oldest first.
 	Reservations []Reservation
-	Speeds
-	// LearnedSlotCPU is by job name.
+	// LearnedSlotCPU is by the query's job names.
 	LearnedSlotCPU map[string]scoring.Cores
-	Quarantines    Quarantines
 	// Move is the cluster's move that is with the hook, or nil.
 	Move *Move
 	// Backups are the cluster's stragglers whose backups are with the hook.
 	Backups []Straggler
-}
-
-// IsCopyOf reports whether a decision from this state is the one that the stored state would give. It goes
-// by microseconds, which is what Postgres keeps of a time, and passes over the reservations' ids.
-func (s State) IsCopyOf(stored State) bool {
-	isSameVersion := s.Version == stored.Version && s.WrittenAt.UnixMicro() == stored.WrittenAt.UnixMicro()
-	if stored.Version == 0 || !isSameVersion || !slices.EqualFunc(s.Reservations, stored.Reservations, Reservation.isCopyOf) {
-		return false
-	}
-	s.StoredClusterState, stored.StoredClusterState = StoredClusterState{}, StoredClusterState{}
-	s.Reservations, stored.Reservations = nil, nil
-	return reflect.DeepEqual(s, stored)
+	// Answer is nil unless the query's request was decided before.
+	Answer *protocol.Answer
 }
 
 // ClusterState is what one cluster's requests leave for the next.
@@ -105,12 +81,6 @@ type Reservation struct {
 	Job, Steering string
 	// IsPrivate is true if it counts only for its own cluster.
 	IsPrivate bool
-}
-
-func (r Reservation) isCopyOf(stored Reservation) bool {
-	isFromTheSameMoment := r.GrantedAt.UnixMicro() == stored.GrantedAt.UnixMicro()
-	r.ID, r.GrantedAt = stored.ID, stored.GrantedAt
-	return isFromTheSameMoment && r == stored
 }
 
 // Change is what a decision writes.

@@ -9,7 +9,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/protocol"
@@ -120,4 +122,18 @@ func TestOnlySoManyClustersRegisterThemselves(t *testing.T) {
 		require.Equal(t, http.StatusTooManyRequests, r.call(http.MethodPost, "/api/v1/clusters/"+path, body).Code, path)
 	}
 	require.NotEmpty(t, r.order("second", 1))
+}
+
+func TestDoctorNamesABadLineOfTheTokenFile(t *testing.T) {
+	r := paperRig(t)
+	path := filepath.Join(t.TempDir(), "auth.csv")
+	const good = "sixteen-letters-admin,the admin,,admin\n"
+	require.NoError(t, os.WriteFile(path, []byte(good), 0o600))
+	tokens, err := access.Load(path, slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	r.handler = server.New(r.stages, server.Access{Tokens: tokens}, "test", slog.New(slog.DiscardHandler))
+	require.NoError(t, os.WriteFile(path, []byte(good+"short,someone,,admin\n"), 0o600))
+	go func() { assert.NoError(t, tokens.Run(t.Context())) }()
+	require.Eventually(t, func() bool { return tokens.Problem() != nil }, time.Minute, 10*time.Millisecond)
+	require.Regexp(t, `"link":"Tokens","status":"failed","detail":"[^}]*line 2`, r.call(http.MethodGet, "/api/v1/checks", nil, as("admin")).Body)
 }

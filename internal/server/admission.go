@@ -15,11 +15,12 @@ import (
 	admission "k8s.io/api/admission/v1"
 	core "k8s.io/api/core/v1"
 
+	"slotwise/internal/control/podpatch"
 	"slotwise/internal/identity"
 	"slotwise/internal/protocol"
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/source/kube"
-	"slotwise/internal/store"
 )
 
 // AdmissionPath is the webhook's route.
@@ -133,8 +134,8 @@ func (s *server) admit(ctx context.Context, request *admission.AdmissionRequest,
 	}
 	ctx, cancel := context.WithTimeout(ctx, steeringDeadline)
 	defer cancel()
-	patch := &kube.PodPatch{Pod: &pod}
-	if err := s.inject(ctx, patch); err != nil {
+	patch := &podpatch.Patch{Pod: &pod}
+	if err := s.inject(patch); err != nil {
 		s.logPod(slog.LevelInfo, "a pod was not injected", request, err)
 		response.Warnings = []string{kube.NotInjected + err.Error()}
 	}
@@ -152,14 +153,13 @@ func (s *server) admit(ctx context.Context, request *admission.AdmissionRequest,
 	return err
 }
 
-func (s *server) inject(ctx context.Context, patch *kube.PodPatch) error {
-	rules, rulesErr := s.Orderer.Rules(ctx)
-	ofTheFleet, err := rules.Settings(store.Fleet)
+func (s *server) inject(patch *podpatch.Patch) error {
+	view, err := s.Views.Of(s.Views.Snapshot(), record.Fleet)
 	switch {
-	case rulesErr != nil || err != nil:
+	case err != nil:
 		return errors.New("the fleet's mode is not known")
-	case ofTheFleet.Mode == settings.Off:
-		return errors.New(kube.ModeIsOff)
+	case view.Settings().Mode == settings.Off:
+		return errors.New("the fleet's mode is off: run slotwise settings set mode=shadow, or mode=apply")
 	}
 	return s.Injector.Inject(patch)
 }

@@ -25,8 +25,6 @@ func (s *server) audit(c *gin.Context) {
 	err := s.Store.Audited(ctx, entry, func() int {
 		c.Next()
 		s.log.Info("a change was asked for", "actor", entry.Actor, "action", entry.Action, "status", c.Writer.Status())
-		// The background pass would catch up too, but Postgres may fail before it does.
-		_ = s.Orderer.CopyRules(ctx)
 		return c.Writer.Status()
 	})
 	if err != nil {

@@ -57,8 +57,8 @@ type demandList struct {
 func (s *server) addClusterRoutes() {
 	get(s, "/api/v1/clusters/{cluster}/demands", "list-demands", "List what the subtasks of a job were measured to use, newest first",
 		func(ctx context.Context, input *demandsInput) (demandList, error) {
-			vertices, err := s.Store.Demands(ctx, input.Cluster, protocol.CutName(input.Job))
-			return demandList{vertices}, err
+			vertices, err := s.Store.Demands(ctx, record.JobName{Cluster: input.Cluster, Name: protocol.CutName(input.Job)})
+			return demandList{vertices.For("")}, err
 		})
 	get(s, "/api/v1/clusters/{cluster}/jobs/{job}", "get-job", "Get a job's subtasks on each TaskManager, as they are and as planned",
 		func(ctx context.Context, input *jobInput) (status.JobLayout, error) {

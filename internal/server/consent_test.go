@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	core "k8s.io/api/core/v1"
@@ -69,7 +70,8 @@ func TestTheFleetsOffStopsEveryLeverWhateverAClustersMode(t *testing.T) {
 
 func TestAnInstallCanBeginInShadowAndWhatIsStoredWins(t *testing.T) {
 	r := podRig(t)
-	r.stages.Store.Defaults.Mode = settings.Shadow
+	r.defaults.Mode = settings.Shadow
+	r.startReplica(time.Minute)
 	require.False(t, r.ask("prod", r.request(1)).Apply)
 	require.Empty(t, r.steer(taskManagerPod("tm", "1")))
 	r.set("", `{"delta":0.5}`)

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"slotwise/internal/record"
-	"slotwise/internal/status/explain"
 	"slotwise/internal/store"
 )
 
@@ -82,12 +81,9 @@ func (s *server) addDecisionRoutes() {
 		})
 	get(s, "/api/v1/decisions/{id}/explanation", "explain-decision",
 		"Get a decision's picks, and how it compares with Flink's own placement",
-		func(ctx context.Context, input *idInput) (explain.Explanation, error) {
+		func(ctx context.Context, input *idInput) (record.Explanation, error) {
 			found, err := s.Store.Decision(ctx, input.ID)
-			if err != nil {
-				return explain.Explanation{}, notFound(err, "decision", input.ID)
-			}
-			return explain.Of(found)
+			return found.Explanation, notFound(err, "decision", input.ID)
 		})
 	get(s, "/api/v1/decisions/{id}", "get-decision", "Get a decision with its inputs and reasons",
 		func(ctx context.Context, input *idInput) (record.Decision, error) {

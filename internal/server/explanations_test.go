@@ -8,16 +8,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/fleet"
+	"slotwise/internal/record"
 	"slotwise/internal/status/doctor"
-	"slotwise/internal/status/explain"
 )
 
 func TestAnExplanationHasThePapersStepsAndAVerdictOnFlinksPlacement(t *testing.T) {
 	r := paperRig(t)
-	explained := func(cluster string, flinkOrder ...string) explain.Explanation {
+	explained := func(cluster string, flinkOrder ...string) record.Explanation {
 		request := r.request(3)
 		request.Jobs[0].FlinkOrder = flinkOrder
-		return get[explain.Explanation](r, "/api/v1/decisions/"+r.ask(cluster, request).DecisionID+"/explanation")
+		return get[record.Explanation](r, "/api/v1/decisions/"+r.ask(cluster, request).DecisionID+"/explanation")
 	}
 	r.set("", `{"mode":"shadow"}`)
 	var steps []string
@@ -70,5 +70,5 @@ func TestPagesSayWhatToDoWithNoDataOrABadLink(t *testing.T) {
 	}
 	r.stages.Store.Close()
 	require.Contains(t, r.call(http.MethodGet, "/", nil).Body.String(), "--database-url")
-	require.Equal(t, http.StatusServiceUnavailable, r.call(http.MethodGet, "/nodes", nil).Code)
+	require.Equal(t, http.StatusServiceUnavailable, r.call(http.MethodGet, "/decisions", nil).Code)
 }

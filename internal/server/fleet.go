@@ -37,8 +37,8 @@ type snapshotInput struct {
 
 func (s *server) addFleetRoutes() {
 	get(s, "/api/v1/nodes", "list-nodes", "List the nodes, with P over all of them",
-		func(ctx context.Context, _ *struct{}) (nodeList, error) {
-			nodes, err := s.Status.Nodes(ctx)
+		func(context.Context, *struct{}) (nodeList, error) {
+			nodes, err := s.Status.Nodes()
 			return nodeList{nodes}, err
 		})
 	get(s, "/api/v1/nodes/{node}/history", "list-scores", "List a node's past scores, newest first",

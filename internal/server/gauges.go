@@ -36,13 +36,13 @@ func (fleetCollector) Describe(chan<- *prometheus.Desc) {}
 func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 	c.collectSources(out)
 	collectGains(out, c.Reporter.Latest())
-	health := c.Store.Health()
-	scrape(out).gauge("queued_decisions", "Decisions that wait to be stored whole.", float64(health.Queued))
-	dropped := prometheus.NewDesc("slotwise_dropped_decisions_total", "Decisions that could not be stored whole.", nil, nil)
+	health := c.Replica.Health()
+	scrape(out).gauge("queued_decisions", "Decisions that wait to be stored.", float64(health.Queued))
+	dropped := prometheus.NewDesc("slotwise_dropped_decisions_total", "Decisions that could not be stored.", nil, nil)
 	out <- prometheus.MustNewConstMetric(dropped, prometheus.CounterValue, float64(health.Dropped))
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
-	err := c.collectNodes(ctx, out)
+	err := c.collectNodes(out)
 	if err == nil {
 		err = c.collectCounts(ctx, out)
 	}
@@ -52,7 +52,7 @@ func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 		troubles[kind] = oneIf(kind == cmp.Or(health.Trouble, store.TroubleOf(err)))
 	}
 	gaugeBy(out, "database_trouble", "What keeps Postgres from working: down, read-only, full, lock or bug.", "kind", troubles)
-	scrape(out).gauge("leader", "Whether this replica runs the background passes.", oneIf(c.Store.IsLeader()))
+	scrape(out).gauge("leader", "Whether this replica runs the background passes.", oneIf(c.Replica.IsLeader()))
 }
 
 func oneIf(holds bool) float64 {
@@ -84,8 +84,8 @@ func (c fleetCollector) collectSources(out scrape) {
 	gaugeBy(out, "source_age_seconds", "The longest time since a source's last good poll, by kind.", "kind", oldest)
 }
 
-func (c fleetCollector) collectNodes(ctx context.Context, out scrape) error {
-	nodes, err := c.Status.NodesInBrief(ctx)
+func (c fleetCollector) collectNodes(out scrape) error {
+	nodes, err := c.Status.Nodes()
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,7 @@ import (
 )
 
 func (l *Loops) recordScores(ctx context.Context) error {
-	service := status.Service{Live: l.Status.Live, Store: l.background}
-	nodes, err := service.NodesInBrief(ctx)
+	nodes, err := l.Status.Nodes()
 	if err != nil {
 		return err
 	}

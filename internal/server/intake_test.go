@@ -34,10 +34,11 @@ func TestABodyFullOfEmptyItemsIsRefusedBeforeItIsDecoded(t *testing.T) {
 		require.Contains(t, reply.Body.String(), limit, path)
 		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(8*len(body)), path)
 	}
-	for _, route := range []string{"orderings", "assignments", "check-ins", "outcomes"} {
+	for _, route := range []string{"orderings", "assignments", "check-ins"} {
 		refuse(r.api, "/api/v1/clusters/etl/"+route, full(`{"jobs":[`, "{}", "]}", 15), "125000 JSON objects")
 		refuse(r.api, "/api/v1/clusters/etl/"+route, full(`{"unknown":[`, "0", "]}", 2), "500000 JSON values")
 	}
+	refuse(r.api, "/api/v1/clusters/etl/outcomes", `{"unknown":[`+strings.Repeat("{},", 300_000)+"{}]}", "5000 JSON objects")
 	refuse(r.webhook, server.AdmissionPath, full(`{"request":{"object":{"spec":{"containers":[`, "{}", "]}}}}", 6), "25000 JSON objects")
 }
 

@@ -2,22 +2,15 @@ package server_test
 
 import (
 	"fmt"
-	"log/slog"
-	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
-	"slotwise/internal/server"
-	"slotwise/internal/server/access"
-	"slotwise/internal/store"
 )
 
 func TestAConfinedHookReservesAgainstOthersOnlyOnItsOwnTaskManagers(t *testing.T) {
@@ -53,16 +46,19 @@ func TestAConfinedHookReservesAgainstOthersOnlyOnItsOwnTaskManagers(t *testing.T
 	}
 }
 
-func TestAClusterWaitsForNoOtherClustersDecision(t *testing.T) {
+func TestALargeOrderingHoldsUpNoOtherCluster(t *testing.T) {
 	r := paperRig(t)
 	var during protocol.Answer
-	slow := store.Ordering{Query: record.Query{Cluster: "a", Nodes: r.nodes}, RequestID: "slow", Patience: readingWindow}
-	slow.Decide = func(record.State) (record.Change, error) {
-		during = r.ask("b", r.request(1))
-		return record.Change{}, http.ErrAbortHandler
+	var isAsked atomic.Bool
+	// An ordering reads the clock when it has its turns and its state.
+	r.stages.Views.Now = func() time.Time {
+		if isAsked.CompareAndSwap(false, true) {
+			during = r.ask("b", r.request(1))
+		}
+		return r.now
 	}
-	_, err := r.stages.Store.Decide(t.Context(), slow)
-	require.ErrorIs(t, err, http.ErrAbortHandler)
+	_, err := r.stages.Orderer.Order(t.Context(), record.Caller{Cluster: "a"}, r.request(1000))
+	require.NoError(t, err)
 	require.Equal(t, []string{"s1"}, during.Jobs[0].Order)
 }
 
@@ -73,18 +69,4 @@ func TestAHugeJobNameIsCut(t *testing.T) {
 	stored := get[record.Decision](r, fmt.Sprint("/api/v1/decisions/", r.ask("prod", request).DecisionID))
 	require.Equal(t, protocol.CutName(request.Jobs[0].Name), stored.Request.Jobs[0].Name)
 	require.LessOrEqual(t, len(stored.Request.Jobs[0].Name), 4<<10)
-}
-
-func TestDoctorNamesABadLineOfTheTokenFile(t *testing.T) {
-	r := paperRig(t)
-	path := filepath.Join(t.TempDir(), "auth.csv")
-	const good = "sixteen-letters-admin,the admin,,admin\n"
-	require.NoError(t, os.WriteFile(path, []byte(good), 0o600))
-	tokens, err := access.Load(path, slog.New(slog.DiscardHandler))
-	require.NoError(t, err)
-	r.handler = server.New(r.stages, server.Access{Tokens: tokens}, "test", slog.New(slog.DiscardHandler))
-	require.NoError(t, os.WriteFile(path, []byte(good+"short,someone,,admin\n"), 0o600))
-	go func() { assert.NoError(t, tokens.Run(t.Context())) }()
-	require.Eventually(t, func() bool { return tokens.Problem() != nil }, time.Minute, 10*time.Millisecond)
-	require.Regexp(t, `"link":"Tokens","status":"failed","detail":"[^}]*line 2`, r.call(http.MethodGet, "/api/v1/checks", nil, as("admin")).Body)
 }

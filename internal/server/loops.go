@@ -12,8 +12,7 @@ import (
 	"slotwise/internal/control/moves"
 	"slotwise/internal/control/steering"
 	"slotwise/internal/record"
-	"slotwise/internal/status"
-	"slotwise/internal/status/explain"
+	"slotwise/internal/replica"
 	"slotwise/internal/store"
 )
 
@@ -37,58 +36,56 @@ type Loops struct {
 	lastRecorded time.Time
 	lastScores   map[string]record.NodeScore
 	// logged is the health that the log last told of.
-	logged store.Health
+	logged replica.Health
 }
 
 // Run works until the context ends.
 func (l *Loops) Run(ctx context.Context) error {
 	l.background = l.Store.Background()
-	live := l.Status.Live
-	learner := &capacity.Learner{Live: live, Store: l.background}
-	steerer := steering.Steerer{Live: live, Store: l.background}
-	mover := &moves.Mover{Live: live, Store: l.background, Verdicts: l.Status.Verdicts, LongestGap: moves.LongestGapAt(l.PollInterval)}
-	watcher := status.Service{Live: live, Store: l.background, Verdicts: l.Status.Verdicts}
+	learner := &capacity.Learner{Views: l.Views, Store: l.background}
+	steerer := &steering.Steerer{Views: l.Views, Store: l.background}
+	mover := &moves.Mover{Planner: l.Mover.Planner, Store: l.background, Events: l.Events, LongestGap: moves.LongestGapAt(l.PollInterval)}
+
 	var running sync.WaitGroup
 	running.Go(func() { l.every(ctx, l.HistoryInterval, "recording scores", l.recordScores) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "learning from jobs", learner.Learn) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "following steered pods", steerer.FollowPods) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "looking for moves", mover.Survey) })
-	running.Go(func() { l.every(ctx, l.PollInterval, "comparing decisions", l.compareDecisions) })
 	running.Go(func() { l.every(ctx, min(l.Retention.Age, maxPruneInterval), "pruning", l.prune) })
-	running.Go(func() { wait.UntilWithContext(ctx, l.keepUp, upkeepInterval) })
 	// Each replica needs these for its own answers. Upkeep logs what is wrong with Postgres.
-	running.Go(func() {
-		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = l.Reporter.Refresh(ctx, l.background) }, pollsInAReport*l.PollInterval)
-	})
-	running.Go(func() {
-		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = watcher.FollowVerdicts(ctx) }, l.PollInterval)
-	})
-	running.Go(func() {
-		wait.UntilWithContext(ctx, func(ctx context.Context) { _ = l.Orderer.CopyRules(ctx) }, rulesInterval)
-	})
+	onEachReplica := func(interval time.Duration, pass func(context.Context)) {
+		running.Go(func() { wait.UntilWithContext(ctx, pass, interval) })
+	}
+	onEachReplica(upkeepInterval, l.keepUp)
+	onEachReplica(rulesInterval, func(ctx context.Context) { _ = l.Views.Try(ctx, l.Views.RenewRules) })
+	onEachReplica(l.PollInterval, l.renewViews)
+	onEachReplica(l.PollInterval, l.Status.FollowVerdicts)
+	onEachReplica(pollsInAReport*l.PollInterval, func(ctx context.Context) { _ = l.Reporter.Refresh(ctx, l.background) })
 	running.Wait()
 	return nil
+}
+
+func (l *Loops) renewViews(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_ = l.Views.Renew(ctx)
 }
 
 // every runs a pass while this replica leads.
 func (l *Loops) every(ctx context.Context, interval time.Duration, what string, pass func(context.Context) error) {
 	// The first pass comes after one interval. The only error is the context's end.
 	_ = wait.PollUntilContextCancel(ctx, interval, false, func(ctx context.Context) (done bool, _ error) {
-		if !l.Store.IsLeader() {
+		if !l.Replica.IsLeader() {
 			return false, nil
 		}
 		limited, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		if err := pass(limited); err != nil && ctx.Err() == nil {
-			l.Store.NoteFailure(err)
+			l.Replica.NoteFailure(err)
 			l.Log.Warn(what+" failed", "error", err)
 		}
 		return false, nil
 	})
-}
-
-func (l *Loops) compareDecisions(ctx context.Context) error {
-	return l.background.CompareDecisions(ctx, explain.Verdict)
 }
 
 func (l *Loops) prune(ctx context.Context) error {
@@ -96,11 +93,11 @@ func (l *Loops) prune(ctx context.Context) error {
 }
 
 func (l *Loops) keepUp(ctx context.Context) {
-	_ = l.Store.Upkeep(ctx) // The health has the error.
+	_ = l.Replica.Upkeep(ctx) // The health has the error.
 	if ctx.Err() != nil {
 		return
 	}
-	health := l.Store.Health()
+	health := l.Replica.Health()
 	switch health.Trouble {
 	case l.logged.Trouble:
 	case "":
@@ -118,8 +115,8 @@ func (l *Loops) keepUp(ctx context.Context) {
 func (l *Loops) Finish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
-	err := l.Store.Finish(ctx)
-	if queued := l.Store.Health().Queued; queued > 0 {
+	err := l.Replica.Finish(ctx)
+	if queued := l.Replica.Health().Queued; queued > 0 {
 		l.Log.Error("decisions were lost, as the service stops before it could store them", "count", queued, "error", err)
 	}
 }

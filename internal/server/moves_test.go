@@ -185,7 +185,7 @@ func TestAMoveWhoseJobIsGoneEndsSoon(t *testing.T) {
 	r.checkIn("jm", &protocol.MoveReport{ID: r.hold().ID, Stage: "restarted"})
 	r.wait(30 * time.Second)
 	r.pollFlink("prod", nil, 0, 0, 0)
-	require.NoError(t, (&moves.Mover{Live: r.stages.Status.Live, Store: r.stages.Store, Verdicts: &diagnosis.Tracker{}}).Survey(t.Context()))
+	require.NoError(t, (&moves.Mover{Planner: r.mover.Planner, Store: r.stages.Store, Events: r.mover.Events}).Survey(t.Context()))
 	require.Equal(t, "the job was gone before it could be checked", r.moves()[0].Reason)
 }
 
@@ -271,4 +271,47 @@ func TestAHookThatMayScaleDownGetsTheWorstNodesFirst(t *testing.T) {
 	require.Equal(t, &protocol.ScaleDownOrder{WorstFirst: []string{"spare", "hot", "cool"}, Leave: []string{"spare", "hot"}}, order())
 	r.set("", `{"mode":"shadow"}`)
 	require.Nil(t, order())
+}
+
+func TestAMoveWaitsUntilTheHeatHasCostAsMuchAsARestart(t *testing.T) {
+	r := newStreamRig(t)
+	r.set("", `{"moveHoldSeconds":1}`)
+	for range 3 {
+		r.pass(2 * time.Second)
+	}
+	require.Equal(t, record.CostsMore, r.moves()[0].ReasonCode)
+	r.pass(20 * time.Second)
+	require.Equal(t, record.AwaitsApproval, r.moves()[0].ReasonCode)
+}
+
+func TestTheJobManagersPodIsToldOfARestartAndItsResult(t *testing.T) {
+	r := newStreamRig(t)
+	r.builder.Names.Fix("prod", protocol.ClusterRef{Namespace: "flink", ClusterID: "prod"})
+	pods := []*fleet.Pod{jobManagerOf("flink/prod", "cool")}
+	for _, node := range r.nodes {
+		pods = append(pods, podOf("flink/"+node, node, nil))
+	}
+	r.listPods(pods...)
+	r.set("", `{"moves":"auto"}`)
+	move := r.hold()
+	require.Empty(t, r.events.Events, "nothing has been done to the job yet")
+	require.True(t, r.isToldToRestart(move))
+	require.True(t, r.isToldToRestart(move))
+	r.restart(move, "spare")
+	require.Len(t, r.events.Events, 2)
+	require.Regexp(t, "^Normal Restarting Move "+move.ID+" of the job stream: .*to leave hot.*moves=auto", <-r.events.Events)
+	require.Contains(t, <-r.events.Events, "MoveSucceeded")
+}
+
+func TestAScaleDownGivesUpAnIdleSmallNodeBeforeAHalfIdleLargeOne(t *testing.T) {
+	r := newRig(t, "small", "large")
+	machines := []fleet.Machine{{Name: "small", Capacity: 2}, {Name: "large", Capacity: 16}}
+	for i := range machines {
+		machines[i].Allocatable = scoring.Resources{CPU: machines[i].Capacity, Memory: 8 << 30}
+	}
+	r.record(source(fleet.Kubernetes, "nodes"), fleet.Report{Machines: machines})
+	r.read(0, 8)
+	r.pollFlink("prod", nil, 0, 0)
+	reply := r.call(http.MethodPost, "/api/v1/clusters/prod/check-ins", protocol.CheckIn{Instance: "jm", MayScaleDown: true})
+	require.Equal(t, []string{"small", "large"}, decode[protocol.CheckInReply](r, reply).ScaleDown.WorstFirst)
 }

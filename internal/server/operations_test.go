@@ -27,7 +27,7 @@ func TestTheServiceIsReadyOnceSourcesAreTriedAndWhilePostgresAnswers(t *testing.
 
 	r.stages.Store.Close()
 	require.Equal(t, http.StatusServiceUnavailable, codeOf("/readyz"))
-	require.Equal(t, http.StatusServiceUnavailable, r.call(http.MethodPost, "/api/v1/clusters/prod/orderings", r.request(1)).Code)
+	require.True(t, r.ask("prod", r.request(1)).Degraded)
 	require.Equal(t, http.StatusOK, codeOf("/healthz"))
 	require.Contains(t, r.call(http.MethodGet, "/metrics", nil).Body.String(), "slotwise_database_up 0")
 }

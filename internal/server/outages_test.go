@@ -19,21 +19,15 @@ import (
 	"slotwise/internal/store/pgtest"
 )
 
-// allowDegraded gives the replica the copy of the settings that its background loop would.
-func (r *rig) allowDegraded() {
-	require.NoError(r.t, r.stages.Orderer.CopyRules(r.t.Context()))
-}
-
 // awaitTrouble runs the upkeep until it meets that trouble, or with "" none.
 func (r *rig) awaitTrouble(wanted store.Trouble) {
 	r.t.Helper()
-	require.Eventually(r.t, func() bool { return store.TroubleOf(r.stages.Store.Upkeep(r.t.Context())) == wanted },
+	require.Eventually(r.t, func() bool { return store.TroubleOf(r.stages.Replica.Upkeep(r.t.Context())) == wanted },
 		time.Minute, 10*time.Millisecond)
 }
 
 // cutOff returns what ends the outage.
 func (r *rig) cutOff() (restore func()) {
-	r.allowDegraded()
 	reopen := postgres.CutOff(r.t, r.databaseURL)
 	r.awaitTrouble(store.Down)
 	return func() {
@@ -100,7 +94,7 @@ func TestAFullQueueCostsTheClusterThatFilledIt(t *testing.T) {
 		_, err := r.stages.Orderer.Order(t.Context(), record.Caller{Cluster: "large"}, large)
 		require.NoError(t, err)
 	}
-	require.Eventually(t, func() bool { return r.stages.Store.Health().Dropped > 0 }, time.Minute, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return r.stages.Replica.Health().Dropped > 0 }, time.Minute, 10*time.Millisecond)
 
 	restore()
 	require.Equal(t, quiet, r.decisions("?cluster=quiet")[0].Answer)
@@ -137,7 +131,6 @@ func TestEachKindOfTroubleIsNamedAndLosesNoDecision(t *testing.T) {
 	for kind, code := range map[store.Trouble]string{store.ReadOnly: "25006", store.Full: "53100", store.Locked: "55P03", store.Bug: "42703"} {
 		t.Run(string(kind), func(t *testing.T) {
 			r := paperRig(t)
-			r.allowDegraded()
 			pgtest.Exec(t, r.databaseURL, failWith(code))
 			answer := r.ask("prod", r.request(1))
 			require.True(t, answer.Degraded)

@@ -53,10 +53,10 @@ func (s *server) addQuarantineRoutes() {
 	get(s, "/api/v1/nodes/{node}/drain", "get-drain", "Say whether a node is safe to stop, and how far each job has come", s.drain)
 	get(s, "/api/v1/quarantines", "list-quarantines", "List the quarantines that hold now",
 		func(ctx context.Context, _ *struct{}) (quarantineList, error) {
-			stored, err := s.Store.Quarantines(ctx)
+			rules, err := s.Store.Rules(ctx)
 			list := quarantineList{[]record.Quarantine{}}
-			for _, node := range slices.Sorted(maps.Keys(stored)) {
-				if quarantine := stored.Of(node, s.Status.Now()); quarantine != nil {
+			for _, node := range slices.Sorted(maps.Keys(rules.Quarantines)) {
+				if quarantine := rules.Quarantines.Of(node, s.Status.Now()); quarantine != nil {
 					list.Quarantines = append(list.Quarantines, *quarantine)
 				}
 			}

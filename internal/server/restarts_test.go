@@ -67,7 +67,7 @@ func TestAHoldCountsOnlyTimeThatWasWatched(t *testing.T) {
 	for name, gap := range map[string]func(*streamRig){
 		"an outage": func(r *streamRig) { r.withoutSurveys(50 * time.Second) },
 		"a new leader": func(r *streamRig) {
-			r.mover = &moves.Mover{Live: r.mover.Live, Store: r.mover.Store, Verdicts: r.mover.Verdicts, LongestGap: r.mover.LongestGap}
+			r.mover = &moves.Mover{Planner: r.mover.Planner, Store: r.mover.Store, Events: r.mover.Events, LongestGap: r.mover.LongestGap}
 		},
 		"a reading that stands still": func(r *streamRig) {
 			r.withholdsReadings = true

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	kuberecord "k8s.io/client-go/tools/record"
 
 	"slotwise/flinkapi"
 	"slotwise/internal/capacity"
@@ -21,6 +22,7 @@ import (
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/server"
+	"slotwise/internal/settings"
 	"slotwise/internal/status"
 	"slotwise/internal/store"
 	"slotwise/internal/store/pgtest"
@@ -39,12 +41,14 @@ type rig struct {
 	handler  http.Handler
 	stages   server.Stages
 	learner  capacity.Learner
+	events   *kuberecord.FakeRecorder
 	now      time.Time
 	builder  fleet.Builder
 	building sync.Mutex
 	// nodes have 4 cores and 8 GiB, and one TaskManager of 4 slots that is named like them.
 	nodes       []string
 	databaseURL string
+	defaults    settings.Settings
 }
 
 func source(kind fleet.Kind, name string) fleet.SourceID {
@@ -58,23 +62,32 @@ func taskManagerOn(node string, total, free int) flinkapi.TaskManager {
 
 func newRig(t *testing.T, nodes ...string) *rig {
 	url := postgres.NewDatabase(t)
-	database, err := store.Open(t.Context(), url)
-	require.NoError(t, err)
-	t.Cleanup(database.Close)
-	r := &rig{t: t, now: time.Now(), nodes: nodes, databaseURL: url}
+	r := &rig{t: t, now: time.Now(), nodes: nodes, databaseURL: url, defaults: settings.Defaults()}
 	var machines []fleet.Machine
 	for _, name := range nodes {
 		machines = append(machines, fleet.Machine{Name: name, Capacity: 4, Allocatable: scoring.Resources{CPU: 4, Memory: 8 << 30}})
 	}
 	r.builder.Add(source(fleet.Kubernetes, "nodes"), fleet.Report{Machines: machines})
 	r.builder.Add(source(fleet.MetricsServer, "nodes"), fleet.Report{})
-	r.stages = server.NewStages(fleet.Live{Snapshot: r.snapshot, Now: func() time.Time { return r.now }}, database, identity.NewRoster(1000), time.Minute)
-	r.learner = capacity.Learner{Live: r.stages.Status.Live, Store: database}
+	r.startReplica(time.Minute)
+	return r
+}
+
+// startReplica replaces the service with one on the same database, which has no copy and no plan of anything.
+func (r *rig) startReplica(databaseDeadline time.Duration) {
+	database, err := store.Open(r.t.Context(), r.databaseURL)
+	require.NoError(r.t, err)
+	r.t.Cleanup(database.Close)
+	database.Defaults = r.defaults
+	r.stages = server.NewStages(fleet.Live{Snapshot: r.snapshot, Now: func() time.Time { return r.now }}, database, identity.NewRoster(1000), databaseDeadline)
+	require.NoError(r.t, r.stages.Views.Renew(r.t.Context()))
+	r.events = kuberecord.NewFakeRecorder(1000)
+	r.stages.Events.Sink = r.events
+	r.learner = capacity.Learner{Views: r.stages.Views, Store: database}
 	r.stages.IsLabelled = func(namespace string) bool { return namespace != "unlabelled" }
 	// Most tests let minutes go by in one step.
 	r.stages.Mover.LongestGap = 24 * time.Hour
 	r.handler = r.serve(server.Access{})
-	return r
 }
 
 func (r *rig) serve(callers server.Access) server.Server {
@@ -200,4 +213,5 @@ func (r *rig) cluster(name string) status.ClusterStatus {
 
 func (r *rig) learn() {
 	require.NoError(r.t, r.learner.Learn(r.t.Context()))
+	require.NoError(r.t, r.stages.Views.Renew(r.t.Context()))
 }

@@ -16,8 +16,9 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"slotwise/internal/protocol"
+	"slotwise/internal/record"
+	"slotwise/internal/server/access"
 	"slotwise/internal/simulate/sweep"
-	"slotwise/internal/store"
 	"slotwise/slots"
 	"slotwise/web"
 )
@@ -52,7 +53,7 @@ func New(stages Stages, callers Access, version string, log *slog.Logger) Server
 	router := gin.New()
 	s.Handler = router
 	router.HandleMethodNotAllowed = true
-	router.Use(s.recovery(), s.guard, s.authorize, s.placeHook, s.spellOutNames, s.takeInBody, s.audit)
+	router.Use(s.recovery(), s.guard, s.authorize, s.placeHook, s.renewRules, s.spellOutNames, s.takeInBody, s.audit)
 	router.NoRoute(func(c *gin.Context) {
 		s.refuse(c, http.StatusNotFound, "there is no such route; /openapi.json lists them")
 	})
@@ -149,8 +150,33 @@ func (p *ClusterPath) Resolve(huma.Context) []error {
 
 // checkClusterFilter lets the empty name pass, which stands for all clusters.
 func checkClusterFilter(name string) error {
-	if name == store.Fleet || protocol.IsClusterName(name) {
+	if name == record.Fleet || protocol.IsClusterName(name) {
 		return nil
 	}
 	return &slots.FieldError{Field: "cluster", Problem: protocol.ClusterNameRule}
+}
+
+// renewRules lets a request see each change that any replica has made before it, and the next one see its own. The
+// hook's calls check that along with their first read.
+func (s *server) renewRules(c *gin.Context) {
+	if role := roleFor(c); role == "" || role == access.Hook {
+		return
+	}
+	renew := func() { _ = s.Views.Try(c.Request.Context(), s.Views.RenewRules) } // In an outage the copy must do.
+	renew()
+	if isChange(c) {
+		c.Next()
+		renew()
+	}
+}
+
+// schemaName has the package's name, which keeps apart the types of one name.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Name() == "" {
+		return huma.DefaultSchemaNamer(t, hint)
+	}
+	return t.String()
 }

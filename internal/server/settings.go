@@ -11,6 +11,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/store"
 	"slotwise/slots"
@@ -46,7 +47,7 @@ func (s *server) addSettingsRoutes() {
 	const fleetPath, clusterPath = "/api/v1/settings", "/api/v1/clusters/{cluster}/settings"
 	route(s, operation(http.MethodGet, fleetPath, "get-settings", "Get the settings of all clusters"),
 		func(ctx context.Context, _ *struct{}) (*settingsReply, error) {
-			return withETag(s.Store.Settings(ctx, store.Fleet))
+			return withETag(s.Store.Settings(ctx, record.Fleet))
 		})
 	route(s, operation(http.MethodGet, clusterPath, "get-cluster-settings", "Get the settings in force for a cluster"),
 		func(ctx context.Context, input *ClusterPath) (*settingsReply, error) {
@@ -60,7 +61,7 @@ func (s *server) addSettingsRoutes() {
 			if _, err := settings.Defaults().With(values); err != nil {
 				return nil, err
 			}
-			return s.patch(ctx, store.Fleet, *input)
+			return s.patch(ctx, record.Fleet, *input)
 		})
 	route(s, s.patchOperation(clusterPath, "patch-cluster-settings", "Override settings for one cluster; null removes an override", true),
 		func(ctx context.Context, input *clusterPatch) (*settingsReply, error) {

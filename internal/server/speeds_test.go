@@ -69,7 +69,7 @@ func TestASpeedOutlivesItsReplicaAndFadesOrIsRelearned(t *testing.T) {
 	require.InDelta(t, 1, r.nodeStatus("hot").Speed, 0)
 
 	r.learnFor(time.Minute)
-	r.learner = capacity.Learner{Live: r.learner.Live, Store: r.learner.Store}
+	r.learner = capacity.Learner{Views: r.learner.Views, Store: r.learner.Store}
 	r.slowNode = ""
 	r.learnFor(10 * time.Second)
 	require.True(t, r.nodeStatus("hot").Slow, "one sample does not undo what another replica has learned")
@@ -85,9 +85,7 @@ func TestALearnedSpeedWinsOverABenchmark(t *testing.T) {
 	}
 	require.InDelta(t, 0.5, r.nodeStatus("hot").Speed, 0)
 	r.learnFor(time.Minute)
-	state, err := r.stages.Store.State(t.Context(), record.Query{Nodes: []string{"hot"}})
-	require.NoError(t, err)
-	require.InDelta(t, 1, state.LearnedSpeeds["hot"].Measured, 1e-9)
+	require.InDelta(t, 1, r.nodeStatus("hot").LearnedSpeed.Measured, 1e-9)
 	require.InDelta(t, 1, r.nodeStatus("hot").Speed, 0)
 }
 

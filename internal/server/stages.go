@@ -3,15 +3,19 @@ package server
 import (
 	"time"
 
+	"slotwise/internal/capacity"
+	"slotwise/internal/control/assignment"
 	"slotwise/internal/control/backups"
 	"slotwise/internal/control/injection"
 	"slotwise/internal/control/moves"
 	"slotwise/internal/control/ordering"
 	"slotwise/internal/control/steering"
-	"slotwise/internal/control/subtasks"
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/events"
 	"slotwise/internal/fleet"
 	"slotwise/internal/identity"
+	"slotwise/internal/plan"
+	"slotwise/internal/replica"
 	"slotwise/internal/simulate/sweep"
 	"slotwise/internal/status"
 	"slotwise/internal/status/report"
@@ -21,9 +25,12 @@ import (
 // Stages are the parts of the pipeline that the routes call.
 type Stages struct {
 	Store    *store.Store
+	Replica  *replica.Replica
+	Views    *capacity.Views
+	Events   *events.Recorder
 	Orderer  *ordering.Orderer
-	Assigner subtasks.Assigner
-	Steerer  steering.Steerer
+	Assigner *assignment.Assigner
+	Steerer  *steering.Steerer
 	Injector *injection.Injector
 	Mover    *moves.Mover
 	Backups  backups.Director
@@ -36,20 +43,25 @@ type Stages struct {
 	History sweep.History
 }
 
-// NewStages connects each stage to the fleet and the store. For the deadline, see [ordering.Orderer].
+// NewStages connects each stage to the fleet and the store. For the deadline, see [ordering.New]. Renew the views before the first request.
 func NewStages(live fleet.Live, database *store.Store, roster *identity.Roster, databaseDeadline time.Duration) Stages {
-	verdicts := &diagnosis.Tracker{}
+	own, recorder := replica.New(database), &events.Recorder{Live: live}
+	views := &capacity.Views{Live: live, Source: database, Outage: own.Outage, Patience: max(time.Second, databaseDeadline)}
+	planner := &plan.Planner{Views: views, Store: database, Verdicts: &diagnosis.Tracker{}}
 	return Stages{
 		Store:      database,
+		Replica:    own,
+		Views:      views,
+		Events:     recorder,
 		Roster:     roster,
 		IsLabelled: func(string) bool { return false },
-		Orderer:    &ordering.Orderer{Live: live, Store: database, DatabaseDeadline: databaseDeadline},
-		Assigner:   subtasks.Assigner{Live: live, Store: database},
-		Steerer:    steering.Steerer{Live: live, Store: database},
+		Orderer:    ordering.New(views, database, own, databaseDeadline),
+		Assigner:   &assignment.Assigner{Views: views, Store: database, Events: recorder},
+		Steerer:    &steering.Steerer{Views: views, Store: database},
 		Injector:   &injection.Injector{},
-		Mover:      &moves.Mover{Live: live, Store: database, Verdicts: verdicts},
-		Backups:    backups.Director{Live: live, Store: database},
-		Reporter:   &report.Reporter{Live: live, Verdicts: verdicts},
-		Status:     &status.Service{Live: live, Store: database, Verdicts: verdicts},
+		Mover:      &moves.Mover{Planner: planner, Store: database, Events: recorder},
+		Backups:    backups.Director{Views: views, Store: database, Events: recorder},
+		Reporter:   &report.Reporter{Planner: planner},
+		Status:     &status.Service{Planner: planner, Store: database, Replica: own},
 	}
 }

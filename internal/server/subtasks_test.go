@@ -123,7 +123,7 @@ func TestAStartIsPlacedByWhatWasMeasuredAndElseByCapacity(t *testing.T) {
 	require.Contains(t, r.assign(layoutWith(0, 2)).Reason, "clearly better")
 
 	skewed := record.VertexDemand{Demand: diagnosis.Demand{Vertex: "heavy", CPU: []scoring.Cores{0.8, 0.2}}, MeasuredAt: r.now}
-	require.NoError(t, r.stages.Store.RecordDemands(t.Context(), "prod", "stream", []record.VertexDemand{skewed}))
+	require.NoError(t, r.stages.Store.RecordDemands(t.Context(), record.JobName{Cluster: "prod", Name: "stream"}, record.Demands{skewed}, []string{}))
 	rescaled := r.heavyPlaces(layoutWith(0, 1, 2, 3))
 	require.NotEqual(t, rescaled[0], rescaled[1], "these two have the keys of the heavy subtask")
 }
@@ -249,7 +249,7 @@ func TestAGainIsNotJudgedByWhatAnEarlierRunUsed(t *testing.T) {
 func TestDemandsThatChangeClearlyAreStoredAtOnce(t *testing.T) {
 	r := newFullRig(t)
 	heavyCPU := func() scoring.Cores {
-		stored, err := r.stages.Store.Demands(t.Context(), "prod", "stream")
+		stored, err := r.stages.Store.Demands(t.Context(), record.JobName{Cluster: "prod", Name: "stream"})
 		require.NoError(t, err)
 		return stored[slices.IndexFunc(stored, func(demand record.VertexDemand) bool { return demand.Vertex == "heavy" })].CPU[0]
 	}
@@ -260,4 +260,18 @@ func TestDemandsThatChangeClearlyAreStoredAtOnce(t *testing.T) {
 	r.work = 0.1
 	r.run(time.Minute)
 	require.Less(t, float64(heavyCPU()), 0.8*0.48)
+}
+
+func TestAssignmentsAndPagesGoOnThroughAnOutage(t *testing.T) {
+	r := newFullRig(t)
+	r.run(time.Minute)
+	r.cutOff()
+	require.Contains(t, r.assign(layoutWith(0, 2)).Reason, "clearly better", "it still knows the demands")
+	require.ElementsMatch(t, []string{"a", "b"}, r.heavyPlaces(layoutWith(0, 1)))
+	for page, wanted := range map[string]string{"/job?cluster=prod&id=job": "1.92×", "/report": "1.92×", "/": "1.92×", "/nodes": "node?name=a", "/cluster?name=prod": "unknown"} {
+		r.reported()
+		reply := r.call(http.MethodGet, page, nil)
+		require.Equal(t, http.StatusOK, reply.Code, page)
+		require.Contains(t, reply.Body.String(), wanted, page)
+	}
 }

@@ -1,12 +1,5 @@
 package settings
 
-import (
-	"cmp"
-	"fmt"
-
-	"slotwise/slots"
-)
-
 // Gate says what happens to a node at the gate's threshold.
 type Gate string
 
@@ -32,15 +25,4 @@ func defaultBatchSettings() BatchSettings {
 // Withholds reports whether slots may be kept from a job that has been short of them for so long.
 func (s BatchSettings) Withholds(waitedMillis int64) bool {
 	return s.Gate == Withhold && float64(waitedMillis) < 1000*s.WithholdSeconds
-}
-
-func (s BatchSettings) validate() error {
-	if s.Gate != Demote && s.Gate != Withhold {
-		return &slots.FieldError{Field: "gate", Problem: fmt.Sprintf("%q is not one of: demote, withhold", s.Gate)}
-	}
-	return cmp.Or(
-		within("withholdSeconds", s.WithholdSeconds, 1, 150),
-		within("backupMinAgeSeconds", s.BackupMinAgeSeconds, 1, 86400),
-		within("diskBytesPerSecond", s.DiskBytesPerSecond, 1, 1e12),
-	)
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"slotwise/slots"
 )
 
 // Description is one setting with its value, for people.
@@ -29,10 +27,8 @@ func (s Settings) Describe() (all []Description) {
 		value := reflect.ValueOf(s).FieldByIndex(field.Index)
 		one := Description{Key: key, Doc: field.Tag.Get("doc"), Value: fmt.Sprint(value.Interface()), Kind: "number"}
 		switch {
-		case key == "policy":
-			one.Kind, one.Choices = "string", slots.Policies()
 		case value.Kind() == reflect.String:
-			one.Kind, one.Choices = "string", strings.Split(field.Tag.Get("enum"), ",")
+			one.Kind, one.Choices = "string", settingsFields[key].choices
 		case value.Kind() == reflect.Bool:
 			one.Kind, one.Choices = "boolean", []string{"true", "false"}
 		case value.CanFloat():

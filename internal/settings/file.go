@@ -50,15 +50,17 @@ func valueFrom(key string, node *yaml.Node) (value any, err error) {
 	}
 	var isTrue bool
 	isTruth := node.Decode(&isTrue) == nil
-	switch kind := new(Settings).fields()[key].kind; {
+	switch kind := settingsFields[key].kind; {
 	case key == jobsKey:
 		return jobsFrom(node)
-	case kind == "true or false" && isTruth:
+	case kind == aTruth && isTruth:
 		return isTrue, nil
-	case kind == "a string" && isTruth && !isTrue:
+	case kind == aString && isTruth && !isTrue:
 		return "off", nil // Helm reads that word as false.
-	case kind == "a string" && node.Kind == yaml.ScalarNode:
+	case kind == aString && node.Kind == yaml.ScalarNode:
 		return strings.ToLower(strings.TrimSpace(node.Value)), nil
+	case node.Kind == yaml.ScalarNode && json.Unmarshal([]byte(node.Value), new(float64)) == nil:
+		return json.Number(strings.TrimSpace(node.Value)), nil // helm --set quotes a fraction.
 	}
 	err = node.Decode(&value)
 	return value, err

@@ -50,3 +50,11 @@ func TestABadFileNamesItsKey(t *testing.T) {
 		require.ErrorContains(t, err, named, content)
 	}
 }
+
+func TestANumberMayBeQuotedAsHelmDoes(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "settings.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(`{"delta":"0.5"}`), 0o600))
+	read, err := settings.Read(path)
+	require.NoError(t, err)
+	require.InDelta(t, 0.5, read.Delta, 0)
+}

@@ -3,7 +3,6 @@ package settings
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -62,16 +61,6 @@ func (s Settings) OptionsFor(jobName string, learned scoring.Cores) slots.Option
 	return options
 }
 
-func (j *Job) fields() map[string]field {
-	return map[string]field{
-		"delta":   {&j.Delta, "a number"},
-		"policy":  {&j.Policy, "a string"},
-		"slotCpu": {&j.SlotCPU, "a number"},
-		"guard":   {&j.Guard, "true or false"},
-		"moves":   {&j.Moves, "a string"},
-	}
-}
-
 func (inherited ByJobName) with(raw json.RawMessage) (ByJobName, error) {
 	overrides, err := parseJobs(raw)
 	if err != nil || len(overrides) == 0 {
@@ -81,7 +70,7 @@ func (inherited ByJobName) with(raw json.RawMessage) (ByJobName, error) {
 	maps.Copy(jobs, inherited)
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
 		var job Job
-		if err := decode(overrides[name], job.fields(), jobPrefix(name)); err != nil {
+		if err := decode(overrides[name], &job, jobFields, jobPrefix(name)); err != nil {
 			return nil, err
 		}
 		parent := inherited[name]
@@ -106,7 +95,7 @@ func checkJobsPatch(patch json.RawMessage) error {
 		if name == "" || strings.ContainsRune(name, 0) {
 			return &slots.FieldError{Field: jobsKey, Problem: "a job's name must not be empty or hold a NUL"}
 		}
-		if err := checkKeys(change, new(Job).fields(), jobPrefix(name)); err != nil {
+		if err := checkKeys(change, jobFields, jobPrefix(name)); err != nil {
 			return err
 		}
 	}
@@ -132,16 +121,6 @@ func parseJobs(raw json.RawMessage) (map[string]Overrides, error) {
 		return nil, &slots.FieldError{Field: jobsKey, Problem: "must be " + jobsKind}
 	}
 	return jobs, nil
-}
-
-func (s Settings) validateJobs() error {
-	for _, name := range slices.Sorted(maps.Keys(s.Jobs)) {
-		var bad *slots.FieldError
-		if errors.As(cmp.Or(s.OptionsFor(name, 0).Validate(), s.MovesFor(name).validate("moves")), &bad) {
-			return &slots.FieldError{Field: jobPrefix(name) + bad.Field, Problem: bad.Problem}
-		}
-	}
-	return nil
 }
 
 func jobPrefix(name string) string { return fmt.Sprintf("%s[%q].", jobsKey, name) }

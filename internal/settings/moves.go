@@ -2,10 +2,7 @@ package settings
 
 import (
 	"cmp"
-	"fmt"
 	"time"
-
-	"slotwise/slots"
 )
 
 // Moves says what happens when a move would be worth its cost.
@@ -51,22 +48,3 @@ func (s MoveSettings) MoveCooldown() time.Duration { return duration(s.MoveCoold
 
 // MovesFor is the setting for the jobs of one name.
 func (s Settings) MovesFor(jobName string) Moves { return *cmp.Or(s.ofJob(jobName).Moves, &s.Moves) }
-
-func (s MoveSettings) validate() error {
-	if !(s.HotThreshold > 0 && s.HotThreshold <= 1) {
-		return &slots.FieldError{Field: "hotThreshold", Problem: "must be above 0 and at most 1"}
-	}
-	return cmp.Or(
-		s.Moves.validate("moves"),
-		within("moveHoldSeconds", s.MoveHoldSeconds, 1, 86400),
-		within("moveCooldownSeconds", s.MoveCooldownSeconds, 1, LongestCooldown.Seconds()),
-		within("movesPerHour", float64(s.MovesPerHour), 0, 1000),
-	)
-}
-
-func (m Moves) validate(field string) error {
-	if m != NoMoves && m != AdviseMoves && m != AutoMoves {
-		return &slots.FieldError{Field: field, Problem: fmt.Sprintf("%q is not one of: off, advise, auto", m)}
-	}
-	return nil
-}

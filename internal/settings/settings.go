@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -69,7 +68,7 @@ func (s Settings) With(overrides Overrides) (Settings, error) {
 	if len(overrides) == 0 {
 		return s, nil
 	}
-	if err := decode(overrides, s.fields(), ""); err != nil {
+	if err := decode(overrides, &s, settingsFields, ""); err != nil {
 		return Settings{}, err
 	}
 	jobs, err := s.Jobs.with(overrides[jobsKey])
@@ -77,7 +76,7 @@ func (s Settings) With(overrides Overrides) (Settings, error) {
 		return Settings{}, err
 	}
 	s.Jobs = jobs
-	return s, s.validate()
+	return s, nil
 }
 
 // ForCluster is [Settings.With] for a cluster's overrides of the fleet's settings. None of them overrules the fleet's off.
@@ -91,7 +90,7 @@ func (s Settings) ForCluster(overrides Overrides) (Settings, error) {
 
 // Patched returns the overrides after a JSON merge patch, which With has yet to check.
 func (o Overrides) Patched(patch Overrides) (Overrides, error) {
-	if err := cmp.Or(checkKeys(patch, new(Settings).fields(), ""), checkJobsPatch(patch[jobsKey])); err != nil {
+	if err := cmp.Or(checkKeys(patch, settingsFields, ""), checkJobsPatch(patch[jobsKey])); err != nil {
 		return nil, err
 	}
 	before, badBefore := json.Marshal(o)
@@ -105,90 +104,8 @@ func (o Overrides) Patched(patch Overrides) (Overrides, error) {
 	return patched, err
 }
 
-func checkKeys(overrides Overrides, known map[string]field, prefix string) error {
-	for key := range overrides {
-		if _, isKnown := known[key]; !isKnown {
-			return unknownKey(prefix, key, known)
-		}
-	}
-	return nil
-}
-
-func decode(overrides Overrides, fields map[string]field, prefix string) error {
-	for _, key := range slices.Sorted(maps.Keys(overrides)) {
-		field, known := fields[key]
-		if !known {
-			return unknownKey(prefix, key, fields)
-		}
-		if isNull(overrides[key]) || json.Unmarshal(overrides[key], field.value) != nil {
-			return &slots.FieldError{Field: prefix + key, Problem: "must be " + field.kind}
-		}
-	}
-	return nil
-}
-
-type field struct {
-	value any
-	kind  string
-}
-
-// fields matches keys exactly, where encoding/json would take "Delta" as a second "delta".
-func (s *Settings) fields() map[string]field {
-	return map[string]field{
-		"delta":                {&s.Delta, "a number"},
-		"policy":               {&s.Policy, "a string"},
-		"guard":                {&s.Guard, "true or false"},
-		"mode":                 {&s.Mode, "a string"},
-		"slotCpu":              {&s.SlotCPU, "a number"},
-		"learnSlotCpu":         {&s.LearnSlotCPU, "true or false"},
-		"placeSubtasks":        {&s.PlaceSubtasks, "true or false"},
-		jobsKey:                {new(map[string]Overrides), jobsKind},
-		"gateThreshold":        {&s.GateThreshold, "a number"},
-		"maxReadingAgeSeconds": {&s.MaxReadingAgeSeconds, "a number"},
-		"overrideMinResources": {&s.OverrideMinResources, "true or false"},
-		"moves":                {&s.Moves, "a string"},
-		"hotThreshold":         {&s.HotThreshold, "a number"},
-		"moveHoldSeconds":      {&s.MoveHoldSeconds, "a number"},
-		"moveCooldownSeconds":  {&s.MoveCooldownSeconds, "a number"},
-		"movesPerHour":         {&s.MovesPerHour, "a whole number"},
-		"drainCordonedNodes":   {&s.DrainCordonedNodes, "true or false"},
-		"gate":                 {&s.Gate, "a string"},
-		"withholdSeconds":      {&s.WithholdSeconds, "a number"},
-		"backups":              {&s.Backups, "true or false"},
-		"backupMinAgeSeconds":  {&s.BackupMinAgeSeconds, "a number"},
-		"diskBytesPerSecond":   {&s.DiskBytesPerSecond, "a number"},
-	}
-}
-
-func (s Settings) validate() error {
-	if s.Mode != Apply && s.Mode != Shadow && s.Mode != Off {
-		return &slots.FieldError{Field: "mode", Problem: fmt.Sprintf("%q is not one of: apply, shadow, off", s.Mode)}
-	}
-	return cmp.Or(
-		within("maxReadingAgeSeconds", s.MaxReadingAgeSeconds, 1, 3600),
-		s.Options().Validate(),
-		s.MoveSettings.validate(),
-		s.BatchSettings.validate(),
-		s.validateJobs(),
-	)
-}
-
-func within(field string, value, minimum, maximum float64) error {
-	if value >= minimum && value <= maximum {
-		return nil
-	}
-	return &slots.FieldError{Field: field, Problem: fmt.Sprintf("must be from %g to %g", minimum, maximum)}
-}
-
-func unknownKey(prefix, key string, known map[string]field) error {
-	keys := slices.Sorted(maps.Keys(known))
-	return &slots.FieldError{Field: prefix + key, Problem: "is not one of the settings: " + strings.Join(keys, ", ")}
-}
-
-func isNull(value json.RawMessage) bool { return string(value) == "null" }
-
 // Keys lists the keys of all settings.
-func Keys() []string { return slices.Sorted(maps.Keys(new(Settings).fields())) }
+func Keys() []string { return slices.Sorted(maps.Keys(settingsFields)) }
 
 // Since describes each key that differs from earlier overrides.
 func (o Overrides) Since(earlier Overrides) (changes []string) {

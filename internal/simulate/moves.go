@@ -10,9 +10,12 @@ import (
 	"slotwise/internal/capacity"
 	"slotwise/internal/control/moves"
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/plan"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/scoring"
+	"slotwise/slots"
+	"slotwise/slots/subtasks"
 )
 
 // MoveOutcome compares streaming jobs that stay where they were put with the same jobs under
@@ -133,12 +136,16 @@ func (r *streamingRun) moveOneJob() {
 			since, isHot := r.hotSince[tm.Node]
 			hotFor := min(now.Sub(since), now.Sub(clock(r.pausedUntil[job])))
 			isSlow := 1/job.rate >= diagnosis.SlowFactor
-			if !isHot || hotFor < r.rules.MoveHold() || !isSlow || moves.LimitsOf(r.rules).Forbid(move, r.made, now) != "" {
+			if !isHot || hotFor < r.rules.MoveHold() || !isSlow || moves.LimitsOf(r.rules).Forbid(move, r.made, now).Exists() {
 				continue
 			}
-			var whyNot string
-			_, move.MovePlan, whyNot = moves.Weigh(r.caseOf(job, move, hotFor, usage))
-			if whyNot == "" {
+			planned, _ := r.caseOf(job, move, usage).Plan() // The model has passed its checks.
+			option := planned.Best()
+			if option != nil && moves.Gain(hotFor, option.SpeedUp) > r.pause.Seconds() {
+				move.MovePlan = record.MovePlan{
+					TaskManagers: option.Losing, To: option.To,
+					SpeedUp: option.SpeedUp, GainSeconds: moves.Gain(hotFor, option.SpeedUp), CostSeconds: r.pause.Seconds(),
+				}
 				r.carryOut(job, move)
 				return // The next reading shows its effect.
 			}
@@ -146,33 +153,33 @@ func (r *streamingRun) moveOneJob() {
 	}
 }
 
-func (r *streamingRun) caseOf(job *runningJob, move record.Move, hotFor time.Duration, usage map[*node]scoring.Cores) moves.Case {
-	c := moves.Case{
-		Hot: []string{move.From}, Slowdown: 1 / job.rate, HotThreshold: r.rules.HotThreshold,
-		HotFor: hotFor, Restart: moves.Restart{Usual: r.pause},
-	}
+// caseOf has a graph of one vertex, whose subtasks are all alike and so need no assignment.
+func (r *streamingRun) caseOf(job *runningJob, move record.Move, usage map[*node]scoring.Cores) plan.Case {
+	c := plan.Case{Hot: []string{move.From}, Slowdown: 1 / job.rate, Refusals: map[string]string{}}
+	c.WhyNoAssignments = record.NoAssignments.As("the model has no vertices")
+	cpu := scoring.Cores(job.rate) * r.Cluster.Options.SlotCPU
+	c.Graph.Vertices = []subtasks.Vertex{{ID: "job", CPU: slices.Repeat([]scoring.Cores{cpu}, len(job.slots))}}
 	held := map[*taskManager]int{}
-	for _, tm := range job.slots {
+	for i, tm := range job.slots {
 		held[tm]++
+		c.Current = append(c.Current, subtasks.Slot{TaskManager: tm.ID, Subtasks: []subtasks.Subtask{{Vertex: "job", Index: i}}})
 	}
 	for _, n := range r.nodes {
-		host := moves.Node{Name: n.Name, CPU: scoring.NodeCPU{Allocatable: n.Allocatable.CPU, Others: usage[n]}, Refusal: n.Unavailable}
-		if moves.LimitsOf(r.rules).LeftLately(move, n.Name, r.made, clock(r.now)) {
-			host.Refusal = "was left lately"
+		host := slots.Node{Name: n.Name, Allocatable: n.Allocatable, Speed: 1 / n.slowness, Usage: &scoring.Resources{CPU: usage[n]}}
+		c.Refusals[n.Name] = n.Unavailable
+		wasLeft := func(made record.Move) bool {
+			return made.Job == move.Job && made.BarsReturnTo(n.Name, r.rules.MoveCooldown(), clock(r.now))
 		}
-		slotCPU := scoring.Cores(job.rate) * r.slotCPU(n)
+		if slices.ContainsFunc(r.made, wasLeft) {
+			c.Refusals[n.Name] = "was left lately"
+		}
 		for _, tm := range n.taskManagers {
-			host.CPU.Others -= slotCPU * scoring.Cores(held[tm])
-			candidate := moves.TaskManager{ID: tm.ID, Held: held[tm], Request: tm.CPURequest, Limit: tm.CPULimit}
-			if !tm.Blocked {
-				candidate.Free = tm.FreeSlots
-			}
-			host.TaskManagers = append(host.TaskManagers, candidate)
+			host.Usage.CPU = max(0, host.Usage.CPU-cpu*scoring.Cores(n.slowness)*scoring.Cores(held[tm]))
+			c.Cluster.TaskManagers = append(c.Cluster.TaskManagers, slots.TaskManager{
+				ID: tm.ID, Node: n.Name, Slots: tm.Slots, FreeSlots: tm.FreeSlots + held[tm], Blocked: tm.Blocked, CPURequest: tm.CPURequest, CPULimit: tm.CPULimit,
+			})
 		}
-		c.Nodes = append(c.Nodes, host)
-		if n.Name == move.From {
-			c.SlotCPU = slotCPU
-		}
+		c.Cluster.Nodes = append(c.Cluster.Nodes, host)
 	}
 	return c
 }
@@ -182,10 +189,11 @@ func (r *streamingRun) carryOut(job *runningJob, move record.Move) {
 	job.slots = slices.DeleteFunc(slices.Clone(job.slots), func(tm *taskManager) bool { return tm.Node == move.From })
 	for _, destination := range move.To {
 		job.slots = append(job.slots, slices.Repeat([]*taskManager{r.byID[destination.TaskManager]}, destination.Slots)...)
+		move.Slots += destination.Slots
 	}
 	occupy(job.slots, 1)
 	r.pausedUntil[job] = r.now + window + r.pause.Seconds()
 	move.Approve("auto", clock(r.now))
-	move.Enter(record.MoveSucceeded, "", clock(r.pausedUntil[job]))
+	move.Enter(record.MoveSucceeded, record.Reason{}, clock(r.pausedUntil[job]))
 	r.made = append(r.made, move)
 }

@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -36,13 +35,16 @@ type ClusterStatus struct {
 
 // HookStatus says whether a cluster's hook is there.
 type HookStatus struct {
-	Alive  bool      `json:"alive" doc:"It has called within the last minute"`
-	SeenAt time.Time `json:"seenAt,omitzero" doc:"Absent if it never has"`
+	Alive     bool      `json:"alive" doc:"It has called within the last minute"`
+	SeenAt    time.Time `json:"seenAt,omitzero" doc:"Absent if it never has"`
+	IsUnknown bool      `json:"unknown,omitempty" doc:"Postgres does not answer, so nothing is known of its calls"`
 }
 
 // State is one word for people.
 func (h HookStatus) State() string {
 	switch {
+	case h.IsUnknown:
+		return "unknown"
 	case h.Alive:
 		return "alive"
 	case h.SeenAt.IsZero():
@@ -67,11 +69,16 @@ func (s *Service) Cluster(ctx context.Context, name string) (ClusterStatus, erro
 	if err != nil {
 		return ClusterStatus{}, err
 	}
-	stored, err := s.Store.Clusters(ctx, []string{name}, []string{name})
-	status := briefOf(seen.View, stored[name])
+	var stored map[string]record.Cluster
+	outage := s.Try(ctx, func(ctx context.Context) (err error) {
+		stored, err = s.Store.Clusters(ctx, []string{name}, nil)
+		return err
+	})
+	status := briefOf(seen.View, record.Cluster{State: seen.State().ClusterState, Hook: stored[name].Hook, LastDecision: stored[name].LastDecision})
+	status.Hook.IsUnknown = outage != nil
 	status.Apply, status.Reason, status.Nodes = preview.Apply, preview.Reason, preview.Nodes
 	status.Jobs = s.jobsOf(seen.View)
-	return status, err
+	return status, nil
 }
 
 // Briefs are [Service.Clusters] without their nodes and jobs. They plan nothing, and so are quick for a large fleet.
@@ -91,16 +98,13 @@ func (s *Service) BriefsOf(ctx context.Context, names []string) ([]ClusterStatus
 }
 
 func (s *Service) briefs(ctx context.Context, names, withState []string) ([]ClusterStatus, error) {
-	stored, storedErr := s.Store.Clusters(ctx, names, withState)
-	rules, err := s.Store.Rules(ctx)
-	if err := cmp.Or(storedErr, err); err != nil {
+	stored, err := s.Store.Clusters(ctx, names, withState)
+	if err != nil {
 		return nil, err
 	}
-	briefs := make([]ClusterStatus, len(names))
-	view := &capacity.View{Snapshot: s.Snapshot(), Now: s.Now()}
+	briefs, snapshot := make([]ClusterStatus, len(names)), s.Snapshot()
 	for i, name := range names {
-		view.Cluster = name
-		view.Settings, err = rules.Settings(name)
+		view, err := s.Of(snapshot, name)
 		if err != nil {
 			return nil, err
 		}
@@ -111,11 +115,11 @@ func (s *Service) briefs(ctx context.Context, names, withState []string) ([]Clus
 
 func briefOf(view *capacity.View, stored record.Cluster) ClusterStatus {
 	status := ClusterStatus{
-		Name: view.Cluster, Settings: view.Settings, Polled: view.Polled() != nil, LastDecision: stored.LastDecision,
+		Name: view.Cluster(), Settings: view.Settings(), Polled: view.Polled() != nil, LastDecision: stored.LastDecision,
 		Unmapped: []string{}, Choices: stored.State.Choices,
 	}
-	if names := view.Snapshot.Names; names.Ref(view.Cluster).Namespace != "" && (names.IsFixed(view.Cluster) || view.Namespace() != "") {
-		status.Ref = new(names.Ref(view.Cluster))
+	if names := view.Snapshot().Names; names.Ref(view.Cluster()).Namespace != "" && (names.IsFixed(view.Cluster()) || view.Namespace() != "") {
+		status.Ref = new(names.Ref(view.Cluster()))
 	}
 	unread := slots.Ordering{Declined: "no node has a valid reading"}
 	status.TaskManagers = locatedTaskManagers(view, stored.State)
@@ -126,13 +130,13 @@ func briefOf(view *capacity.View, stored record.Cluster) ClusterStatus {
 			unread.Declined = ""
 		}
 	}
-	status.Reason = view.Settings.WhyNotApplied(stored.State.LoadBalanceMode, unread)
+	status.Reason = view.Settings().WhyNotApplied(stored.State.LoadBalanceMode, unread)
 	status.Apply = status.Reason == ""
 	seenAt := stored.Hook.SeenAt
 	if stored.LastDecision != nil {
 		seenAt = fleet.Latest(seenAt, stored.LastDecision.DecidedAt)
 	}
-	status.Hook = HookStatus{Alive: record.IsAlive(seenAt, view.Now), SeenAt: seenAt}
+	status.Hook = HookStatus{Alive: record.IsAlive(seenAt, view.Now()), SeenAt: seenAt}
 	status.WhyNoBackups = status.whyNoBackups(stored.Hook)
 	status.Choices.Requests += stored.Hook.RequestsWithNoFreeSlot
 	status.Choices.WithoutChoice += stored.Hook.RequestsWithNoFreeSlot
@@ -148,7 +152,7 @@ func locatedTaskManagers(view *capacity.View, stored record.ClusterState) []Task
 		if polled != nil {
 			located[i].Node = polled.TaskManagers[i].Node
 		} else {
-			located[i].Node = view.Snapshot.Locate(namespace, tm.ID, tm.Host).Node
+			located[i].Node = view.Snapshot().Locate(namespace, tm.ID, tm.Host).Node
 		}
 	}
 	return located

@@ -11,7 +11,6 @@ import (
 	"slotwise/internal/capacity"
 	"slotwise/internal/fleet"
 	"slotwise/internal/record"
-	"slotwise/internal/store"
 )
 
 // DrainState sums up what runs on a node.
@@ -51,19 +50,13 @@ const jobWaiting record.MoveState = "waiting"
 // Drain never takes a gap in what is known for an empty node. The node may be a host that no source knows.
 func (s *Service) Drain(ctx context.Context, node string, acceptsHighAvailability bool) (DrainStatus, error) {
 	snapshot, now := s.Snapshot(), s.Now()
-	rules, rulesErr := s.Store.Rules(ctx)
-	open, openErr := s.Store.OpenMoves(ctx, store.Fleet)
+	rulesErr := s.RenewRules(ctx)
+	open, openErr := s.Store.OpenMoves(ctx, record.Fleet)
 	hooked, hookedErr := s.Store.LiveHooksOutsideKubernetes(ctx, now)
 	if err := errors.Join(rulesErr, openErr, hookedErr); err != nil {
 		return DrainStatus{}, err
 	}
-	viewOf := func(cluster string) (view *capacity.View, err error) {
-		view = &capacity.View{Cluster: cluster, Snapshot: snapshot, Now: now}
-		view.Quarantines = rules.Quarantines
-		view.Settings, err = rules.Settings(cluster)
-		return view, err
-	}
-	ofTheFleet, err := viewOf(store.Fleet)
+	ofTheFleet, err := s.Of(snapshot, record.Fleet)
 	if err != nil {
 		return DrainStatus{}, err
 	}
@@ -74,7 +67,7 @@ func (s *Service) Drain(ctx context.Context, node string, acceptsHighAvailabilit
 		if source.Kind != fleet.Flink || snapshot.Clusters[source.Name] == nil {
 			continue
 		}
-		view, err := viewOf(source.Name)
+		view, err := s.Of(snapshot, source.Name)
 		if err != nil {
 			return DrainStatus{}, err
 		}
@@ -105,7 +98,7 @@ func jobsOn(node string, view *capacity.View, open []record.Move) (jobs []DrainJ
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(slots)) {
-		job := DrainJob{Cluster: view.Cluster, ID: id, Name: view.Polled().Jobs[id].Name, Slots: slots[id]}
+		job := DrainJob{Cluster: view.Cluster(), ID: id, Name: view.Polled().Jobs[id].Name, Slots: slots[id]}
 		job.follow(node, view, open)
 		jobs = append(jobs, job)
 	}
@@ -115,7 +108,7 @@ func jobsOn(node string, view *capacity.View, open []record.Move) (jobs []DrainJ
 // follow fills in how far the job's move has come.
 func (j *DrainJob) follow(node string, view *capacity.View, open []record.Move) {
 	i := slices.IndexFunc(open, func(move record.Move) bool { return move.Cluster == j.Cluster && move.Job == j.ID })
-	switch aside := view.Settings.StandsAside(""); {
+	switch aside := view.Settings().StandsAside(""); {
 	case i >= 0 && open[i].Leaves(node):
 		j.Move, j.State, j.Reason = open[i].ID, open[i].State, open[i].Reason
 	case view.Drain(node) == nil:

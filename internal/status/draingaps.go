@@ -66,7 +66,7 @@ func gapsOfACluster(view *capacity.View, node string, freshFrom time.Time) (gaps
 		switch {
 		case isThere(tm) && isInUse && tm.SlotsByJob == nil:
 			gaps = append(gaps, fmt.Sprintf("TaskManager %s of %s has slots in use, and Flink has not said by which jobs", tm.ID, cluster.Name))
-		case !isOnKubernetes && !isThere(tm) && isInUse && tm.Node == "" && view.Snapshot.Node(node) != nil:
+		case !isOnKubernetes && !isThere(tm) && isInUse && tm.Node == "" && view.Snapshot().Node(node) != nil:
 			gaps = append(gaps, fmt.Sprintf("TaskManager %s of %s has slots in use, and its node is not known", tm.ID, cluster.Name))
 		}
 	}

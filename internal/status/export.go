@@ -5,15 +5,14 @@ import (
 
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
-	"slotwise/internal/store"
 	"slotwise/slots"
 )
 
 // Export returns the nodes, by their readings alone, and the TaskManagers of one cluster or of the
-// [store.Fleet]. An id that two clusters share becomes "cluster/id".
+// [record.Fleet]. An id that two clusters share becomes "cluster/id".
 func (s *Service) Export(ctx context.Context, cluster string) ([]slots.Node, []slots.TaskManager, error) {
 	look := func(name string) (lastSeen, error) { return s.lastSeen(ctx, name, protocol.Job{}) }
-	if cluster != store.Fleet {
+	if cluster != record.Fleet {
 		only, err := look(cluster)
 		if err != nil {
 			return nil, nil, err
@@ -26,8 +25,11 @@ func (s *Service) Export(ctx context.Context, cluster string) ([]slots.Node, []s
 	}
 	snapshot := s.Snapshot()
 	names := snapshot.NodeNames()
-	view, err := s.view(ctx, snapshot, record.Query{Cluster: store.Fleet, Nodes: names})
-	return view.Nodes(names), taskManagersOf(clusters), err
+	view, err := s.Of(snapshot, record.Fleet)
+	if err != nil {
+		return nil, nil, err
+	}
+	return view.Nodes(names), taskManagersOf(clusters), nil
 }
 
 // taskManagersOf gives each TaskManager its part of its node's reading, with no projection.
@@ -42,7 +44,7 @@ func taskManagersOf(clusters []lastSeen) []slots.TaskManager {
 	for _, cluster := range clusters {
 		activities := map[string]slots.Activity{}
 		for _, activity := range cluster.Activities(cluster.request) {
-			if activity.Cluster == cluster.Cluster {
+			if activity.Cluster == cluster.Cluster() {
 				activities[activity.TaskManager] = activity
 			}
 		}
@@ -50,7 +52,7 @@ func taskManagersOf(clusters []lastSeen) []slots.TaskManager {
 			tm.CPUUsage = activities[tm.ID].CPU
 			tm.CPUWaiting = activities[tm.ID].Waiting
 			if uses[tm.ID] > 1 {
-				tm.ID = cluster.Cluster + "/" + tm.ID
+				tm.ID = cluster.Cluster() + "/" + tm.ID
 			}
 			all = append(all, tm)
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"slotwise/internal/capacity"
 	"slotwise/internal/diagnosis"
@@ -44,22 +43,13 @@ func (s *Service) statusOf(job fleet.Job, workload *diagnosis.Workload) JobStatu
 }
 
 // FollowVerdicts diagnoses all jobs, so that a verdict has a past when somebody asks for it.
-func (s *Service) FollowVerdicts(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	rules, err := s.Store.Rules(ctx)
-	if err != nil {
-		return err
-	}
+func (s *Service) FollowVerdicts(ctx context.Context) {
 	snapshot := s.Snapshot()
 	for name := range snapshot.ClustersSlowly(ctx) {
-		view := &capacity.View{Cluster: name, Snapshot: snapshot, Now: s.Now()}
-		view.Settings, err = rules.Settings(name)
-		if err != nil {
-			return err
+		if view, err := s.Of(snapshot, name); err == nil {
+			s.jobsOf(view)
 		}
-		s.jobsOf(view)
 	}
 	s.Verdicts.Forget(s.Now())
-	return nil
+	s.Forget(snapshot)
 }

@@ -1,21 +1,25 @@
 package status
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
-	"slotwise/internal/capacity"
-	"slotwise/internal/fleet"
+	"slotwise/internal/plan"
 	"slotwise/internal/record"
 	"slotwise/internal/store"
 	"slotwise/scoring"
-	"slotwise/slots"
+	"slotwise/slots/subtasks"
 )
 
 // JobLayout is a job with its subtasks on each TaskManager.
 type JobLayout struct {
 	JobStatus
+	plan.Prediction
+	Options      []plan.Option       `json:"options"`
+	Drawn        plan.Kind           `json:"plannedOption,omitempty" doc:"The kind of the option that is planned"`
 	Vertices     []VertexName        `json:"vertices"`
-	TaskManagers []TaskManagerLayout `json:"taskManagers" doc:"Empty unless the job's subtasks have been measured"`
+	TaskManagers []TaskManagerLayout `json:"taskManagers" doc:"Empty unless the job's subtasks have been measured, or it has nodes to leave"`
 	SpeedUp      float64             `json:"speedUp,omitempty" doc:"How many times as much the job could do under the plan. Absent if there is none."`
 	WhyNoPlan    string              `json:"whyNoPlan,omitempty"`
 	IsOfOldRun   bool                `json:"measuredInEarlierRun,omitempty" doc:"The costs and loads go with the throughput before the job's last start"`
@@ -45,74 +49,76 @@ type Burden struct {
 
 // SubtaskCost is a subtask with its demand.
 type SubtaskCost struct {
-	slots.Subtask
+	subtasks.Subtask
 	CPU scoring.Cores `json:"cpu"`
 }
 
-// Job plans with no side effect. It returns [store.ErrNotFound] unless the cluster's last poll shows the job.
+// Job has no side effect. It returns [store.ErrNotFound] unless the cluster's last poll shows the job.
 func (s *Service) Job(ctx context.Context, cluster, id string) (JobLayout, error) {
 	snapshot := s.Snapshot()
 	polled := snapshot.Clusters[cluster]
 	if polled == nil || polled.Jobs[id].ID == "" {
 		return JobLayout{}, store.ErrNotFound
 	}
-	job := polled.Jobs[id]
-	view, err := s.view(ctx, snapshot, record.Query{Cluster: cluster, Nodes: polled.Nodes()})
-	if err != nil {
+	view, viewErr := s.ReadOrRecall(ctx, snapshot, record.Query{Cluster: cluster})
+	planned, err := s.Plan(ctx, snapshot, plan.Job{Cluster: cluster, ID: id})
+	if err := cmp.Or(viewErr, err); err != nil {
 		return JobLayout{}, err
 	}
-	demands, err := s.Store.Demands(ctx, cluster, job.Name)
-	if err != nil {
-		return JobLayout{}, err
+	job := JobLayout{JobStatus: s.statusOf(polled.Jobs[id], view.Workload()), Options: planned.Options, IsOfOldRun: planned.IsOfAnotherRun}
+	job.Prediction = plan.Predict(job.Diagnosis.Verdict, planned)
+	job.WhyNotApplied = view.Settings().WhyNoAssignments(view.State().ClusterState.LoadBalanceMode)
+	job.Vertices, job.TaskManagers = []VertexName{}, []TaskManagerLayout{}
+	for _, vertex := range polled.Jobs[id].Figures.Vertices {
+		job.Vertices = append(job.Vertices, VertexName{vertex.ID, vertex.Name})
 	}
-	described := JobLayout{JobStatus: s.statusOf(job, view.Workload()), Vertices: []VertexName{}, TaskManagers: []TaskManagerLayout{}}
-	described.WhyNotApplied = view.Settings.WhyNoAssignments(view.ClusterState.LoadBalanceMode)
-	for _, vertex := range job.Figures.Vertices {
-		described.Vertices = append(described.Vertices, VertexName{vertex.ID, vertex.Name})
+	if !planned.IsMeasured {
+		job.Vertices = []VertexName{{plan.WholeJob, "A slot of the job"}}
 	}
-	described.WhyNoPlan = described.addPlan(view, job, demands)
-	return described, nil
+	job.draw(planned)
+	return job, nil
 }
 
-func (j *JobLayout) addPlan(view *capacity.View, job fleet.Job, demands []record.VertexDemand) (whyNot string) {
-	layout, whyNot := view.LayoutOf(job)
-	if layout == nil {
-		return whyNot
+// draw shows the option behind the prediction. If there is none, a rebalance may still give the job more room.
+func (j *JobLayout) draw(planned *plan.Plan) {
+	option := cmp.Or(j.Option, planned.Best(), planned.Of(plan.Rebalance), &plan.Option{})
+	if option.Placement == nil {
+		j.WhyNoPlan = cmp.Or(planned.Unknown, option.WhyNot.Text, j.How)
+	} else {
+		j.Drawn, j.SpeedUp = option.Kind, option.SpeedUp
 	}
-	plan, err := view.Reassign(layout, demands)
-	if err != nil {
-		return err.Error()
+	if !planned.IsMeasured && option.To == nil {
+		j.Drawn, j.SpeedUp, j.WhyNoPlan = "", 0, planned.Unknown
+		return
 	}
-	if !plan.IsMeasured {
-		return "its subtasks have not been measured yet, which takes about a minute"
-	}
-	j.IsOfOldRun = capacity.IsOfAnEarlierRun(demands, job)
-	now, planned := costsByTaskManager(layout.Current, plan.Graph), costsByTaskManager(plan.Slots, plan.Graph)
-	for _, tm := range plan.TaskManagers {
-		described := TaskManagerLayout{ID: tm.ID, Node: view.Polled().TaskManager(tm.ID).Node, Now: Burden{tm.FlinkLoad, now[tm.ID]}}
-		if plan.Declined == "" {
-			described.Planned = &Burden{tm.Load, planned[tm.ID]}
-			j.SpeedUp = plan.SpeedUp
+	now, after := burdensOf(planned.Now, planned.Current, planned.Graph), burdensOf(option.Placement, option.Slots, planned.Graph)
+	isListed := map[string]bool{}
+	for _, placed := range slices.Concat(planned.Now, option.Placement) {
+		id := placed.TaskManager
+		described := TaskManagerLayout{ID: id, Node: placed.Node, Now: *cmp.Or(now[id], &Burden{Subtasks: []SubtaskCost{}})}
+		if option.Placement != nil {
+			described.Planned = cmp.Or(after[id], &Burden{Subtasks: []SubtaskCost{}})
 		}
-		j.TaskManagers = append(j.TaskManagers, described)
+		if !isListed[id] {
+			j.TaskManagers = append(j.TaskManagers, described)
+		}
+		isListed[id] = true
 	}
-	return plan.Declined
 }
 
-// costsByTaskManager lists the subtasks in the order of the graph.
-func costsByTaskManager(placed []slots.Slot, graph slots.Graph) map[string][]SubtaskCost {
-	taskManagerOf := map[slots.Subtask]string{}
-	for _, slot := range placed {
-		for _, subtask := range slot.Subtasks {
-			taskManagerOf[subtask] = slot.TaskManager
-		}
+// burdensOf are by TaskManager, with the subtasks in the order of the graph.
+func burdensOf(placement []record.Placed, filled []subtasks.Slot, graph subtasks.Graph) map[string]*Burden {
+	burdens, taskManagers := map[string]*Burden{}, plan.TaskManagersOf(filled)
+	for _, placed := range placement {
+		burdens[placed.TaskManager] = &Burden{Load: placed.Load}
 	}
-	costs := map[string][]SubtaskCost{}
 	for _, vertex := range graph.Vertices {
 		for index, cpu := range vertex.CPU {
-			subtask := slots.Subtask{Vertex: vertex.ID, Index: index}
-			costs[taskManagerOf[subtask]] = append(costs[taskManagerOf[subtask]], SubtaskCost{subtask, cpu})
+			subtask := subtasks.Subtask{Vertex: vertex.ID, Index: index}
+			if burden := burdens[taskManagers[subtask]]; burden != nil {
+				burden.Subtasks = append(burden.Subtasks, SubtaskCost{subtask, cpu})
+			}
 		}
 	}
-	return costs
+	return burdens
 }

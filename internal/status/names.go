@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"slotwise/internal/identity"
 	"slotwise/internal/protocol"
+	"slotwise/internal/record"
 )
 
 // ClusterNames are those of the clusters that exist, in order: the polled ones, and those whose hooks have called.
@@ -36,17 +36,18 @@ func (s *Service) NameFor(ctx context.Context, given string) (string, error) {
 		return names.Of(ref), nil
 	}
 	// Without Postgres the polled clusters must do, and the route itself reports the error.
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	existing, _ := s.ClusterNames(ctx)
+	existing := configuredClusters(snapshot)
+	_ = s.Try(ctx, func(ctx context.Context) (err error) {
+		existing, err = s.ClusterNames(ctx)
+		return err
+	})
 	if slices.Contains(existing, given) {
 		return given, nil
 	}
 	matches := withID(existing, given, names)
-	if len(matches) == 0 {
+	if view, err := s.Of(snapshot, record.Fleet); err == nil && len(matches) == 0 {
 		// A cluster that is being deployed anew still has its settings.
-		rules, _ := s.Store.Rules(ctx)
-		matches = withID(rules.Levels(), given, names)
+		matches = withID(view.Known().Levels(), given, names)
 	}
 	switch len(matches) {
 	case 0:

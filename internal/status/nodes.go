@@ -1,13 +1,11 @@
 package status
 
 import (
-	"context"
 	"slices"
 	"time"
 
 	"slotwise/internal/capacity"
 	"slotwise/internal/record"
-	"slotwise/internal/store"
 	"slotwise/scoring"
 	"slotwise/slots"
 )
@@ -33,30 +31,20 @@ type NodeStatus struct {
 }
 
 // Nodes scores all nodes under the fleet's settings. No projection applies, as that is by cluster.
-func (s *Service) Nodes(ctx context.Context) ([]NodeStatus, error) { return s.nodes(ctx, true) }
-
-// NodesInBrief leaves out each learned speed that is usual, as a large fleet has thousands of those.
-func (s *Service) NodesInBrief(ctx context.Context) ([]NodeStatus, error) { return s.nodes(ctx, false) }
-
-func (s *Service) nodes(ctx context.Context, withUsualSpeeds bool) ([]NodeStatus, error) {
-	snapshot := s.Snapshot()
-	names := snapshot.NodeNames()
-	view, err := s.view(ctx, snapshot, record.Query{Cluster: store.Fleet})
+func (s *Service) Nodes() ([]NodeStatus, error) {
+	view, err := s.Of(s.Snapshot(), record.Fleet)
 	if err != nil {
 		return nil, err
 	}
-	view.Speeds, err = s.Store.Speeds(ctx, withUsualSpeeds)
-	if err != nil {
-		return nil, err
-	}
-	options := view.Settings.Options()
-	options.Withhold = view.Settings.Withholds(0)
+	names := view.Snapshot().NodeNames()
+	options := view.Settings().Options()
+	options.Withhold = view.Settings().Withholds(0)
 	planned := view.Nodes(names)
 	statuses := make([]NodeStatus, len(names))
-	speeds, ofNamespaces := slots.Speeds(planned), view.NamespaceSpeeds()
+	speeds, ofNamespaces := slots.Speeds(planned), view.Known().LearnedSpeeds.OfNamespaces()
 	for i, assessment := range slots.Assess(planned, options) {
 		statuses[i] = nodeStatus(view, planned[i], assessment)
-		statuses[i].addSpeeds(ofNamespaces[names[i]], view.Now)
+		statuses[i].addSpeeds(ofNamespaces[names[i]], view.Now())
 		if planned[i].Speed+planned[i].BenchmarkSeconds > 0 {
 			statuses[i].Speed = speeds[i]
 		}
@@ -65,7 +53,7 @@ func (s *Service) nodes(ctx context.Context, withUsualSpeeds bool) ([]NodeStatus
 }
 
 func nodeStatus(view *capacity.View, planned slots.Node, assessment slots.Assessment) NodeStatus {
-	node := view.Snapshot.Node(planned.Name)
+	node := view.Snapshot().Node(planned.Name)
 	status := NodeStatus{
 		Assessment:       assessment,
 		Allocatable:      planned.Allocatable,
@@ -74,9 +62,9 @@ func nodeStatus(view *capacity.View, planned slots.Node, assessment slots.Assess
 		BenchmarkSeconds: planned.BenchmarkSeconds,
 		Hot:              view.IsHot(node.Name),
 		Slow:             view.IsSlow(node.Name),
-		Quarantine:       view.Quarantines.Of(node.Name, view.Now),
+		Quarantine:       view.Known().Quarantines.Of(node.Name, view.Now()),
 	}
-	if learned, isLearned := view.LearnedSpeeds[node.Name]; isLearned {
+	if learned, isLearned := view.Known().LearnedSpeeds[node.Name]; isLearned {
 		status.LearnedSpeed = &learned
 	}
 	for _, tm := range node.TaskManagers {

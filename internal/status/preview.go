@@ -58,7 +58,7 @@ func (l lastSeen) preview(trial Trial) (Preview, error) {
 	if err != nil {
 		return Preview{}, err
 	}
-	reason := l.Settings.WhyNotApplied(l.request.LoadBalanceMode, ordering)
+	reason := l.Settings().WhyNotApplied(l.State().ClusterState.LoadBalanceMode, ordering)
 	return Preview{
 		Policy: inputs.Options.Policy, Delta: inputs.Options.Delta, SlotCPU: inputs.Options.SlotCPU, Apply: reason == "", Reason: reason,
 		Order: ordering.Jobs[0].Order, Jobs: ordering.Jobs, Nodes: ordering.Nodes,

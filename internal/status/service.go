@@ -2,33 +2,28 @@
 package status
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"slotwise/internal/capacity"
-	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
+	"slotwise/internal/plan"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
+	"slotwise/internal/replica"
 	"slotwise/internal/store"
 )
 
 // Service stores nothing.
 type Service struct {
-	fleet.Live
-	Store    *store.Store
-	Verdicts *diagnosis.Tracker
+	*plan.Planner
+	Store   *store.Store
+	Replica *replica.Replica
 	// TokenProblem says what is wrong with the token file. It may be nil.
 	TokenProblem func() error
 	// InjectionPauses says where injection is paused, and why. It may be nil.
 	InjectionPauses func() []string
-}
-
-// view reads the stored state that a query names.
-func (s *Service) view(ctx context.Context, snapshot *fleet.Snapshot, query record.Query) (*capacity.View, error) {
-	state, err := s.Store.State(ctx, query)
-	return &capacity.View{State: state, Cluster: query.Cluster, Snapshot: snapshot, Now: s.Now()}, err
 }
 
 // lastSeen is a cluster as it was last seen, in the form of a request that nobody made.
@@ -40,24 +35,25 @@ type lastSeen struct {
 // lastSeen goes by the cluster's last poll, or else by its hook's last call.
 func (s *Service) lastSeen(ctx context.Context, cluster string, job protocol.Job) (lastSeen, error) {
 	snapshot := s.Snapshot()
-	stored, err := s.Store.ClusterState(ctx, cluster)
-	isOnlyConfigured := errors.Is(err, store.ErrNotFound) && slices.Contains(configuredClusters(snapshot), cluster)
-	if err != nil && !isOnlyConfigured {
-		return lastSeen{}, err
+	polled := snapshot.Clusters[cluster]
+	var stored record.Cluster
+	if polled == nil {
+		all, err := s.Store.Clusters(ctx, []string{cluster}, []string{cluster})
+		if _, isStored := all[cluster]; err != nil || (!isStored && !slices.Contains(configuredClusters(snapshot), cluster)) {
+			return lastSeen{}, cmp.Or(err, store.ErrNotFound)
+		}
+		stored = all[cluster]
 	}
-
 	job.ID = "preview"
 	job.WaitedMillis = new(int64)
-	polled := snapshot.Clusters[cluster]
-	request := protocol.Request{LoadBalanceMode: stored.LoadBalanceMode, Jobs: []protocol.Job{job}, TaskManagers: lastTaskManagers(polled, stored)}
-	located, err := capacity.Locate(snapshot, cluster, request)
+	located, err := capacity.Locate(snapshot, cluster, protocol.Request{Jobs: []protocol.Job{job}, TaskManagers: lastTaskManagers(polled, stored.State)})
 	if err != nil {
 		return lastSeen{}, err
 	}
 	if polled != nil {
 		located.CountedAt = polled.PolledAt
 	}
-	view, err := s.view(ctx, snapshot, located.Query(cluster))
+	view, err := s.ReadOrRecall(ctx, snapshot, located.Query(cluster))
 	return lastSeen{View: view, request: located}, err
 }
 

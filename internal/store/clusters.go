@@ -38,7 +38,6 @@ func (s *Store) StoredClusters(ctx context.Context) ([]StoredCluster, error) {
 
 // Clusters has what is stored of some clusters, by name. Only those in withState get their state, which is the largest part.
 func (s *Store) Clusters(ctx context.Context, names, withState []string) (map[string]record.Cluster, error) {
-	s.flushForReader(ctx)
 	clusters := make(map[string]record.Cluster, len(names))
 	change := func(name string, edit func(*record.Cluster)) error {
 		cluster := clusters[name]

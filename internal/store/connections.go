@@ -23,8 +23,6 @@ const (
 // pools keep each kind of work from taking the connections of another.
 type pools struct {
 	orderings, general, background, upkeep *pgxpool.Pool
-	// areShared is true behind a pooler. Otherwise the connections for orderings keep their settings.
-	areShared bool
 }
 
 func (p pools) all() []*pgxpool.Pool {
@@ -44,6 +42,10 @@ func configOf(url string) (*pgxpool.Config, error) {
 		return nil
 	}
 	server := config.ConnConfig
+	if server.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+		// Behind a pooler, a prepared statement would be left on some other client's connection.
+		server.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
 	isAnotherHost := func(other *pgconn.FallbackConfig) bool { return other.Host != server.Host || other.Port != server.Port }
 	if slices.ContainsFunc(server.Fallbacks, isAnotherHost) {
 		server.ConnectTimeout = cmp.Or(server.ConnectTimeout, timeoutAmongHosts)
@@ -55,18 +57,11 @@ func configOf(url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// isPooled reports whether a pooler stands between the connection and Postgres. A pooler greets its
-// clients with a process id that it has made up.
-func isPooled(ctx context.Context, connection *pgx.Conn) (bool, error) {
-	var process uint32
-	err := connection.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&process)
-	return process != connection.PgConn().PID(), err
-}
-
 // openPools shares out the configured number of connections. Upkeep has one more.
-func openPools(ctx context.Context, config *pgxpool.Config, areShared bool) (pools, error) {
+func openPools(ctx context.Context, config *pgxpool.Config) (pools, error) {
 	var errs []error
-	open := func(own *pgxpool.Config, size, keptOpen int32) *pgxpool.Pool {
+	open := func(size, keptOpen int32) *pgxpool.Pool {
+		own := config.Copy()
 		own.MaxConns = max(1, size)
 		own.MinConns = min(own.MaxConns, max(keptOpen, config.MinConns))
 		pool, err := pgxpool.NewWithConfig(ctx, own)
@@ -74,20 +69,19 @@ func openPools(ctx context.Context, config *pgxpool.Config, areShared bool) (poo
 		return pool
 	}
 	general, background := config.MaxConns*3/10, config.MaxConns/5
-	ofOrderings := config.Copy()
-	if !areShared {
-		ofOrderings.AfterConnect = func(ctx context.Context, connection *pgx.Conn) error {
-			_, err := connection.Exec(ctx, `SELECT `+forTheSession(forOrderings))
-			return errors.Join(err, config.AfterConnect(ctx, connection))
-		}
-	}
 	opened := pools{
 		// Connecting would cost a quiet cluster's next ordering much of the hook's deadline.
-		orderings:  open(ofOrderings, config.MaxConns-general-background, 2),
-		general:    open(config.Copy(), general, 1),
-		background: open(config.Copy(), background, 0),
-		upkeep:     open(config.Copy(), 1, 1),
-		areShared:  areShared,
+		orderings:  open(config.MaxConns-general-background, 2),
+		general:    open(general, 1),
+		background: open(background, 0),
+		upkeep:     open(1, 1),
 	}
 	return opened, errors.Join(errs...)
+}
+
+// Reconnect gives up the open connections. After a failover they lead to the wrong server.
+func (s *Store) Reconnect() {
+	for _, pool := range s.pools.all() {
+		pool.Reset()
+	}
 }

@@ -3,10 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -40,9 +38,8 @@ type Filter struct {
 	// NodePart is a part of such a node's name, in either case.
 	NodePart string
 	Mode     settings.Mode
-	// Verdict finds only decisions that have been compared.
-	Verdict string
-	Since   time.Time
+	Verdict  string
+	Since    time.Time
 }
 
 // matching takes the arguments of a [Filter] as $1 to $7.
@@ -51,9 +48,8 @@ const matching = `($1 = '' OR cluster = $1) AND ($2 = '' OR $2 = ANY(nodes))
 	AND ($4 = '' OR strpos(lower(array_to_string(job_names || job_ids, E'\n')), lower($4)) > 0)
 	AND ($5 = '' OR mode = $5) AND ($6 = '' OR verdict = $6) AND decided_at >= $7`
 
-// arguments have the query planned anew for each call, since no one plan suits all filters.
 func (f Filter) arguments(more ...any) []any {
-	arguments := []any{pgx.QueryExecModeCacheDescribe}
+	var arguments []any
 	for _, text := range []string{f.Cluster, f.Node, f.NodePart, f.Job, string(f.Mode), f.Verdict} {
 		arguments = append(arguments, storable(strings.TrimSpace(text)))
 	}
@@ -65,13 +61,12 @@ type ListedDecision struct {
 	record.Summary
 	JobNames []string `json:"jobNames"`
 	Nodes    []string `json:"nodes" doc:"Those that got a slot"`
-	Verdict  string   `json:"verdict,omitempty" doc:"As in its explanation. Absent for its first few seconds."`
+	Verdict  string   `json:"verdict,omitempty" doc:"As in its explanation."`
 	SpeedUp  float64  `json:"speedUp,omitempty" doc:"As in its explanation"`
 }
 
 // Decisions lists the decisions that match, and where the page ends.
 func (s *Store) Decisions(ctx context.Context, filter Filter, page Page) (listed []ListedDecision, cursor int64, err error) {
-	s.flushForReader(ctx)
 	rows, _ := s.pool.Query(ctx, `
 		SELECT `+summaryColumns+`, job_names, nodes, coalesce(verdict, ''), coalesce(speed_up, 0), sequence FROM decisions
 		WHERE `+matching+` AND sequence < $8 ORDER BY sequence DESC LIMIT $9`, filter.arguments(page.before(), page.Limit)...)
@@ -87,75 +82,20 @@ func storable(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
 }
 
-const insertDecision = `INSERT INTO decisions (id, cluster, request_id, decided_at, mode, answer, job_names, job_ids, nodes)`
-
-// decisionRow is a decision without its evidence, with what it can be found by.
-type decisionRow struct {
-	record.Summary
-	jobNames, jobIDs, nodes []string
-}
-
-func rowOf(d record.Decision) decisionRow {
-	row := decisionRow{Summary: d.Summary, jobNames: d.JobNames(), jobIDs: []string{}, nodes: []string{}}
-	for i, job := range d.Request.Jobs {
-		row.jobNames[i] = storable(row.jobNames[i])
-		row.jobIDs = append(row.jobIDs, job.ID)
-	}
-	for _, node := range d.Nodes {
-		if node.Picked > 0 {
-			row.nodes = append(row.nodes, storable(node.Name))
-		}
-	}
-	return row
-}
-
-// values are in the order of insertDecision.
-func (r decisionRow) values() []any {
-	return []any{r.DecisionID, r.Cluster, r.RequestID, r.DecidedAt, r.Mode, r.Answer, r.jobNames, r.jobIDs, r.nodes}
-}
-
-// bytes is about how much memory the row takes.
-func (r decisionRow) bytes() int {
-	const ofARow, ofAJob, ofAString = 600, 64, 16
-	total := ofARow
-	lists := [][]string{r.jobNames, r.jobIDs, r.nodes}
-	for _, job := range r.Jobs {
-		total += ofAJob + len(job.ID)
-		lists = append(lists, job.Order)
-	}
-	for _, text := range slices.Concat(lists...) {
-		total += ofAString + len(text)
-	}
-	return total
-}
-
-// ErrNoEvidence is an [ErrNotFound] for a decision that has only its summary.
-var ErrNoEvidence = fmt.Errorf("its evidence was %w: the replica that decided has not stored it yet, or was killed first", ErrNotFound)
+// ErrNoEvidence is an [ErrNotFound] for a decision of which an earlier release stored only the summary.
+var ErrNoEvidence = fmt.Errorf("its evidence was %w: the replica that decided was killed before it stored that", ErrNotFound)
 
 // Decision returns one decision with its evidence, or [ErrNotFound].
-func (s *Store) Decision(ctx context.Context, id string) (record.Decision, error) {
-	// Another replica stores its evidence a moment after it has answered.
-	const usualDelay, pause = time.Second, 50 * time.Millisecond
+func (s *Store) Decision(ctx context.Context, id string) (d record.Decision, err error) {
 	key, err := uuid.Parse(id)
 	if err != nil {
-		return record.Decision{}, ErrNotFound
+		return d, ErrNotFound
 	}
-	s.flushForReader(ctx)
-	for {
-		d, err := s.readDecision(ctx, key)
-		if !errors.Is(err, ErrNoEvidence) || time.Since(d.DecidedAt).Abs() > usualDelay {
-			return d, err
-		}
-		time.Sleep(pause)
-	}
-}
-
-func (s *Store) readDecision(ctx context.Context, id uuid.UUID) (d record.Decision, err error) {
 	var inRow *record.Evidence
 	var packed []byte
 	err = s.pool.QueryRow(ctx, `
 		SELECT `+summaryColumns+`, decisions.evidence, packed FROM decisions LEFT JOIN evidence AS apart ON decision_id = id
-		WHERE id = $1`, id.String()).Scan(append(summaryFields(&d.Summary), &inRow, &packed)...)
+		WHERE id = $1`, key.String()).Scan(append(summaryFields(&d.Summary), &inRow, &packed)...)
 	switch {
 	case err != nil:
 		return d, found(err)
@@ -165,6 +105,9 @@ func (s *Store) readDecision(ctx context.Context, id uuid.UUID) (d record.Decisi
 		d.Evidence, err = unpack(packed)
 	default:
 		err = ErrNoEvidence
+	}
+	if err == nil && d.Explanation.Verdict == "" {
+		err = completeEvidence(&d)
 	}
 	return d, err
 }

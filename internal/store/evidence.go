@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/bytedance/sonic"
@@ -23,45 +25,39 @@ var (
 
 var texts = sync.Pool{New: func() any { return new([]byte) }}
 
-// pack keeps the results of only the nodes that got a slot. The others would be half of the
-// evidence, and planning the inputs again gives them back.
 func pack(evidence record.Evidence) ([]byte, error) {
-	var picked []slots.NodeResult
-	for _, node := range evidence.Nodes {
-		if node.Picked > 0 {
-			picked = append(picked, node)
-		}
-	}
-	evidence.Nodes = picked
 	text := texts.Get().(*[]byte)
 	defer texts.Put(text)
 	*text = (*text)[:0]
 	err := encoder.EncodeInto(text, &evidence, 0)
-	// Without a buffer, the encoder would make one as large as the text, and the journal would keep all of it.
+	// Without a buffer, the encoder would make one as large as the text.
 	const usualRatio = 7
 	return packer.EncodeAll(*text, make([]byte, 0, len(*text)/usualRatio)), err
 }
 
 func unpack(packed []byte) (evidence record.Evidence, err error) {
 	text, err := unpacker.DecodeAll(packed, nil)
-	if err != nil {
-		return evidence, err
-	}
-	if err := sonic.ConfigStd.Unmarshal(text, &evidence); err != nil {
-		return evidence, err
-	}
-	replayed, err := slots.Plan(evidence.Inputs)
-	// What was stored stands, should a later release plan differently.
-	stored := map[string]slots.NodeResult{}
-	for _, node := range evidence.Nodes {
-		stored[node.Name] = node
-	}
-	evidence.Nodes = replayed.Nodes
-	for i, node := range evidence.Nodes {
-		evidence.Nodes[i].Picked = 0
-		if picked, isStored := stored[node.Name]; isStored {
-			evidence.Nodes[i] = picked
-		}
+	if err == nil {
+		err = sonic.ConfigStd.Unmarshal(text, &evidence)
 	}
 	return evidence, err
+}
+
+// completeEvidence is for the records of schema 12 and before, which lack the picks, and may lack the nodes that got no slot.
+// Planning their inputs again gives those back. If that picks other slots than were picked, it shows none.
+func completeEvidence(d *record.Decision) error {
+	replayed, steps, err := slots.Explain(d.Inputs)
+	d.Explanation = record.Explanation{Steps: slots.Steps{Picks: []slots.Pick{}}, Comparison: d.Compare()}
+	if err != nil || !slices.EqualFunc(replayed.Jobs, d.Jobs, func(a, b slots.JobOrder) bool { return slices.Equal(a.Order, b.Order) }) {
+		return err
+	}
+	stored := map[string]slots.NodeResult{}
+	for _, node := range d.Nodes {
+		stored[node.Name] = node
+	}
+	d.Explanation.Steps, d.Nodes = steps, replayed.Nodes
+	for i, node := range d.Nodes {
+		d.Nodes[i] = cmp.Or(stored[node.Name], node)
+	}
+	return nil
 }

@@ -48,6 +48,7 @@ func (s *Store) JobRuns(ctx context.Context, cluster string, page Page) (runs []
 	return runs, cursor, err
 }
 
-// learnedSlotCPU is the mean slot CPU of the last three runs with the name wanted, in the cluster $1.
+// learnedSlotCPU is the mean slot CPU of the last three runs with the cluster and the name of the row wanted.
 const learnedSlotCPU = `(SELECT avg(slot_cpu) FROM (
-	SELECT slot_cpu FROM job_runs WHERE cluster = $1 AND sha256(name) = sha256(wanted) ORDER BY sequence DESC LIMIT 3) AS latest)`
+	SELECT slot_cpu FROM job_runs WHERE cluster = wanted.cluster AND sha256(name) = sha256(wanted.name) AND wanted.name <> ''
+	ORDER BY sequence DESC LIMIT 3) AS latest)`

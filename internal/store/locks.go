@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -12,7 +11,6 @@ import (
 // other users of the database. The numbers are fixed, as replicas of two releases may run side by side.
 const (
 	settingsLock int64 = 0x736c6f74<<32 + 1
-	namingLock   int64 = 0x736c6f74<<32 + 3
 	movesLock    int64 = 0x736c6f74<<32 + 4
 )
 
@@ -69,19 +67,12 @@ const (
 	withoutFlush = `set_config('synchronous_commit', 'off', true)`
 	// impatient makes it fail rather than wait long for someone else's lock.
 	impatient = `set_config('lock_timeout', '1s', true)`
-	// plannedOnce keeps Postgres from planning a statement anew for each array that it is given.
-	plannedOnce = byIndex + `, set_config('plan_cache_mode', 'force_generic_plan', true)`
 	// neverIdle ends the transaction of a frozen replica, so that it keeps no lock from the others.
 	neverIdle = `set_config('idle_in_transaction_session_timeout', '3s', true)`
-	// byIndex is for reservations, which come and go faster than Postgres' statistics follow. A plan
-	// that was made for an empty table would stay in use, and a plain index scan skips dead rows for good.
+	// byIndex is for reservations, which come and go faster than Postgres' statistics follow.
+	// A plain index scan skips dead rows for good.
 	byIndex = `set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true), set_config('jit', 'off', true)`
 )
-
-// forTheSession makes such settings last as long as the connection.
-func forTheSession(settings string) string {
-	return strings.ReplaceAll(settings, `, true)`, `, false)`)
-}
 
 // newBatch starts a batch with such settings. A batch is one round trip, and one transaction.
 func newBatch(settings string) *pgx.Batch {

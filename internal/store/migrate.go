@@ -12,32 +12,23 @@ import (
 	"slotwise/migrations"
 )
 
-// migrate makes the first connection, and so also fits the config to a pooler.
-func migrate(ctx context.Context, config *pgx.ConnConfig) (pooled bool, err error) {
+func migrate(ctx context.Context, config *pgx.ConnConfig) error {
 	connection, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer connection.Close(ctx)
-	pooled, err = isPooled(ctx, connection)
-	if err != nil {
-		return false, err
-	}
-	if pooled && config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
-		// In transaction mode, a prepared statement would be left behind on some other client's connection.
-		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	}
 	// Replicas take turns. The lock is a transaction's, since a pooler does not keep a session's.
 	takeLock := fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(%d)`, lock.DefaultLockID)
 	if _, err := connection.Exec(ctx, takeLock); err != nil {
-		return false, err
+		return err
 	}
 	if err := applyMigrations(ctx, config); err != nil {
-		return false, err
+		return err
 	}
 	// The lock ends with the connection too, should a server's timeout have closed that.
 	_, _ = connection.Exec(ctx, `COMMIT`)
-	return pooled, nil
+	return nil
 }
 
 func applyMigrations(ctx context.Context, config *pgx.ConnConfig) error {

@@ -34,11 +34,11 @@ func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]
 			delete(stored, move.ID)
 			isOpen := move.State.IsAdvice() || move.State.IsUnderWay()
 			if !isStored {
-				writes.Queue(`INSERT INTO moves (id, cluster, is_open, changed_at, record) VALUES ($1, $2, $3, $4, $5)`,
-					move.ID, move.Cluster, isOpen, move.ChangedAt, move)
+				writes.Queue(`INSERT INTO moves (id, cluster, job, is_open, state, changed_at, record) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+					move.ID, move.Cluster, move.Job, isOpen, move.State, move.ChangedAt, move)
 			} else if !reflect.DeepEqual(old, move) {
-				writes.Queue(`UPDATE moves SET is_open = $2, changed_at = $3, record = $4 WHERE id = $1`,
-					move.ID, isOpen, move.ChangedAt, move)
+				writes.Queue(`UPDATE moves SET is_open = $2, state = $3, changed_at = $4, record = $5 WHERE id = $1`,
+					move.ID, isOpen, move.State, move.ChangedAt, move)
 			}
 		}
 		for id := range stored {
@@ -48,20 +48,19 @@ func (s *Store) ChangeMoves(ctx context.Context, since time.Time, change func([]
 	})
 }
 
-// OpenMoves lists the advice and the moves that are under way, of a cluster or of the [Fleet].
+// OpenMoves lists the advice and the moves that are under way, of a cluster or of the [record.Fleet], oldest first.
 func (s *Store) OpenMoves(ctx context.Context, cluster string) ([]record.Move, error) {
-	batch := &pgx.Batch{}
-	// One statement for both would be planned anew at each check-in.
-	from, arguments := `moves WHERE is_open AND cluster = $1`, []any{cluster}
-	if cluster == Fleet {
-		from, arguments = `moves WHERE is_open`, nil
-	}
-	open := queueRecords[record.Move](batch, from, arguments...)
-	err := s.pool.SendBatch(ctx, batch).Close()
-	return *open, err
+	rows, _ := s.pool.Query(ctx, `SELECT record FROM moves WHERE is_open AND ($1 = '' OR cluster = $1) ORDER BY sequence`, cluster)
+	return pgx.CollectRows(rows, pgx.RowTo[record.Move])
 }
 
-// Moves lists those of a cluster, or of the [Fleet], and where the page ends.
+// MovesOfJob lists those that are open or have changed since a moment.
+func (s *Store) MovesOfJob(ctx context.Context, cluster, job string, since time.Time) ([]record.Move, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT record FROM moves WHERE cluster = $1 AND job = $2 AND (is_open OR changed_at > $3)`, cluster, job, since)
+	return pgx.CollectRows(rows, pgx.RowTo[record.Move])
+}
+
+// Moves lists those of a cluster, or of the [record.Fleet], and where the page ends.
 func (s *Store) Moves(ctx context.Context, cluster string, page Page) ([]record.Move, int64, error) {
 	return listRecords[record.Move](ctx, s, "moves", cluster, page)
 }

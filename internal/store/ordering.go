@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -10,70 +11,40 @@ import (
 
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
+	"slotwise/slots"
 )
 
-// Ordering is a decision that is to be made.
-type Ordering struct {
-	Query     record.Query
-	RequestID string
-	// Patience is how long to wait for Postgres in all.
-	Patience time.Duration
-	// WhileReading is called once, during the first read. It may be nil.
-	WhileReading func()
-	Decide       func(record.State) (record.Change, error)
-}
+// ErrOvertaken means that a write failed because another decision came between it and its read.
+var ErrOvertaken = errors.New("another decision came first")
 
-// Decide reads the state in one round trip, has the ordering decide, and writes its change in another.
-// Nothing is locked in between. If another decision got in first, it starts again. For a request that
-// was already decided it returns the stored answer.
-func (s *Store) Decide(ctx context.Context, o Ordering) (protocol.Answer, error) {
-	query := o.Query
-	trips := &trips{pool: s.pools.orderings, patience: o.Patience, meanwhile: o.WhileReading}
-	for {
-		var stored protocol.Answer
-		reads := s.newOrderingBatch()
-		state := s.queueState(reads, query)
-		reads.Queue(`SELECT answer FROM decisions WHERE cluster = $1 AND request_id = $2`, query.Cluster, o.RequestID).
-			QueryRow(func(row pgx.Row) error { return optional(row.Scan(&stored)) })
-		if err := trips.send(ctx, reads); err != nil {
-			return protocol.Answer{}, err
-		}
-		if stored.DecisionID != "" {
-			return stored, nil
-		}
-		change, err := o.Decide(*state)
-		if err != nil {
-			return protocol.Answer{}, err
-		}
-		row := rowOf(change.Decision)
-		switch err := trips.send(ctx, s.writesOf(row, change, state)); {
-		case err == nil:
-			s.journal.add(s.Names.Owner(row.Cluster), row, change, true)
-			return change.Decision.Answer, nil
-		case !isOvertaken(err):
-			return protocol.Answer{}, err
-		}
-	}
-}
-
-// forOrderings does not wait for the disk, since the journal keeps a decision until it is safe.
-const forOrderings = plannedOnce + `, ` + impatient + `, ` + withoutFlush
-
-func (s *Store) newOrderingBatch() *pgx.Batch {
-	if s.pools.areShared {
-		return newBatch(forOrderings)
-	}
-	return &pgx.Batch{}
-}
-
-func (s *Store) writesOf(row decisionRow, change record.Change, read *record.State) *pgx.Batch {
-	d := change.Decision
-	batch := s.newOrderingBatch()
-	queueClusterState(batch, d.Cluster, d.DecidedAt, change.ClusterState, read.Version, change.IsOnKubernetes)
-	batch.Queue(insertDecision+` VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, row.values()...)
+// Commit writes a decision with all that it changes, in one round trip and one transaction. It may return [ErrOvertaken].
+func (s *Store) Commit(ctx context.Context, row DecisionRow, change record.Change, read record.State) error {
+	batch := newBatch(byIndex)
+	queueClusterState(batch, row.Cluster, row.DecidedAt, change.ClusterState, read.Version, change.IsOnKubernetes)
+	batch.Queue(insertDecision+` VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`, row.values()...)
+	batch.Queue(`INSERT INTO evidence VALUES ($1, $2)`, row.DecisionID, row.evidence)
 	queueShrunk(batch, change.Shrunk)
-	queueGranted(batch, grant{d.DecisionID, d.Cluster, d.DecidedAt, change.Granted}, read.Reservations)
-	return batch
+	queueGranted(batch, row.grant(), read.Reservations)
+	return overtaken(s.pool.SendBatch(ctx, batch).Close())
+}
+
+// CommitLate writes a decision that was made without Postgres, with its reservations and without its credit. It allows for a
+// row whose first write came through after all. A second decision on one request is stored as "request/decision".
+func (s *Store) CommitLate(ctx context.Context, row DecisionRow) error {
+	batch := &pgx.Batch{}
+	batch.Queue(insertDecision+`
+		SELECT $1::uuid, $2::text, $3::text || CASE WHEN EXISTS (
+			SELECT FROM decisions WHERE cluster = $2 AND request_id = $3 AND id <> $1) THEN '/' || $1::uuid ELSE '' END,
+			$4, $5, $6, $7, $8, $9, $10, $11, $12
+		ON CONFLICT (id) DO UPDATE SET answer = excluded.answer, outcome = coalesce(excluded.outcome, decisions.outcome)`, row.values()...)
+	batch.Queue(`INSERT INTO evidence VALUES ($1, $2) ON CONFLICT DO NOTHING`, row.DecisionID, row.evidence)
+	if row.Outcome != nil && !row.Outcome.Applied {
+		batch.Queue(`DELETE FROM reservations WHERE decision_id = $1`, row.DecisionID)
+	} else if time.Since(row.DecidedAt) < slots.ReservationLifetime {
+		outOfTurn := func(record.Reservation) *int64 { return nil }
+		queueReservations(batch, row.grant(), outOfTurn)
+	}
+	return overtaken(s.sendForUpkeep(ctx, batch))
 }
 
 // queueClusterState fails the batch if the version has changed, as the column takes no NULL.
@@ -85,33 +56,18 @@ func queueClusterState(batch *pgx.Batch, cluster string, at time.Time, state rec
 		cluster, state, at, readVersion, isOnKubernetes)
 }
 
-// isOvertaken reports whether a write failed because another decision came between it and its read.
-func isOvertaken(err error) bool {
+// overtaken turns the errors of a conflict into [ErrOvertaken].
+func overtaken(err error) error {
 	refusal, isPostgres := errors.AsType[*pgconn.PgError](err)
-	return isPostgres && (refusal.ColumnName == "version" || refusal.ConstraintName == "reservations_in_turn" ||
-		refusal.ConstraintName == "decisions_cluster_request_id_key" || hasCode(err, transactionRollback))
-}
-
-// Recall returns the answer that this replica has lately given to a request. It never waits for Postgres.
-func (s *Store) Recall(cluster, requestID string) (answer protocol.Answer, isKnown bool) {
-	return s.journal.recall(requestKey{cluster, requestID})
-}
-
-// KeepDegraded takes a decision that was made without Postgres. It is stored later, with its
-// reservations and without its credit.
-func (s *Store) KeepDegraded(change record.Change) {
-	s.journal.add(s.Names.Owner(change.Decision.Cluster), rowOf(change.Decision), change, false)
+	if isPostgres && (refusal.ColumnName == "version" || refusal.ConstraintName == "reservations_in_turn" ||
+		refusal.ConstraintName == "decisions_cluster_request_id_key" || hasCode(err, transactionRollback)) {
+		return fmt.Errorf("%w: %s", ErrOvertaken, refusal.Message)
+	}
+	return err
 }
 
 // RecordOutcome notes the hook's report, and ends the reservations of an ordering that it did not apply.
 func (s *Store) RecordOutcome(ctx context.Context, cluster string, outcome protocol.Outcome) error {
-	if s.journal.report(requestKey{cluster, outcome.RequestID}, outcome) {
-		if !outcome.Applied {
-			s.flushForReader(ctx)
-		}
-		return nil
-	}
-	// Another replica has made the decision, or this one did long ago.
 	return found(s.pool.QueryRow(ctx, `
 		WITH reported AS (UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING id),
 		     released AS (DELETE FROM reservations WHERE decision_id = (SELECT id FROM reported) AND NOT $4)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/store"
 )
@@ -22,7 +23,7 @@ func TestNothingOfOursIsLeftForOtherClientsOfAPooler(t *testing.T) {
 		group.Go(func() error { return count(t, s, fmt.Sprint("cluster-", i), "first", time.Now()) })
 	}
 	require.NoError(t, group.Wait())
-	_, err := s.PatchSettings(ctx, store.Fleet, settings.Overrides{"delta": []byte("0.5")}, func(int64) bool { return true })
+	_, err := s.PatchSettings(ctx, record.Fleet, settings.Overrides{"delta": []byte("0.5")}, func(int64) bool { return true })
 	require.NoError(t, err)
 	require.NoError(t, s.Prune(ctx, time.Now(), store.Retention{Age: time.Hour, MaxDecisions: 2, MaxBytes: 1 << 30}))
 	s.Close()

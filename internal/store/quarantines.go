@@ -46,14 +46,3 @@ func (s *Store) EndQuarantine(ctx context.Context, node string, tag int64) error
 	}
 	return err
 }
-
-// allQuarantines is the JSON of [record.Quarantines].
-const allQuarantines = `(SELECT json_object_agg(node, json_build_object(
-	'node', node, 'reason', reason, 'drain', drain, 'beganAt', began_at, 'beganBy', began_by, 'expiresAt', expires_at))
-	FROM quarantines)`
-
-// Quarantines may hold some that have just expired.
-func (s *Store) Quarantines(ctx context.Context) (quarantines record.Quarantines, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT `+allQuarantines).Scan(&quarantines)
-	return quarantines, err
-}

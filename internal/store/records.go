@@ -16,11 +16,10 @@ func queueRecords[T any](batch *pgx.Batch, from string, arguments ...any) *[]T {
 	return found
 }
 
-// listRecords is planned anew for each call, since no one plan suits both one cluster and all.
 func listRecords[T any](ctx context.Context, s *Store, table, cluster string, page Page) (list []T, cursor int64, err error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT record, sequence FROM `+table+` WHERE ($1 = '' OR cluster = $1) AND sequence < $2 ORDER BY sequence DESC LIMIT $3`,
-		pgx.QueryExecModeCacheDescribe, cluster, page.before(), page.Limit)
+		cluster, page.before(), page.Limit)
 	list, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (one T, err error) {
 		err = row.Scan(&one, &cursor)
 		return one, err

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"slotwise/internal/settings"
 	"slotwise/slots"
 )
@@ -68,8 +66,7 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		statement := `DELETE FROM ` + expired.table + ` WHERE ctid = ANY(ARRAY(
 			SELECT ctid FROM ` + expired.table + ` WHERE ` + expired.where + ` LIMIT $1 FOR UPDATE SKIP LOCKED))`
 		for deleted := int64(rowsInOneStep); deleted == rowsInOneStep; {
-			// The plan must suit the tables as they are now, which a prepared one would not.
-			result, err := s.pool.Exec(ctx, statement, append([]any{pgx.QueryExecModeCacheDescribe, rowsInOneStep}, expired.bounds...)...)
+			result, err := s.pool.Exec(ctx, statement, append([]any{rowsInOneStep}, expired.bounds...)...)
 			if err != nil {
 				return err
 			}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -10,9 +9,6 @@ import (
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
 )
-
-// Fleet stands for the cluster's name in calls about the settings of all clusters.
-const Fleet = ""
 
 // SettingsVersion is one change of the settings.
 type SettingsVersion struct {
@@ -37,7 +33,7 @@ type CurrentSettings struct {
 
 // With is what would be in force if the level had other overrides. An error is a [*slots.FieldError].
 func (c CurrentSettings) With(overrides settings.Overrides) (settings.Settings, error) {
-	if c.level == Fleet {
+	if c.level == record.Fleet {
 		return c.Inherited.With(overrides)
 	}
 	return c.Inherited.ForCluster(overrides)
@@ -45,8 +41,8 @@ func (c CurrentSettings) With(overrides settings.Overrides) (settings.Settings, 
 
 func (s *Store) queueSettings(batch *pgx.Batch, cluster string, current *CurrentSettings) {
 	current.Settings = s.Defaults
-	levels := []string{Fleet}
-	if cluster != Fleet {
+	levels := []string{record.Fleet}
+	if cluster != record.Fleet {
 		levels = append(levels, cluster)
 	}
 	for _, level := range levels {
@@ -58,26 +54,9 @@ func (s *Store) queueSettings(batch *pgx.Batch, cluster string, current *Current
 					return err
 				}
 				current.Settings, err = current.With(current.Overrides)
-				return asStored(err)
+				return record.InStoredSettings(err)
 			})
 	}
-}
-
-// withStored applies the stored overrides of both levels. Either may be nil.
-func withStored(defaults settings.Settings, ofTheFleet, ofTheCluster settings.Overrides) (settings.Settings, error) {
-	inForce, err := defaults.With(ofTheFleet)
-	if err == nil {
-		inForce, err = inForce.ForCluster(ofTheCluster)
-	}
-	return inForce, asStored(err)
-}
-
-// asStored does not wrap an error in stored settings, as it is no fault of the caller's input.
-func asStored(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("the stored settings need a newer slotwise: %s", err.Error())
 }
 
 // Settings returns the defaults, under the fleet's overrides, under the cluster's.

@@ -94,8 +94,7 @@ func (s *Store) mayBeOver(ctx context.Context, retention Retention) (mayBeOver b
 
 func (s *Store) measure(ctx context.Context, table sharedTable) (tableUse, error) {
 	use := tableUse{table, map[string][]string{}, map[string]int64{}, map[string]int64{}}
-	rows, _ := s.pool.Query(ctx, `SELECT `+table.cluster+`, count(*), sum(`+table.rowBytes()+`)::bigint FROM `+table.name+` GROUP BY 1`,
-		pgx.QueryExecModeCacheDescribe)
+	rows, _ := s.pool.Query(ctx, `SELECT `+table.cluster+`, count(*), sum(`+table.rowBytes()+`)::bigint FROM `+table.name+` GROUP BY 1`)
 	var cluster string
 	var count, size int64
 	_, err := pgx.ForEachRow(rows, []any{&cluster, &count, &size}, func() error {
@@ -122,7 +121,7 @@ func (s *Store) deleteOldest(ctx context.Context, use tableUse, owner, weight st
 	for deleted := int64(rowsInOneStep); deleted == rowsInOneStep && err == nil; total += deleted {
 		var freed int64
 		step := min(rowsInOneStep, max(0, excess))
-		err = s.pool.QueryRow(ctx, statement, pgx.QueryExecModeCacheDescribe, use.clusters[owner], excess, step).Scan(&deleted, &freed)
+		err = s.pool.QueryRow(ctx, statement, use.clusters[owner], excess, step).Scan(&deleted, &freed)
 		excess -= freed
 	}
 	return total, err

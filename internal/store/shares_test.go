@@ -25,7 +25,6 @@ func TestAFloodOfRecordsCostsOnlyTheNamespaceThatMadeIt(t *testing.T) {
 			for i := range 60 {
 				require.NoError(t, count(t, s, fmt.Sprintf("made-up-%d.tenant", i%6), fmt.Sprint(i), now))
 			}
-			require.NoError(t, s.Upkeep(t.Context()))
 			require.NoError(t, s.Prune(t.Context(), now, retention))
 
 			ofTheShop, _, err := s.Decisions(t.Context(), store.Filter{Cluster: "etl.shop"}, store.Page{Limit: 100})

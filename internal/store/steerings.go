@@ -9,51 +9,27 @@ import (
 	"slotwise/internal/record"
 )
 
-// PodDecider chooses a node for a pod, from the stored state and the steerings whose pods have no node yet.
-type PodDecider func(state record.State, unplaced []record.Steering) (record.Steered, error)
-
-// Steer is [Store.Decide] for a new pod. steer also gets the cluster's steerings since a moment whose pods
-// have no node yet. A dry run writes nothing.
-func (s *Store) Steer(
-	ctx context.Context,
-	query record.Query,
-	since time.Time,
-	dryRun bool,
-	steer PodDecider,
-) (record.Steering, error) {
-	endTurn, err := s.TakeTurn(ctx, "pods of "+query.Cluster)
-	if err != nil {
-		return record.Steering{}, err
-	}
-	defer endTurn()
-	for {
-		var unplaced []record.Steering
-		reads := newBatch(plannedOnce)
-		state := s.queueState(reads, query)
-		reads.Queue(selectSteerings+` WHERE decided_at > $1 AND got_node = '' AND cluster = $2`, since, query.Cluster).Query(func(rows pgx.Rows) (err error) {
-			unplaced, _, err = collectSteerings(rows)
-			return err
-		})
-		if err := s.pool.SendBatch(ctx, reads).Close(); err != nil {
-			return record.Steering{}, err
-		}
-		steered, err := steer(*state, unplaced)
-		if err != nil || dryRun {
-			return steered.Steering, err
-		}
-		steering := steered.Steering
-		writes := newBatch(plannedOnce + `, ` + impatient)
-		queueClusterState(writes, steering.Cluster, steering.DecidedAt, steered.ClusterState, state.Version, true)
-		writes.Queue(`INSERT INTO steerings (id, cluster, decided_at, record) VALUES ($1, $2, $3, $4)`,
-			steering.ID, steering.Cluster, steering.DecidedAt, steering)
-		queueGranted(writes, grant{steering.ID, steering.Cluster, steering.DecidedAt, steered.Granted}, state.Reservations)
-		if err := s.pool.SendBatch(ctx, writes).Close(); !isOvertaken(err) {
-			return steering, err
-		}
-	}
+// CommitSteering is [Store.Commit] for a new pod.
+func (s *Store) CommitSteering(ctx context.Context, steered record.Steered, read record.State) error {
+	steering, promise := steered.Steering, steered.Steering
+	promise.Nodes, promise.Preferred, promise.Avoided = nil, nil, nil
+	batch := newBatch(byIndex + `, ` + impatient)
+	queueClusterState(batch, steering.Cluster, steering.DecidedAt, steered.ClusterState, read.Version, true)
+	batch.Queue(`INSERT INTO steerings (id, cluster, decided_at, asked_node, record, promise) VALUES ($1, $2, $3, $4, $5, $6)`,
+		steering.ID, steering.Cluster, steering.DecidedAt, steering.AskedNode, steering, promise)
+	queueGranted(batch, grant{steering.ID, steering.Cluster, steering.DecidedAt, steered.Granted}, read.Reservations)
+	return overtaken(s.pool.SendBatch(ctx, batch).Close())
 }
 
-const selectSteerings = `SELECT record, got_node, sequence FROM steerings`
+// selectPromises leaves out the nodes that each steering weighed, which are most of its record.
+const selectPromises = `SELECT coalesce(promise, record), got_node, sequence FROM steerings`
+
+// UnplacedSteerings lists a cluster's since a moment whose pods have no node yet.
+func (s *Store) UnplacedSteerings(ctx context.Context, cluster string, since time.Time) ([]record.Steering, error) {
+	rows, _ := s.pool.Query(ctx, selectPromises+` WHERE decided_at > $1 AND got_node = '' AND cluster = $2`, since, cluster)
+	steerings, _, err := collectSteerings(rows)
+	return steerings, err
+}
 
 func collectSteerings(rows pgx.Rows) (steerings []record.Steering, cursor int64, err error) {
 	steerings, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (steering record.Steering, err error) {
@@ -63,16 +39,17 @@ func collectSteerings(rows pgx.Rows) (steerings []record.Steering, cursor int64,
 	return steerings, cursor, err
 }
 
-// Steerings lists those of a cluster, or of the [Fleet], and where the page ends.
+// Steerings lists those of a cluster, or of the [record.Fleet], and where the page ends.
 func (s *Store) Steerings(ctx context.Context, cluster string, page Page) ([]record.Steering, int64, error) {
-	rows, _ := s.pool.Query(ctx, selectSteerings+` WHERE ($1 = '' OR cluster = $1) AND sequence < $2 ORDER BY sequence DESC LIMIT $3`,
-		pgx.QueryExecModeCacheDescribe, cluster, page.before(), page.Limit)
+	rows, _ := s.pool.Query(ctx, `
+		SELECT record, got_node, sequence FROM steerings WHERE ($1 = '' OR cluster = $1) AND sequence < $2 ORDER BY sequence DESC LIMIT $3`,
+		cluster, page.before(), page.Limit)
 	return collectSteerings(rows)
 }
 
 // OpenSteerings lists those since a moment whose pods have no node yet, or still have a reservation.
 func (s *Store) OpenSteerings(ctx context.Context, since time.Time) ([]record.Steering, error) {
-	rows, _ := s.pool.Query(ctx, selectSteerings+`
+	rows, _ := s.pool.Query(ctx, selectPromises+`
 		WHERE decided_at > $1 AND (got_node = '' OR EXISTS (SELECT FROM reservations WHERE decision_id = steerings.id))`, since)
 	steerings, _, err := collectSteerings(rows)
 	return steerings, err

@@ -7,12 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"slotwise/internal/identity"
-	"slotwise/internal/quota"
 	"slotwise/internal/settings"
 )
 
@@ -24,23 +22,19 @@ var (
 
 // Store is safe for concurrent use, also by several replicas on one database.
 type Store struct {
-	*replica
-	// pool serves all calls but orderings and upkeep.
+	*shared
+	// pool serves all calls but those of upkeep.
 	pool *pgxpool.Pool
 }
 
-// replica is what a store shares with its [Store.Background].
-type replica struct {
+// shared is the same for a store on any of its pools.
+type shared struct {
 	// Names start with those that earlier releases stored. Defaults hold wherever no setting is stored.
 	// Change either only before the store is used.
 	Names    identity.Names
 	Defaults settings.Settings
 
-	id      string
-	pools   pools
-	turns   quota.Turns
-	journal journal
-	upkeep  upkeep
+	pools pools
 }
 
 // Open connects and brings the schema up to date.
@@ -52,15 +46,14 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err := prepareJSON(); err != nil {
 		return nil, err
 	}
-	pooled, err := migrate(ctx, config.ConnConfig)
+	if err := migrate(ctx, config.ConnConfig); err != nil {
+		return nil, err
+	}
+	opened, err := openPools(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := openPools(ctx, config, pooled)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{replica: &replica{Defaults: settings.Defaults(), id: uuid.NewString(), pools: opened}, pool: opened.general}
+	s := &Store{shared: &shared{Defaults: settings.Defaults(), pools: opened}, pool: opened.general}
 	if err := s.readKeptNames(ctx); err != nil {
 		s.Close()
 		return nil, err
@@ -68,16 +61,13 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	return s, nil
 }
 
-// TakeTurn waits until no other call of this replica has the key. Postgres would make all but one of
-// a cluster's simultaneous decisions start again, so taking turns spares that work.
-func (s *Store) TakeTurn(ctx context.Context, key string) (endTurn func(), err error) {
-	return s.turns.Take(ctx, key, 1)
-}
-
 // Background is the same store on connections of its own, so that a long pass holds up no request.
-func (s *Store) Background() *Store { return &Store{replica: s.replica, pool: s.pools.background} }
+func (s *Store) Background() *Store { return &Store{s.shared, s.pools.background} }
 
-// Close waits a moment for the calls in progress. Call [Store.Finish] first, if decisions were made.
+// ForOrderings is the same for orderings, so that no other request holds them up.
+func (s *Store) ForOrderings() *Store { return &Store{s.shared, s.pools.orderings} }
+
+// Close waits a moment for the calls in progress.
 func (s *Store) Close() {
 	var closing sync.WaitGroup
 	for _, pool := range s.pools.all() {
@@ -91,7 +81,7 @@ func (s *Store) Close() {
 	// A pool waits 15 s for a frozen Postgres to let go of a connection.
 	select {
 	case <-closed:
-	case <-time.After(tripTimeout):
+	case <-time.After(2 * time.Second):
 	}
 }
 

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"slotwise/internal/settings"
 	"slotwise/internal/store"
 	"slotwise/internal/store/pgtest"
+	"slotwise/scoring"
 	"slotwise/slots"
 )
 
@@ -31,10 +33,34 @@ func open(t *testing.T, url string) *store.Store {
 
 var noSlots = record.Evidence{Inputs: slots.Request{Options: slots.DefaultOptions()}}
 
+// commit decides as an ordering does, until no other decision comes first.
+func commit(t *testing.T, s *store.Store, query record.Query, decide func(record.State) record.Change) error {
+	for {
+		state, err := s.State(t.Context(), query)
+		if err != nil || state.Answer != nil {
+			return err
+		}
+		change := decide(state)
+		row, err := store.RowOf(change)
+		if err == nil {
+			err = s.Commit(t.Context(), row, change, state)
+		}
+		if !errors.Is(err, store.ErrOvertaken) {
+			return err
+		}
+	}
+}
+
+func benchmarks(t *testing.T, s *store.Store) map[string]float64 {
+	rules, err := s.Rules(t.Context())
+	require.NoError(t, err)
+	return rules.Benchmarks
+}
+
 // count stores a decision that adds 1 to a balance and reserves a slot.
 func count(t *testing.T, s *store.Store, cluster, requestID string, at time.Time) error {
-	query := record.Query{Cluster: cluster, Nodes: []string{"n1"}}
-	decide := func(state record.State) (record.Change, error) {
+	query := record.Query{Cluster: cluster, Nodes: []string{"n1"}, RequestID: requestID}
+	return commit(t, s, query, func(state record.State) record.Change {
 		return record.Change{
 			Decision: record.Decision{Evidence: noSlots, Summary: record.Summary{
 				Answer:    protocol.Answer{DecisionID: uuid.NewString()},
@@ -44,10 +70,8 @@ func count(t *testing.T, s *store.Store, cluster, requestID string, at time.Time
 			}},
 			ClusterState: record.ClusterState{Credit: slots.Credit{"n1": {Balance: state.ClusterState.Credit["n1"].Balance + 1}}},
 			Granted:      []record.Reservation{{Reservation: slots.Reservation{Node: "n1", Slots: 1}}},
-		}, nil
-	}
-	_, err := s.Decide(t.Context(), store.Ordering{Query: query, RequestID: requestID, Patience: time.Minute, Decide: decide})
-	return err
+		}
+	})
 }
 
 func TestANewerSchemaIsRefused(t *testing.T) {
@@ -66,9 +90,9 @@ func TestConcurrentRequestsOnTwoReplicasAreEachChargedOnce(t *testing.T) {
 		group.Go(func() error { return count(t, replicas[i%2], "prod", fmt.Sprint(i/2), time.Now()) })
 	}
 	require.NoError(t, group.Wait())
-	state, err := replicas[0].ClusterState(t.Context(), "prod")
+	state, err := replicas[0].State(t.Context(), record.Query{Cluster: "prod"})
 	require.NoError(t, err)
-	require.EqualValues(t, 20, state.Credit["n1"].Balance)
+	require.EqualValues(t, 20, state.ClusterState.Credit["n1"].Balance)
 }
 
 func TestClustersThatShareANodeSeeEachOthersReservations(t *testing.T) {
@@ -81,15 +105,13 @@ func TestClustersThatShareANodeSeeEachOthersReservations(t *testing.T) {
 			query.Nodes = append(query.Nodes, fmt.Sprint(i, "-", own))
 		}
 		group.Go(func() error {
-			decide := func(state record.State) (change record.Change, _ error) {
+			return commit(t, s, query, func(state record.State) (change record.Change) {
 				seen[i] = len(state.Reservations)
 				change.Granted = []record.Reservation{{Job: "job", Reservation: slots.Reservation{Node: "shared", Slots: 1}}}
 				change.Decision.DecisionID = uuid.NewString()
 				change.Decision.Cluster = query.Cluster
-				return change, nil
-			}
-			_, err := s.Decide(t.Context(), store.Ordering{Query: query, RequestID: "first", Patience: time.Minute, Decide: decide})
-			return err
+				return change
+			})
 		})
 	}
 	require.NoError(t, group.Wait())
@@ -108,7 +130,7 @@ func TestRetentionBoundsEveryTable(t *testing.T) {
 	recorded := []record.NodeScore{{Node: "n1", RecordedAt: old}, {Node: "n1", RecordedAt: now.Add(-time.Minute)}}
 	require.NoError(t, s.RecordScores(ctx, recorded))
 	for range 105 {
-		_, err := s.PatchSettings(ctx, store.Fleet, settings.Overrides{"delta": []byte("0.5")}, func(int64) bool { return true })
+		_, err := s.PatchSettings(ctx, record.Fleet, settings.Overrides{"delta": []byte("0.5")}, func(int64) bool { return true })
 		require.NoError(t, err)
 	}
 
@@ -150,9 +172,7 @@ func TestRetentionKeepsWhatIsLearnedOfMonthlyJobsAndOfLiveNodes(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, runs, 1)
 	require.Equal(t, "monthly", runs[0].ID)
-	state, err := s.State(ctx, record.Query{Nodes: []string{"gone", "live"}})
-	require.NoError(t, err)
-	require.Equal(t, map[string]float64{"live": 2}, state.Benchmarks)
+	require.Equal(t, map[string]float64{"live": 2}, benchmarks(t, s))
 }
 
 func TestOldScoresAreThinned(t *testing.T) {
@@ -170,31 +190,19 @@ func TestOldScoresAreThinned(t *testing.T) {
 	require.WithinDuration(t, now.Add(-5*time.Hour), scores[1].RecordedAt, time.Second)
 }
 
-func TestACopyOfTheClusterStateIsUsedOnlyWhileItIsTheStoredOne(t *testing.T) {
+func TestAnOldDecisionShowsNoPicksThatWereNotMade(t *testing.T) {
 	s := open(t, postgres.NewDatabase(t))
-	require.NoError(t, count(t, s, "prod", "first", time.Now()))
-	stored, err := s.State(t.Context(), record.Query{Cluster: "prod"})
-	require.NoError(t, err)
-	for name, test := range map[string]struct {
-		version   int64
-		writtenAt time.Time
-		isUsed    bool
-	}{
-		"the same":                            {stored.Version, stored.WrittenAt, true},
-		"another replica has decided since":   {stored.Version - 1, stored.WrittenAt, false},
-		"a failover has reused the version":   {stored.Version, stored.WrittenAt.Add(-time.Second), false},
-		"it was made while Postgres was away": {0, time.Time{}, false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			marked := record.ClusterState{LoadBalanceMode: "from the copy"}
-			copied := record.StoredClusterState{ClusterState: marked, Version: test.version, WrittenAt: test.writtenAt}
-			read, err := s.State(t.Context(), record.Query{Cluster: "prod", Copy: copied})
-			require.NoError(t, err)
-			want := stored.ClusterState
-			if test.isUsed {
-				want = marked
-			}
-			require.Equal(t, want, read.ClusterState)
-		})
+	for picked, wantedPicks := range map[string]int{"idle": 1, "busy": 0} {
+		var d record.Decision
+		d.DecisionID, d.RequestID, d.Inputs = uuid.NewString(), picked, slots.Request{Options: slots.DefaultOptions(), Jobs: []slots.Job{{ID: "job", Slots: 1}}}
+		d.Request.Jobs, d.Jobs = []protocol.Job{{ID: "job"}}, []slots.JobOrder{{ID: "job", Order: []string{picked}}}
+		for name, used := range map[string]scoring.Cores{"idle": 0, "busy": 3} {
+			d.Inputs.Nodes = append(d.Inputs.Nodes, slots.Node{Name: name, Allocatable: scoring.Resources{CPU: 4, Memory: 1}, Usage: &scoring.Resources{CPU: used}})
+			d.Inputs.TaskManagers = append(d.Inputs.TaskManagers, slots.TaskManager{ID: name, Node: name, Slots: 1, FreeSlots: 1})
+		}
+		require.NoError(t, commit(t, s, record.Query{}, func(record.State) record.Change { return record.Change{Decision: d} }))
+		stored, err := s.Decision(t.Context(), d.DecisionID)
+		require.NoError(t, err)
+		require.Len(t, stored.Explanation.Picks, wantedPicks)
 	}
 }

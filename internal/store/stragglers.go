@@ -35,15 +35,15 @@ func (s *Store) ChangeStragglers(
 		writes := &pgx.Batch{}
 		for _, r := range change(*stored) {
 			writes.Queue(`
-				INSERT INTO stragglers (id, cluster, job, is_open, decided_at, record) VALUES ($1, $2, $3, $4, $5, $6)
-				ON CONFLICT (id) DO UPDATE SET is_open = $4, decided_at = $5, record = $6`,
-				r.ID, cluster, r.Job, r.Backup.IsOpen(), r.DecidedAt, r)
+				INSERT INTO stragglers (id, cluster, job, is_open, decided_at, record, backup) VALUES ($1, $2, $3, $4, $5, $6, $7)
+				ON CONFLICT (id) DO UPDATE SET is_open = $4, decided_at = $5, record = $6, backup = $7`,
+				r.ID, cluster, r.Job, r.Backup.IsOpen(), r.DecidedAt, r, r.Backup)
 		}
 		return commit(ctx, tx, writes)
 	})
 }
 
-// Stragglers lists those of a cluster, or of the [Fleet], and where the page ends.
+// Stragglers lists those of a cluster, or of the [record.Fleet], and where the page ends.
 func (s *Store) Stragglers(ctx context.Context, cluster string, page Page) ([]record.Straggler, int64, error) {
 	return listRecords[record.Straggler](ctx, s, "stragglers", cluster, page)
 }
@@ -51,13 +51,13 @@ func (s *Store) Stragglers(ctx context.Context, cluster string, page Page) ([]re
 // taskCountKey is the node's name for counts that all clusters share, and cluster/node for a cluster's own.
 // Neither name can hold a slash.
 func taskCountKey(cluster, node string) string {
-	if cluster == Fleet {
+	if cluster == record.Fleet {
 		return node
 	}
 	return cluster + "/" + node
 }
 
-// CountTasks adds to the nodes' histories, as one cluster sees them or as the whole [Fleet] does.
+// CountTasks adds to the nodes' histories, as one cluster sees them or as the whole [record.Fleet] does.
 func (s *Store) CountTasks(ctx context.Context, cluster string, ended map[string]record.TaskHistory, now time.Time) error {
 	batch := &pgx.Batch{}
 	// In the order of their names, so that two replicas never lock rows in opposite orders.
@@ -76,7 +76,7 @@ func (s *Store) CountTasks(ctx context.Context, cluster string, ended map[string
 func (s *Store) TaskHistories(ctx context.Context, cluster string, nodes []string) (map[string]record.TaskHistory, error) {
 	nodeOf := map[string]string{}
 	for _, node := range nodes {
-		nodeOf[taskCountKey(Fleet, node)] = node
+		nodeOf[taskCountKey(record.Fleet, node)] = node
 		nodeOf[taskCountKey(cluster, node)] = node
 	}
 	rows, _ := s.pool.Query(ctx, `SELECT node, finished, failed FROM node_tasks WHERE node = ANY($1)`, slices.Collect(maps.Keys(nodeOf)))

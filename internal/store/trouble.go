@@ -78,8 +78,8 @@ func MayPass(err error) bool {
 	return err != nil && TroubleOf(err) != Bug && !hasCode(err, badAuthorization, noSuchDatabase)
 }
 
-// isRefusal is true if Postgres works, and refuses the values that it was given.
-func isRefusal(err error) bool { return hasCode(err, badData, brokenConstraint, overALimit) }
+// IsRefusal is true if Postgres works, and refuses the values that it was given.
+func IsRefusal(err error) bool { return hasCode(err, badData, brokenConstraint, overALimit) }
 
 func isUnreachable(err error) bool {
 	isOneOf := func(target error) bool { return errors.Is(err, target) }

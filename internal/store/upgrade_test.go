@@ -142,7 +142,7 @@ func TestTheDataOfTheFirstReleasesCanBeUsed(t *testing.T) {
 
 			if version >= 2 {
 				require.Equal(t, slots.Headroom, trial.Settings.OptionsFor("nightly", 0).Policy)
-				require.Equal(t, map[string]float64{"s1": 0.8}, state.Benchmarks)
+				require.Equal(t, map[string]float64{"s1": 0.8}, benchmarks(t, s))
 				runs, _, err := s.JobRuns(ctx, "batch", store.Page{Limit: 1})
 				require.NoError(t, err)
 				require.Equal(t, "nightly", runs[0].Name)

@@ -172,10 +172,11 @@ func (r *injectionRig) testTokens(t *testing.T) {
 		"the apiserver's":           {tokenOf(jobManager), http.StatusUnauthorized},
 	} {
 		checkIn := protocol.CheckIn{Instance: "test", Ref: &protocol.ClusterRef{Namespace: lab.Namespace, ClusterID: lab.Cluster}}
-		got, err := r.service.CallAs(ctx, test.token, http.MethodPost, "/api/v1/clusters/lab.default/check-ins", checkIn, nil)
+		var reply protocol.CheckInReply
+		_, err := r.service.CallAs(ctx, test.token, http.MethodPost, "/api/v1/clusters/lab.default/check-ins", checkIn, &reply)
 		require.NoError(t, err)
-		require.Equal(t, test.status, got, "a check-in with %s", name)
-		got, err = r.service.CallAs(ctx, test.token, http.MethodPost, "/api/v1/clusters/lab.default/orderings", r.lab.OneSlot(name), nil)
+		require.Equal(t, test.status == http.StatusOK, reply.Cluster == "lab.default", "a check-in with %s", name)
+		got, err := r.service.CallAs(ctx, test.token, http.MethodPost, "/api/v1/clusters/lab.default/orderings", r.lab.OneSlot(name), nil)
 		require.NoError(t, err)
 		require.Equal(t, test.status, got, "an ordering with %s", name)
 	}

@@ -12,6 +12,7 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"slotwise/internal/record"
+	"slotwise/internal/source/kube"
 	"slotwise/internal/status"
 	"slotwise/test/lab"
 )
@@ -181,6 +182,10 @@ func (r *nativeRig) testMove(t *testing.T, neighbour *lab.Process) {
 	_, err = job.AwaitRunning(ctx)
 	require.NoError(t, err)
 
+	jobManager := lab.JobManagerPod(lab.Cluster)
+	jobManager.Spec.NodeName, jobManager.Labels[kube.InjectLabel] = "hot", "false"
+	require.NoError(t, r.kubernetes.CreateAccount(ctx, lab.Namespace, lab.FlinkAccount))
+	require.NoError(t, r.kubernetes.Call(ctx, http.MethodPost, lab.PodsPath, jobManager, jobManager))
 	require.NoError(t, r.service.Drain(ctx, first.Spec.NodeName))
 	move, err := r.service.AwaitMove(ctx, job, func(move record.Move) bool { return !move.State.IsAdvice() && !move.State.IsWithTheHook() })
 	require.NoError(t, err)
@@ -195,6 +200,10 @@ func (r *nativeRig) testMove(t *testing.T, neighbour *lab.Process) {
 	restarts, err := job.Restarts(ctx)
 	require.NoError(t, err)
 	require.Equal(t, 1, restarts)
+	var told core.EventList
+	require.NoError(t, r.kubernetes.Call(ctx, http.MethodGet, "/api/v1/events?fieldSelector=reason=Restarting,involvedObject.uid="+string(jobManager.UID), nil, &told))
+	require.Len(t, told.Items, 1)
+	require.Contains(t, told.Items[0].Message, first.Spec.NodeName+" is being drained")
 	require.Positive(t, r.awaitClusters(t, "lab.default in default, hook true, polled true")[0].Choices.WithoutChoice)
 	_, err = r.flink.Pods.AwaitBound(ctx, 0)
 	require.NoError(t, err)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +22,14 @@ const (
 			{"id":"tm-1","host":"node-0001","slots":4,"freeSlots":2,"blocked":false},
 			{"id":"tm-2","host":"node-0002","slots":4,"freeSlots":1,"blocked":false},
 			{"id":"tm-3","host":"elsewhere","slots":1,"freeSlots":1,"blocked":true}]}`
-	outcomeMessage   = `{"requestId":%q,"applied":%t,"reason":%q,"elapsedMillis":12}`
+	outcomeMessage = `{"requestId":%q,"applied":%t,"reason":%q,"elapsedMillis":12}`
+	layoutMessage  = `{"job":"j1","jobName":"nightly","recoversLocally":false,
+		"slots":[{"taskManager":"tm-1","host":"node-0001"},{"taskManager":"tm-1","host":"node-0001"},
+			{"taskManager":"tm-2","host":"node-0002"},{"taskManager":"tm-2","host":"node-0002"}],
+		"vertices":[{"id":"light","sharingGroup":"g","coLocation":"","forwardFrom":[],"keyGroups":0,"slots":[0,1,2,3]},
+			{"id":"heavy","sharingGroup":"g","coLocation":"","forwardFrom":[],"keyGroups":128,"slots":[%s]}]}`
+	scalingCheckIn = `{"instance":"jm-1","restPort":8081,"mayScaleDown":true,"jobs":[{"id":"other","obstacle":"","checkpointBytes":1,
+		"stateBytes":{"tm-1":1},"restoreMillis":900,"recoversLocally":true,"takesAssignments":true}]}`
 	streamingCheckIn = `{"instance":"jm-1","requestsWithNoFreeSlot":1,"speculationIsOff":true,
 		"home":{"namespace":"team-0","clusterId":"flink-000"},"namedByUser":false,
 		"jobs":[{"id":"00000000000000000000000000000001","obstacle":"","checkpointBytes":1048576},
@@ -49,7 +57,11 @@ func TestTheReleasedHookIsStillServed(t *testing.T) {
 	r.playBackup()
 	r.playOrderings()
 	r.playMove()
-
+	require.Equal(t, true, r.asHook("flink-000", "check-ins", scalingCheckIn)["assigns"])
+	for _, heavySlots := range []string{"0,1", "0,2", "2,3"} {
+		r.asHook("session", "assignments", fmt.Sprintf(layoutMessage, heavySlots))
+	}
+	r.asHook("flink-000", "check-ins", fmt.Sprintf(streamingCheckIn, ""))
 	t.Run("replies keep their fields", func(t *testing.T) {
 		pin(t, "hook-replies.txt", r.hookReplies)
 		for _, fact := range r.hookReplies {
@@ -58,9 +70,10 @@ func TestTheReleasedHookIsStillServed(t *testing.T) {
 	})
 	t.Run("stored JSON that no route returns keeps its keys", func(t *testing.T) {
 		memory := queryValue[any](t, r.postgres, `SELECT memory FROM clusters WHERE name = 'session'`)
+		ofPods := queryValue[any](t, r.postgres, `SELECT memory FROM clusters WHERE name = 'session.team-0'`)
 		jobs := queryValue[any](t, r.postgres, `SELECT jobs FROM hooks WHERE cluster = 'flink-000'`)
 		// Which nodes have credit depends on the load, so their names are left out.
-		facts := strings.Join(append(shape("clusters.memory", memory), shape("hooks.jobs", jobs)...), "\n")
+		facts := strings.Join(slices.Concat(shape("clusters.memory", memory), shape("clusters.memory", ofPods), shape("hooks.jobs", jobs)), "\n")
 		pin(t, "stored-keys.txt", strings.Split(regexp.MustCompile(`node-\d+`).ReplaceAllString(facts, "NODE"), "\n"))
 	})
 	t.Run("metrics keep their names, types and labels", func(t *testing.T) {

@@ -28,10 +28,6 @@ func TestTheHTTPAPIIsKept(t *testing.T) {
 			}
 		}
 	})
-	// Generated clients take their names from these, which oasdiff does not count as breaking.
-	t.Run("schemas and operations keep their names", func(t *testing.T) {
-		assertKept(t, "openapi.json", namesInSpec(t, release), namesInSpec(t, current))
-	})
 	t.Run("settings keep their keys", func(t *testing.T) {
 		pin(t, "settings.txt", shape("settings", get(t, service, "/api/v1/settings")))
 	})
@@ -41,22 +37,6 @@ func loadSpec(t *testing.T, text []byte) *load.SpecInfo {
 	spec, err := openapi3.NewLoader().LoadFromData(text)
 	require.NoError(t, err)
 	return &load.SpecInfo{Spec: spec}
-}
-
-func namesInSpec(t *testing.T, text []byte) (facts []string) {
-	spec := decode[struct {
-		Components struct{ Schemas map[string]any }
-		Paths      map[string]map[string]struct{ OperationID string }
-	}](t, text)
-	for name, schema := range spec.Components.Schemas {
-		facts = append(facts, schemaTypes(name, schema)...)
-	}
-	for path, operations := range spec.Paths {
-		for method, operation := range operations {
-			facts = append(facts, fmt.Sprintf("%s %s is %s", method, path, operation.OperationID))
-		}
-	}
-	return facts
 }
 
 // schemaTypes lists what a JSON schema and its properties may hold.

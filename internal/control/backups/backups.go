@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"slotwise/internal/capacity"
+	"slotwise/internal/events"
 	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
-	"slotwise/internal/store"
 )
 
 // heardEvery spares a write at each check-in, and is well within the silence that ends a record.
@@ -22,7 +22,6 @@ const heardEvery = 15 * time.Second
 
 // Store is what backups need of Postgres.
 type Store interface {
-	State(context.Context, record.Query) (record.State, error)
 	CountTasks(ctx context.Context, cluster string, ended map[string]record.TaskHistory, now time.Time) error
 	TaskHistories(ctx context.Context, cluster string, nodes []string) (map[string]record.TaskHistory, error)
 	ChangeStragglers(ctx context.Context, cluster string, jobs []string, change func([]record.Straggler) []record.Straggler) error
@@ -30,13 +29,14 @@ type Store interface {
 
 // Director never calls Flink or Kubernetes.
 type Director struct {
-	fleet.Live
-	Store Store
+	*capacity.Views
+	Store  Store
+	Events *events.Recorder
 }
 
 // view is a [capacity.View] with one check-in of the cluster's hook.
 type view struct {
-	capacity.View
+	*capacity.View
 	// polled is empty unless the cluster's last poll succeeded.
 	polled  *fleet.Cluster
 	checkIn protocol.CheckIn
@@ -53,30 +53,34 @@ func (d Director) CheckIn(ctx context.Context, checkIn protocol.CheckIn, isConfi
 	if err != nil {
 		return err
 	}
-	countedFor := store.Fleet
+	countedFor := record.Fleet
 	if isConfined {
-		countedFor = v.Cluster
+		countedFor = v.Cluster()
 	}
-	if err := d.Store.CountTasks(ctx, countedFor, v.endedTasks(), v.Now); err != nil {
+	if err := d.Store.CountTasks(ctx, countedFor, v.endedTasks(), v.Now()); err != nil {
 		return err
 	}
 	var jobs []string
-	if v.Settings.Backups && v.Settings.Mode != settings.Off {
+	if v.Settings().Backups && v.Settings().Mode != settings.Off {
 		reply.Backups = &protocol.BackupOrders{Judged: []string{}, Start: []protocol.BackupOrder{}}
 		jobs = v.polledBatchJobs()
 	}
-	if len(jobs)+len(v.Backups) == 0 {
+	if len(jobs)+len(v.State().Backups) == 0 {
 		return nil
 	}
-	v.histories, err = d.Store.TaskHistories(ctx, v.Cluster, slices.Collect(maps.Values(v.nodeOf)))
+	v.histories, err = d.Store.TaskHistories(ctx, v.Cluster(), slices.Collect(maps.Values(v.nodeOf)))
 	if err != nil {
 		return err
 	}
-	return d.Store.ChangeStragglers(ctx, v.Cluster, jobs, func(stragglers []record.Straggler) (changed []record.Straggler) {
+	var begun []record.Straggler
+	err = d.Store.ChangeStragglers(ctx, v.Cluster(), jobs, func(stragglers []record.Straggler) (changed []record.Straggler) {
 		for i, before := range stragglers {
 			stragglers[i] = v.withReport(before)
 			if stragglers[i] != before {
 				changed = append(changed, stragglers[i])
+			}
+			if before.GotTaskManager == "" && stragglers[i].GotTaskManager != "" {
+				begun = append(begun, stragglers[i])
 			}
 		}
 		if reply.Backups != nil {
@@ -84,15 +88,18 @@ func (d Director) CheckIn(ctx context.Context, checkIn protocol.CheckIn, isConfi
 		}
 		return changed
 	})
+	for _, straggler := range begun {
+		d.Events.Tell(v.Cluster(), "StartedBackup", "Slotwise runs a second attempt of a slow task on "+straggler.GotTaskManager+": "+straggler.Why)
+	}
+	return err
 }
 
 func (d Director) look(ctx context.Context, cluster string, checkIn protocol.CheckIn) (*view, error) {
-	state, err := d.Store.State(ctx, record.Query{Cluster: cluster, SkipClusterState: true})
+	read, err := d.Read(ctx, d.Snapshot(), record.Query{Cluster: cluster})
 	if err != nil {
 		return nil, err
 	}
-	v := &view{checkIn: checkIn, nodeOf: map[string]string{}}
-	v.View = capacity.View{State: state, Cluster: cluster, Snapshot: d.Snapshot(), Now: d.Now()}
+	v := &view{View: read, checkIn: checkIn, nodeOf: map[string]string{}}
 	v.polled = cmp.Or(v.Polled(), &fleet.Cluster{})
 	for _, tm := range v.polled.TaskManagers {
 		v.nodeOf[tm.ID] = tm.Node
@@ -133,10 +140,10 @@ func (v *view) withReport(straggler record.Straggler) record.Straggler {
 		straggler.WastedSeconds = float64(report.WastedMillis) / 1000
 		straggler.GotTaskManager = report.TaskManager
 		straggler.GotNode = cmp.Or(v.nodeOf[report.TaskManager], straggler.GotNode)
-		if v.Now.Sub(straggler.HeardAt) > heardEvery {
-			straggler.HeardAt = v.Now
+		if v.Now().Sub(straggler.HeardAt) > heardEvery {
+			straggler.HeardAt = v.Now()
 		}
-	case !record.IsAlive(straggler.HeardAt, v.Now):
+	case !record.IsAlive(straggler.HeardAt, v.Now()):
 		straggler.Backup = record.BackupUnheard
 		straggler.Reason = "the hook has not spoken of it for a minute"
 	}

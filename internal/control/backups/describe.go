@@ -16,13 +16,13 @@ const maxFiguresAge = time.Minute
 
 // describe joins what the polls have counted with what the hook knows.
 func (v *view) describe(known []record.Straggler) irlate.Cluster {
-	rules := irlate.Rules{MinAgeSeconds: v.Settings.BackupMinAgeSeconds, DiskBytesPerSecond: v.Settings.DiskBytesPerSecond}
+	rules := irlate.Rules{MinAgeSeconds: v.Settings().BackupMinAgeSeconds, DiskBytesPerSecond: v.Settings().DiskBytesPerSecond}
 	c := irlate.Cluster{Rules: rules}
 	for _, job := range v.checkIn.BatchJobs {
 		figures := v.polled.Jobs[job.ID].Figures
 		for _, stage := range figures.Stages {
 			i := slices.IndexFunc(job.Stages, func(reported protocol.BatchStage) bool { return reported.Vertex == stage.Vertex })
-			if i >= 0 && job.Stages[i].TakesBackups && irlate.HasFigures(stage) && v.Now.Sub(figures.At) < maxFiguresAge {
+			if i >= 0 && job.Stages[i].TakesBackups && irlate.HasFigures(stage) && v.Now().Sub(figures.At) < maxFiguresAge {
 				v.addStage(&c, stage, job.Stages[i].InputBytes, known)
 			}
 		}
@@ -77,7 +77,7 @@ func (v *view) addNodes(c *irlate.Cluster) {
 		}
 		if _, isListed := indexOf[tm.Node]; !isListed {
 			indexOf[tm.Node] = len(c.Nodes)
-			c.Nodes = append(c.Nodes, v.nodeFor(v.Snapshot.Node(tm.Node)))
+			c.Nodes = append(c.Nodes, v.nodeFor(v.Snapshot().Node(tm.Node)))
 		}
 		node := &c.Nodes[indexOf[tm.Node]]
 		node.Seats = append(node.Seats, irlate.Seat{TaskManager: tm.ID, Free: tm.Slots - tm.Occupancy.Latest(), Idle: idleSlots[tm.ID]})
@@ -92,6 +92,6 @@ func (v *view) nodeFor(node *fleet.Node) irlate.Node {
 		Disk:        node.IO.Disk,
 		Network:     node.IO.Network,
 		TaskHistory: v.histories[node.Name],
-		Barred:      v.Assess(node.Name, v.Settings.Withholds(0)).State != slots.Open,
+		Barred:      v.Assess(node.Name, v.Settings().Withholds(0)).State != slots.Open,
 	}
 }

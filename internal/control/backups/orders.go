@@ -30,7 +30,7 @@ func (v *view) judge(known []record.Straggler, orders *protocol.BackupOrders) (c
 			changed = append(changed, straggler)
 		}
 	}
-	if v.Settings.Mode == settings.Shadow {
+	if v.Settings().Mode == settings.Shadow {
 		return changed
 	}
 	for _, stage := range cluster.Stages {
@@ -53,20 +53,20 @@ func stageKey(job, vertex string) string { return job + "/" + vertex }
 func (v *view) stragglerOf(verdict record.StragglerVerdict) record.Straggler {
 	straggler := record.Straggler{
 		ID:               uuid.NewString(),
-		Cluster:          v.Cluster,
+		Cluster:          v.Cluster(),
 		JobName:          v.polled.Jobs[verdict.Job].Name,
 		StragglerVerdict: verdict,
-		DecidedAt:        v.Now,
+		DecidedAt:        v.Now(),
 	}
 	switch {
 	case verdict.Finding != record.BackUp:
 		straggler.Backup = record.NoBackup
-	case v.Settings.Mode == settings.Shadow:
+	case v.Settings().Mode == settings.Shadow:
 		straggler.Backup = record.ShadowBackup
 	default:
 		straggler.Backup = record.BackupNamed
 		straggler.Hook = v.checkIn.Instance
-		straggler.HeardAt = v.Now
+		straggler.HeardAt = v.Now()
 	}
 	return straggler
 }

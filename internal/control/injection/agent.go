@@ -10,6 +10,7 @@ import (
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"slotwise/internal/control/podpatch"
 	"slotwise/internal/source/kube"
 )
 
@@ -33,7 +34,7 @@ type additions struct {
 }
 
 // addAgent adds nothing if it fails.
-func (i *Injector) addAgent(patch *kube.PodPatch, pod kube.FlinkPod) error {
+func (i *Injector) addAgent(patch *podpatch.Patch, pod kube.FlinkPod) error {
 	spec := patch.Pod.Spec
 	index := kube.MainContainerIndex(patch.Pod)
 	if index < 0 {
@@ -53,15 +54,15 @@ func (i *Injector) addAgent(patch *kube.PodPatch, pod kube.FlinkPod) error {
 	}
 	added.initContainers = []core.Container{i.initContainer(spec, main)}
 	addJavaOption(patch, mainPath, main, &added)
-	kube.Append(patch, "/spec/volumes", spec.Volumes, added.volumes...)
-	kube.Append(patch, "/spec/initContainers", spec.InitContainers, added.initContainers...)
-	kube.Append(patch, mainPath+"/volumeMounts", main.VolumeMounts, added.mounts...)
-	kube.Append(patch, mainPath+"/env", main.Env, added.variables...)
+	podpatch.Append(patch, "/spec/volumes", spec.Volumes, added.volumes...)
+	podpatch.Append(patch, "/spec/initContainers", spec.InitContainers, added.initContainers...)
+	podpatch.Append(patch, mainPath+"/volumeMounts", main.VolumeMounts, added.mounts...)
+	podpatch.Append(patch, mainPath+"/env", main.Env, added.variables...)
 	return nil
 }
 
 // addIdentity gives the hook its token, and the settings that Injected.java reads.
-func (i *Injector) addIdentity(patch *kube.PodPatch, pod kube.FlinkPod, added *additions) error {
+func (i *Injector) addIdentity(patch *podpatch.Patch, pod kube.FlinkPod, added *additions) error {
 	set := func(name, value string) {
 		added.variables = append(added.variables, core.EnvVar{Name: "SLOTWISE_HOOK_" + name, Value: value})
 	}

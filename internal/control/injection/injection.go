@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"slotwise/internal/control/podpatch"
 	"slotwise/internal/source/kube"
 )
 
@@ -29,7 +30,7 @@ type Injector struct {
 }
 
 // Inject adds to the patch of a Flink pod that has given its consent. An error says why such a pod stays as it is.
-func (i *Injector) Inject(patch *kube.PodPatch) error {
+func (i *Injector) Inject(patch *podpatch.Patch) error {
 	pod := kube.FlinkPodOf(patch.Pod)
 	if pod.Component == "" || pod.IsInjected {
 		return nil

@@ -14,6 +14,7 @@ import (
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"slotwise/internal/control/podpatch"
 	"slotwise/internal/protocol"
 	"slotwise/internal/source/kube"
 )
@@ -46,7 +47,7 @@ func podOf(component kube.Component, variables ...core.EnvVar) *core.Pod {
 }
 
 func inject(t *testing.T, injector *Injector, pod *core.Pod) (injected *core.Pod, whyNot error) {
-	patch := &kube.PodPatch{Pod: pod}
+	patch := &podpatch.Patch{Pod: pod}
 	whyNot = injector.Inject(patch)
 	if len(patch.Operations) == 0 {
 		return pod, whyNot

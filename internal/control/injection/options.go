@@ -6,6 +6,7 @@ import (
 
 	core "k8s.io/api/core/v1"
 
+	"slotwise/internal/control/podpatch"
 	"slotwise/internal/source/kube"
 )
 
@@ -18,7 +19,7 @@ const (
 
 // addJavaOption extends a variable that the pod spells out. Any other that it set would hide one from the image or from
 // an envFrom, which a webhook can't see. So an init container first saves that value, and Java reads it from the file.
-func addJavaOption(patch *kube.PodPatch, mainPath string, main core.Container, added *additions) {
+func addJavaOption(patch *podpatch.Patch, mainPath string, main core.Container, added *additions) {
 	last := map[string]int{}
 	for i, variable := range main.Env {
 		last[variable.Name] = i

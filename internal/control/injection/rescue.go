@@ -8,8 +8,11 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 
 	"slotwise/internal/source/kube"
 )
@@ -103,4 +106,20 @@ func (p *pauses) of(namespace string) (_ pause, isInForce bool) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	return p.byNamespace[namespace], p.byNamespace[namespace].isInForce()
+}
+
+// Connected is a real [Kubernetes].
+type Connected struct {
+	*kube.Injectable
+	Client rest.Interface
+}
+
+// Delete leaves a later pod of the same name alone.
+func (c Connected) Delete(ctx context.Context, pod kube.FlinkPod) error {
+	options := meta.NewPreconditionDeleteOptions(string(pod.UID))
+	err := c.Client.Delete().Namespace(pod.Cluster.Namespace).Resource("pods").Name(pod.Name).Body(options).Do(ctx).Error()
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
 }

@@ -2,7 +2,7 @@ package moves
 
 import (
 	"cmp"
-	"math"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,48 +11,102 @@ import (
 	"slotwise/internal/capacity"
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
+	"slotwise/internal/plan"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
+	"slotwise/scoring"
 )
 
-// advise returns a move that is blocked, proposed or approved.
-func (s *surveyed) advise(c candidate, approved []record.Move) record.Move {
+// advise returns a move that is blocked, proposed or approved. It has none while the best option's hold time runs.
+func (s *surveyed) advise(c candidate, earlier record.Move, approved []record.Move) (move record.Move, exists bool) {
 	isDrain := len(c.drained) > 0
-	if !isDrain && !c.earlier.Drain && slices.Contains(c.held, c.earlier.From) && s.heat.isInDoubt(c.earlier.From) {
-		return c.earlier // The next reading tells.
+	isInDoubt := !isDrain && !earlier.Drain && slices.Contains(c.held, earlier.From) && s.heat.isInDoubt(earlier.From)
+	if isInDoubt || c.plan == nil || isDrain != (len(c.plan.Drained) > 0) {
+		return earlier, earlier.ID != "" // The next reading or the next plan tells.
 	}
-	move := record.Move{
-		Cluster: s.Cluster, Job: c.job.ID, JobName: c.job.Name, Drain: isDrain,
-		State: c.earlier.State, CreatedAt: cmp.Or(c.earlier.CreatedAt, s.Now), ChangedAt: c.earlier.ChangedAt,
+	move = record.Move{
+		Cluster: s.Cluster(), Job: c.job.ID, JobName: c.job.Name, Drain: isDrain,
+		State: earlier.State, CreatedAt: cmp.Or(earlier.CreatedAt, s.Now()), ChangedAt: earlier.ChangedAt,
 	}
-	var whyNot string
-	if c.hasNodesToLeave() {
-		move.From = slices.Concat(c.drained, c.held)[0]
-		whyNot = s.weigh(&move, c, approved)
-		if !isDrain {
-			move.HotSince = s.hotSince(c, move.From)
+	move.Result.ThroughputBefore, move.Result.BacklogBefore = s.throughputOf(c.job), backlogOf(c.job)
+	var whyNot record.Reason
+	best, rebalance := c.plan.Best(), c.plan.Of(plan.Rebalance)
+	switch isRebalanceBest := best != nil && best == rebalance; {
+	case isDrain, len(c.held) > 0 && !isRebalanceBest:
+		whyNot = s.weighLeaving(&move, c, approved)
+	case c.isShortForLong && (isRebalanceBest || (rebalance != nil && rebalance.WhyNot.Code == record.NoAssignments)):
+		move.Rebalance, move.From, move.HotSince = true, c.plan.MostLoaded().Node, c.shortSince
+		move.Diagnosis = &c.plan.Diagnosis
+		whyNot = s.weigh(&move, rebalance, c, approved)
+	default:
+		return move, false
+	}
+	giveID(&move, earlier)
+	if s.Settings().Mode != settings.Shadow {
+		whyNot = cmp.Or(s.forbids(move), whyNot)
+	}
+	if whyNot.Exists() {
+		move.Enter(record.MoveBlocked, whyNot, s.Now())
+	} else {
+		s.propose(&move, approved)
+	}
+	return move, true
+}
+
+func (s *surveyed) propose(move *record.Move, approved []record.Move) {
+	approver := s.approverOf(*move)
+	whyWait := s.forbids(*move)
+	if approver == "" {
+		whyWait = cmp.Or(whyWait, record.AwaitsApproval.As("waiting for an operator's approval"))
+	}
+	whyWait = cmp.Or(whyWait, s.limits().Delay(*move, approved, s.triesCountFrom(*move), s.Now()))
+	move.Enter(record.MoveProposed, whyWait, s.Now())
+	if !whyWait.Exists() {
+		move.Approve(approver, s.Now())
+	}
+}
+
+// weighLeaving needs the node that holds the job back to have stayed hot, unless this is a drain.
+func (s *surveyed) weighLeaving(move *record.Move, c candidate, approved []record.Move) (whyNot record.Reason) {
+	option, found := c.plan.Leaving(), c.plan.Diagnosis
+	move.From = slices.Concat(c.drained, c.held)[0]
+	if option != nil && (move.Drain || slices.Contains(c.held, option.From[0])) {
+		move.From, move.AlsoFrom = option.From[0], append(move.AlsoFrom, option.From[1:]...)
+	}
+	if !move.Drain {
+		move.Diagnosis, move.HotSince = &found, s.hotSince(c.job, move.From)
+	}
+	switch {
+	case move.Drain && option == nil:
+		return record.NotMeasured.As(c.plan.Unknown)
+	case !move.Drain && found.Verdict == diagnosis.Skew:
+		return record.OtherCause.As("the data is skewed, which no node cures: " + found.Summary)
+	case option == nil || option.From[0] != move.From:
+		return cmp.Or(s.oversized(*move), record.OtherCause.As("this node is not what holds the job back: "+found.Summary))
+	}
+	return cmp.Or(s.oversized(*move), s.weigh(move, option, c, approved))
+}
+
+// weigh adds the cost and the limits to an option. Of the reasons against the move, it gives the most lasting.
+func (s *surveyed) weigh(move *record.Move, option *plan.Option, c candidate, approved []record.Move) (whyNot record.Reason) {
+	inspection := s.hook.Jobs[move.Job]
+	move.MovePlan = record.MovePlan{TaskManagers: []string{}, To: option.To, Placement: option.Placement, SpeedUp: option.SpeedUp}
+	for _, tm := range s.Polled().TaskManagers {
+		if held := tm.SlotsByJob[move.Job]; held > 0 && move.Leaves(tm.Place()) {
+			move.Slots += held
+			move.TaskManagers = append(move.TaskManagers, tm.ID)
 		}
 	}
-	// Other nodes come first, if they would gain more.
-	if !isDrain && c.imbalance != nil && c.imbalance.speedUp > move.SpeedUp {
-		whyNot = s.weighRebalance(&move, c, approved)
+	move.CostSeconds, move.RestoreBytes = restartOf(*move, inspection, approved).Price(slices.Concat(move.TaskManagers, option.Losing))
+	if !move.Drain {
+		move.GainSeconds = Gain(s.Now().Sub(move.HotSince), move.SpeedUp)
+		if move.GainSeconds <= move.CostSeconds {
+			const costsMore = "its placement has cost the job %.0f s so far, and a restart would cost %.0f s"
+			whyNot = record.CostsMore.As(fmt.Sprintf(costsMore, move.GainSeconds, move.CostSeconds))
+		}
 	}
-	giveID(&move, c.earlier)
-	if whyNot != "" {
-		move.Enter(record.MoveBlocked, whyNot, s.Now)
-		return move
-	}
-	approver := s.approverOf(move)
-	whyWait := s.forbids(move)
-	if approver == "" {
-		whyWait = cmp.Or(whyWait, "waiting for an operator's approval")
-	}
-	whyWait = cmp.Or(whyWait, s.limits().Delay(move, approved, s.triesCountFrom(move), s.Now))
-	move.Enter(record.MoveProposed, whyWait, s.Now)
-	if whyWait == "" {
-		move.Approve(approver, s.Now)
-	}
-	return move
+	return cmp.Or(record.HookObjects.As(inspection.Obstacle), option.WhyNot, whyNot, s.awaitsHook(c.job),
+		s.limits().Forbid(*move, approved, s.Now()), s.awaitsPoll(c.plan, approved))
 }
 
 // giveID lets an id stand for one plan alone, so that nobody approves a plan that they have not seen.
@@ -71,7 +125,7 @@ func (v *view) approverOf(move record.Move) string {
 	switch {
 	case move.Drain:
 		return "drain"
-	case v.Settings.MovesFor(move.JobName) == settings.AutoMoves:
+	case v.Settings().MovesFor(move.JobName) == settings.AutoMoves:
 		return "auto"
 	}
 	return ""
@@ -79,77 +133,11 @@ func (v *view) approverOf(move record.Move) string {
 
 // triesCountFrom lets an operator who drains a node anew start afresh.
 func (v *view) triesCountFrom(move record.Move) time.Time {
-	from := v.Now.Add(-time.Hour)
+	from := v.Now().Add(-time.Hour)
 	if drain := v.Drain(move.From); drain != nil {
 		return fleet.Latest(from, drain.BeganAt)
 	}
 	return from
-}
-
-// weigh fills in the diagnosis and the plan. Of the reasons against the move, it gives the most lasting.
-func (s *surveyed) weigh(move *record.Move, c candidate, approved []record.Move) (whyNot string) {
-	if reason := s.forbids(*move); reason != "" && s.Settings.Mode != settings.Shadow {
-		return reason
-	}
-	move.Result.ThroughputBefore, move.Result.BacklogBefore = s.throughputOf(c.job), backlogOf(c.job)
-	found := s.diagnose(c.job)
-	if found.Verdict == diagnosis.KeepingUp {
-		// A verdict is held through a blip, and the node's hold time has ruled one out already.
-		found = s.workload.Diagnose(c.job)
-	}
-	hot := c.nodesToBlame(found)
-	if !move.Drain {
-		move.Diagnosis = &found
-		if found.Verdict == diagnosis.Skew {
-			return "the data is skewed, which no node cures: " + found.Summary
-		}
-		if len(hot) == 0 {
-			return cmp.Or(s.oversized(*move), "this node is not what holds the job back: "+found.Summary)
-		}
-		move.From = hot[0]
-	}
-	weighed := s.caseOf(*move, approved)
-	weighed.Drained, weighed.Hot, weighed.Slowdown = c.drained, hot, math.Inf(1)
-	if !move.Drain {
-		weighed.Slowdown = found.Evidence.Slowdown
-		weighed.HotFor = s.Now.Sub(s.hotSince(c, move.From))
-	}
-	weighed.Restart = restartOf(*move, s.hook.Jobs[move.Job], approved)
-	var from []string
-	from, move.MovePlan, whyNot = weighKeeping(weighed, c.earlier)
-	move.From, move.AlsoFrom = from[0], nil
-	move.AlsoFrom = append(move.AlsoFrom, from[1:]...)
-	return cmp.Or(weighed.Oversized(), s.hook.Jobs[move.Job].Obstacle, whyNot, s.awaitsHook(c.job),
-		s.limits().Forbid(*move, approved, s.Now), s.awaitsPoll(approved))
-}
-
-// weighKeeping stays with a proposal's destination unless another is clearly better. Otherwise the plan
-// would change with each reading, and an operator could never approve it in time.
-func weighKeeping(c Case, earlier record.Move) (from []string, plan record.MovePlan, whyNot string) {
-	from, plan, whyNot = Weigh(c)
-	if earlier.State != record.MoveProposed || c.isDrain() || slices.Equal(plan.To, earlier.To) {
-		return from, plan, whyNot
-	}
-	c.Nodes = slices.Clone(c.Nodes)
-	for i, node := range c.Nodes {
-		if !earlier.GoesTo(node.Name) {
-			c.Nodes[i].Refusal = "was not proposed"
-		}
-	}
-	keptFrom, kept, whyNotKept := Weigh(c)
-	if whyNotKept == "" && minImprovement*kept.SpeedUp >= plan.SpeedUp {
-		return keptFrom, kept, ""
-	}
-	return from, plan, whyNot
-}
-
-// nodesToBlame are the job's hot nodes, with the one that holds it back first. There are none unless that one has stayed hot.
-func (c candidate) nodesToBlame(found diagnosis.Diagnosis) []string {
-	if !found.Verdict.BlamesTheNode() || !slices.Contains(c.held, found.Evidence.Node) {
-		return nil
-	}
-	others := slices.DeleteFunc(slices.Clone(c.hot), func(node string) bool { return node == found.Evidence.Node })
-	return append([]string{found.Evidence.Node}, others...)
 }
 
 // throughputOf is 0 if it is not known.
@@ -166,33 +154,48 @@ func backlogOf(job fleet.Job) *float64 {
 	return new(job.Figures.Backlog.Records)
 }
 
-// oversized describes all nodes, which is costly, only for a job that makes its own node hot.
-func (v *view) oversized(move record.Move) string {
-	cpu, _ := v.usageOn(move.From, move.Job)
-	if !capacity.IsHot(cpu, v.Node(move.From).Allocatable.CPU, v.Settings.HotThreshold) {
-		return ""
+// oversized gives advice if one of the job's TaskManagers would make even the largest node that it could have hot by itself.
+func (v *view) oversized(move record.Move) record.Reason {
+	var heaviest fleet.TaskManager
+	var most, largest scoring.Cores
+	nodes := v.Polled().Nodes()
+	for _, tm := range v.Polled().TaskManagers {
+		if tm.Place() != move.From || move.Drain {
+			continue
+		}
+		if usage, _ := v.TaskManagerCPU(&tm); v.SplitByJob(&tm, usage)[move.Job] > most {
+			heaviest, most = tm, v.SplitByJob(&tm, usage)[move.Job]
+		}
 	}
-	c := v.caseOf(move, nil)
-	c.Hot = []string{move.From}
-	return c.Oversized()
+	if heaviest.Pod != nil && heaviest.Pod.Replaceable != nil {
+		nodes = v.Snapshot().NodeNames()
+	}
+	for _, name := range nodes {
+		largest = max(largest, v.Node(name).Allocatable.CPU)
+	}
+	if !capacity.IsHot(most, largest, v.Settings().HotThreshold) {
+		return record.Reason{}
+	}
+	const advice = "which would overload any node: resize it, with fewer slots or a higher parallelism"
+	return record.Oversized.As(fmt.Sprintf("TaskManager %s alone uses %.2f cores, %s", heaviest.ID, most, advice))
 }
 
-func (v *view) awaitsHook(job fleet.Job) string {
-	if !record.IsAlive(v.hook.SeenAt, v.Now) {
-		return "the cluster's hook does not check in, and only it can move a job"
+func (v *view) awaitsHook(job fleet.Job) record.Reason {
+	if !record.IsAlive(v.hook.SeenAt, v.Now()) {
+		return record.HookAbsent.As("the cluster's hook does not check in, and only it can move a job")
 	}
 	if _, isInspected := v.hook.Jobs[job.ID]; !isInspected {
-		return "the hook has yet to say whether the job can be restarted"
+		return record.HookAbsent.As("the hook has yet to say whether the job can be restarted")
 	}
-	return ""
+	return record.Reason{}
 }
 
 // awaitsPoll keeps a plan from counting on slots that the last move has just taken.
-func (v *view) awaitsPoll(approved []record.Move) string {
+func (v *view) awaitsPoll(planned *plan.Plan, approved []record.Move) record.Reason {
 	for _, other := range approved {
-		if other.Cluster == v.Cluster && other.State == record.MoveChecking && other.ChangedAt.After(v.Polled().PolledAt) {
-			return "Flink has not been polled since the cluster's last move"
+		if other.Cluster == v.Cluster() && other.State == record.MoveChecking && other.ChangedAt.After(planned.PolledAt) {
+			return record.AnotherMove.As("Flink has not been polled since the cluster's last move")
 		}
 	}
-	return ""
+	return record.Reason{}
 }

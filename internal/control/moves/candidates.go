@@ -1,69 +1,54 @@
 package moves
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"slotwise/internal/fleet"
-	"slotwise/internal/record"
+	"slotwise/internal/plan"
 	"slotwise/internal/settings"
 )
 
-// subject is what a move is about. There is at most one piece of advice on each.
-type subject struct{ cluster, job string }
-
-func subjectOf(move record.Move) subject { return subject{move.Cluster, move.Job} }
-
-// candidate is a job with the nodes that it might leave.
+// candidate is a job that may need a move.
 type candidate struct {
 	job fleet.Job
-	// earlier is the last advice on the job, or the zero value.
-	earlier record.Move
-	drained []string
-	// hot has its other nodes that are hot or slow, the most loaded first, and held those that have been for the hold time.
-	hot, held []string
-	// imbalance is nil unless a rebalance would serve.
-	imbalance *imbalance
+	// drained are its nodes that are being drained, and held those that have been hot or slow for the hold time, the worst first.
+	drained, held []string
+	// shortSince is since when it has been short of CPU. isShortForLong is set from the hold time on.
+	shortSince     time.Time
+	isShortForLong bool
+	// plan is nil if there has been no time to make one.
+	plan *plan.Plan
 }
 
 func (c candidate) hasNodesToLeave() bool { return len(c.drained)+len(c.held) > 0 }
 
-// candidates are the jobs on nodes that are being drained or have stayed hot or slow, and those that are badly placed.
-func (s *surveyed) candidates(lastAdvice map[subject]record.Move, approved []record.Move) (found []candidate) {
-	if s.Settings.Mode == settings.Off {
-		return nil
+// findCandidates also notes which jobs are short of CPU. last is what the survey before has noted.
+func (s *surveyed) findCandidates(last, next map[plan.Job]time.Time) {
+	if s.Settings().Mode == settings.Off {
+		return
 	}
-	nodesOfJobs := s.troubledNodesByJob()
-	for id := range s.imbalances {
-		if nodesOfJobs[id] == nil {
-			nodesOfJobs[id] = []string{}
-		}
-	}
-	for _, move := range approved {
-		if move.Cluster == s.Cluster && move.State.IsUnderWay() {
-			delete(nodesOfJobs, move.Job)
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(nodesOfJobs)) {
-		c := candidate{job: s.Polled().Jobs[id], earlier: lastAdvice[subject{s.Cluster, id}]}
-		for _, node := range nodesOfJobs[id] {
-			switch {
-			case s.isDraining(node):
+	troubled := s.troubledNodesByJob()
+	for _, id := range slices.Sorted(maps.Keys(s.Polled().Jobs)) {
+		c, key := candidate{job: s.Polled().Jobs[id]}, plan.Job{Cluster: s.Cluster(), ID: id}
+		isRunning := !c.job.RunningSince.IsZero()
+		for _, node := range troubled[id] {
+			if s.isDraining(node) {
 				c.drained = append(c.drained, node)
-			case !c.job.RunningSince.IsZero():
-				c.hot = append(c.hot, node)
-				if s.Now.Sub(s.hotSince(c, node)) >= s.Settings.MoveHold() {
-					c.held = append(c.held, node)
-				}
+			} else if isRunning && s.Now().Sub(s.hotSince(c.job, node)) >= s.Settings().MoveHold() {
+				c.held = append(c.held, node)
 			}
 		}
-		c.imbalance = s.ripeImbalance(id)
-		if c.hasNodesToLeave() || c.imbalance != nil {
-			found = append(found, c)
+		if isRunning && s.Settings().PlaceSubtasks && s.diagnose(c.job).Verdict.IsShortOfCPU() {
+			next[key] = fleet.Latest(cmp.Or(last[key], s.Now()), c.job.RunningSince, s.watchedSince)
+			c.shortSince, c.isShortForLong = next[key], s.Now().Sub(next[key]) >= s.Settings().MoveHold()
+		}
+		if c.hasNodesToLeave() || c.isShortForLong {
+			s.candidates = append(s.candidates, c)
 		}
 	}
-	return found
 }
 
 // troubledNodesByJob has, for each job, its nodes that are drained, hot or slow, the worst first.
@@ -81,12 +66,12 @@ func (s *surveyed) troubledNodesByJob() map[string][]string {
 		}
 	}
 	for _, nodes := range byJob {
-		slices.SortFunc(nodes, s.worstFirst(nodes))
+		plan.WorstFirst(s.View, nodes)
 	}
 	return byJob
 }
 
 // hotSince is since when a node has been seen to be hot under the job, with no break.
-func (s *surveyed) hotSince(c candidate, node string) time.Time {
-	return fleet.Latest(s.heat.since[node], c.job.RunningSince, s.watchedSince)
+func (s *surveyed) hotSince(job fleet.Job, node string) time.Time {
+	return fleet.Latest(s.heat.since[node], job.RunningSince, s.watchedSince)
 }

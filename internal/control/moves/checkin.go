@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"slotwise/internal/plan"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 )
@@ -17,7 +18,7 @@ const freeSlotsTimeout = 30 * time.Second
 // lostAfter is far more than a hook takes to act on the word to restart a job.
 const lostAfter = 5 * time.Second
 
-const restarting = "the hook is taking a checkpoint, and then restarts the job"
+var restarting = record.InProgress.As("the hook is taking a checkpoint, and then restarts the job")
 
 // CheckIn takes a hook's report on its move, and fills in the reply's jobs to inspect and its orders.
 func (m *Mover) CheckIn(ctx context.Context, checkIn protocol.CheckIn, reply *protocol.CheckInReply) error {
@@ -34,7 +35,7 @@ func (m *Mover) CheckIn(ctx context.Context, checkIn protocol.CheckIn, reply *pr
 	if withTheHook < 0 && !checkIn.MayScaleDown {
 		return nil
 	}
-	v, err := m.lookAt(ctx, reply.Cluster)
+	v, err := m.look(ctx, m.Snapshot(), reply.Cluster)
 	if err != nil {
 		return err
 	}
@@ -94,69 +95,69 @@ func (v *view) advance(move *record.Move, checkIn protocol.CheckIn) {
 	switch {
 	case !move.State.IsWithTheHook():
 	case isOwnReport && report.Stage == "refused":
-		move.Refuse(report.Reason, v.Now)
+		move.Refuse(record.HookObjects.As(cmp.Or(report.Reason, "the hook gave no reason")), v.Now())
 	case isOwnReport && report.Stage == "restarted":
 		v.noteRestart(move, report)
-	case move.State.CanBeCalledOff() && v.whyCallOff(*move) != "":
-		move.Refuse(v.whyCallOff(*move), v.Now)
-	case isOwnReport && report.Stage == "ready" && v.doubtOf(*move) != "":
+	case move.State.CanBeCalledOff() && v.whyCallOff(*move).Exists():
+		move.Refuse(v.whyCallOff(*move), v.Now())
+	case isOwnReport && report.Stage == "ready" && v.doubtOf(*move).Exists():
 		v.holdBack(move)
 	case isOwnReport && report.Stage == "ready" && move.State == record.MovePreparing && move.Rebalance:
-		move.Enter(record.MoveRestarting, restarting, v.Now)
+		move.Enter(record.MoveRestarting, restarting, v.Now())
 	case isOwnReport && report.Stage == "ready" && move.State == record.MovePreparing:
 		v.verifyDestination(move, report.TaskManagers)
-	case isOwnReport && report.Stage == "preparing" && !move.NeedsNewTaskManagers() && v.Now.Sub(move.ChangedAt) > freeSlotsTimeout:
-		move.Refuse("the planned slots are no longer free", v.Now)
+	case isOwnReport && report.Stage == "preparing" && !move.NeedsNewTaskManagers() && v.Now().Sub(move.ChangedAt) > freeSlotsTimeout:
+		move.Refuse(record.WrongDestination.As("the planned slots are no longer free"), v.Now())
 	case inspected < 0 || move.Hook == checkIn.Instance:
 		// This is a standby JobManager, or there is no news.
 	case move.State != record.MoveApproved:
-		endUnheard(move, "the JobManager was replaced", v.Now)
+		endUnheard(move, record.Unheard.As("the JobManager was replaced"), v.Now())
 	case checkIn.Jobs[inspected].Obstacle != "":
-		move.Refuse(checkIn.Jobs[inspected].Obstacle, v.Now)
+		move.Refuse(record.HookObjects.As(checkIn.Jobs[inspected].Obstacle), v.Now())
 	case move.Rebalance && !checkIn.Jobs[inspected].TakesAssignments:
-		move.Refuse("this JobManager's hook can't place the job's subtasks", v.Now)
+		move.Refuse(record.NoAssignments.As("this JobManager's hook can't place the job's subtasks"), v.Now())
 	case move.Rebalance:
 		move.Hook = checkIn.Instance
-		move.Enter(record.MovePreparing, "the hook is fetching the new places of the subtasks", v.Now)
+		move.Enter(record.MovePreparing, record.InProgress.As("the hook is fetching the new places of the subtasks"), v.Now())
 	default:
 		move.Hook = checkIn.Instance
-		move.Enter(record.MovePreparing, "the hook is getting slots at the destination", v.Now)
+		move.Enter(record.MovePreparing, record.InProgress.As("the hook is getting slots at the destination"), v.Now())
 	}
 }
 
-// doubtOf says why a move's reason can't be seen now, or returns "". It is the last check before a restart, as
+// doubtOf says why a move's reason can't be seen now, if so. It is the last check before a restart, as
 // the approval may be from before an outage.
-func (v *view) doubtOf(move record.Move) string {
-	if reason := v.whyCallOff(move); reason != "" || move.Drain {
+func (v *view) doubtOf(move record.Move) record.Reason {
+	if reason := v.whyCallOff(move); reason.Exists() || move.Drain {
 		return reason
 	}
 	if v.Polled() == nil || v.Polled().Jobs[move.Job].ID == "" {
-		return "the job can't be polled, so it is not known whether it still needs the move"
+		return record.NoLongerNeeded.As("the job can't be polled, so it is not known whether it still needs the move")
 	}
 	if !move.Rebalance && !v.IsHotOrSlow(move.From) {
-		return "the node is no longer known to be hot or slow"
+		return record.NoLongerNeeded.As("the node is no longer known to be hot or slow")
 	}
 	workload, job := v.Workload(), v.Polled().Jobs[move.Job]
 	if !v.verdicts.Diagnose(workload, job).Verdict.IsShortOfCPU() && !workload.Diagnose(job).Verdict.IsShortOfCPU() {
-		return "the job is no longer known to be short of CPU"
+		return record.NoLongerNeeded.As("the job is no longer known to be short of CPU")
 	}
-	return ""
+	return record.Reason{}
 }
 
 // holdBack waits out a blip. If the hook was told to restart the job and is still only ready, that word never reached it.
 func (v *view) holdBack(move *record.Move) {
 	if move.State == record.MoveRestarting {
-		if v.Now.Sub(move.ChangedAt) > lostAfter {
-			move.Refuse(v.doubtOf(*move), v.Now)
+		if v.Now().Sub(move.ChangedAt) > lostAfter {
+			move.Refuse(v.doubtOf(*move), v.Now())
 		}
 		return
 	}
-	move.Enter(record.MovePreparing, "the restart waits, as "+v.doubtOf(*move), v.Now)
+	move.Enter(record.MovePreparing, record.InProgress.As("the restart waits, as "+v.doubtOf(*move).Text), v.Now())
 }
 
-func (v *view) whyCallOff(move record.Move) string {
+func (v *view) whyCallOff(move record.Move) record.Reason {
 	if move.Drain && !v.isDraining(move.From) {
-		return "the drain has ended"
+		return record.NoLongerNeeded.As("the drain has ended")
 	}
 	return v.forbids(move)
 }
@@ -168,7 +169,7 @@ func (v *view) noteRestart(move *record.Move, report *protocol.MoveReport) {
 	if nodes, areKnown := v.nodesOf(report.TaskManagers, false); areKnown && report.Restarts != nil {
 		move.Result.Nodes = nodes
 	}
-	move.Enter(record.MoveChecking, "waiting for the job's figures on its new slots", v.Now)
+	move.Enter(record.MoveChecking, record.InProgress.As("waiting for the job's figures on its new slots"), v.Now())
 }
 
 // nodesOf lists the nodes of some TaskManagers in order, if the snapshot shows all of them.
@@ -194,13 +195,13 @@ func (v *view) verifyDestination(move *record.Move, taskManagers []string) {
 		return
 	}
 	for _, node := range nodes {
-		if refusal := cmp.Or(v.refusal(node, *move), v.unplanned(node, *move)); refusal != "" {
-			move.Refuse("the spare slots landed on node "+node+", which "+refusal, v.Now)
+		if refusal := cmp.Or(plan.Refusal(v.View, node, move.Drain), v.unplanned(node, *move)); refusal != "" {
+			move.Refuse(record.WrongDestination.As("the spare slots landed on node "+node+", which "+refusal).About(node), v.Now())
 			return
 		}
 	}
 	move.Result.Nodes = nodes
-	move.Enter(record.MoveRestarting, restarting, v.Now)
+	move.Enter(record.MoveRestarting, restarting, v.Now())
 }
 
 // unplanned says why a node that was not planned won't do, or returns "". Kubernetes' scheduler has
@@ -223,6 +224,6 @@ func (v *view) beatsThePlan(node string, move record.Move) bool {
 	for _, to := range move.To {
 		nodes = append(nodes, to.Node)
 	}
-	room := v.roomOn(nodes)
+	room := plan.RoomOn(v.View, nodes)
 	return v.Reading(node) != nil && !slices.ContainsFunc(move.To, func(to record.Destination) bool { return room[to.Node] >= room[node] })
 }

@@ -19,8 +19,6 @@ const (
 
 // Restart is what is known of the price of restarting a job.
 type Restart struct {
-	// Usual is the pause apart from fetching state, unless there are Earlier moves.
-	Usual time.Duration
 	// Earlier are the job's last moves whose pause was measured.
 	Earlier []record.Move
 	// Inspection has the job's state.
@@ -28,7 +26,7 @@ type Restart struct {
 }
 
 func restartOf(move record.Move, inspection protocol.Inspection, approved []record.Move) Restart {
-	restart := Restart{Usual: usualPause, Inspection: inspection}
+	restart := Restart{Inspection: inspection}
 	for _, earlier := range slices.Backward(approved) {
 		if isOfSameJob(earlier, move) && earlier.Result.PauseSeconds > 0 && len(restart.Earlier) < rememberedMoves {
 			restart.Earlier = append(restart.Earlier, earlier)
@@ -37,8 +35,8 @@ func restartOf(move record.Move, inspection protocol.Inspection, approved []reco
 	return restart
 }
 
-// price gives the pause of a restart that leaves some TaskManagers, and the bytes that it rests on.
-func (r Restart) price(leaving []string) (seconds float64, restoreBytes int64) {
+// Price gives the pause of a restart that leaves some TaskManagers, and the bytes that it rests on.
+func (r Restart) Price(leaving []string) (seconds float64, restoreBytes int64) {
 	restoreBytes = r.restoreBytes(leaving)
 	fetching := float64(restoreBytes) / restoredBytesPerSecond
 	var pauses []float64
@@ -53,18 +51,21 @@ func (r Restart) price(leaving []string) (seconds float64, restoreBytes int64) {
 	case r.Inspection.RestoreMillis > 0:
 		return stoppingTime.Seconds() + max(fetching, float64(r.Inspection.RestoreMillis)/1000), restoreBytes
 	}
-	return r.Usual.Seconds() + fetching, restoreBytes
+	return usualPause.Seconds() + fetching, restoreBytes
 }
 
 // restoreBytes is the most that one TaskManager fetches, since all do so side by side.
 func (r Restart) restoreBytes(leaving []string) (most int64) {
-	if r.Inspection.StateBytes == nil {
-		return r.Inspection.CheckpointBytes // An older hook gives only the sum.
-	}
 	for taskManager, bytes := range r.Inspection.StateBytes {
 		if !r.Inspection.RecoversLocally || slices.Contains(leaving, taskManager) {
 			most = max(most, bytes)
 		}
 	}
 	return most
+}
+
+// Gain is the seconds of work that a job has lost for lack of a speed-up. A move pays once that exceeds its price: waiting
+// until then is never worse than twice the best choice in hindsight.
+func Gain(heldBackFor time.Duration, speedUp float64) float64 {
+	return heldBackFor.Seconds() * (1 - 1/max(1, speedUp))
 }

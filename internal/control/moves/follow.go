@@ -30,22 +30,23 @@ func follow(move *record.Move, s *surveyed, now time.Time) {
 	waited := now.Sub(move.ChangedAt)
 	switch {
 	case move.State == record.MoveApproved && waited > time.Minute:
-		move.Refuse("no hook fetched the move", now)
+		move.Refuse(record.Unheard.As("no hook fetched the move"), now)
 	case move.State.IsWithTheHook() && waited > 11*time.Minute:
-		endUnheard(move, "the hook stopped reporting", now)
+		endUnheard(move, record.Unheard.As("the hook stopped reporting"), now)
 	case move.State == record.MoveChecking && waited > 5*time.Minute:
-		move.Enter(record.MoveFailed, "the job was not seen at work after its restart", now)
+		move.Enter(record.MoveFailed, record.Unheard.As("the job was not seen at work after its restart"), now)
 	}
 }
 
 // endUnheard ends a move whose hook will not report on it. Only one that was told to restart the job can have done so.
-func endUnheard(move *record.Move, cause string, now time.Time) {
+func endUnheard(move *record.Move, cause record.Reason, now time.Time) {
 	if move.State.CanBeCalledOff() {
 		move.Refuse(cause, now)
 		return
 	}
 	move.Result.Nodes = nil
-	move.Enter(record.MoveFailed, cause+", and it is not known whether the move had restarted the job by then", now)
+	cause.Text += ", and it is not known whether the move had restarted the job by then"
+	move.Enter(record.MoveFailed, cause, now)
 }
 
 // watch looks at a move that is with the hook.
@@ -53,12 +54,12 @@ func (s *surveyed) watch(move *record.Move) {
 	hasCooled := s.Reading(move.From) != nil && !s.heat.has(move.From)
 	switch {
 	case s.isGone(*move):
-		endUnheard(move, "the job is gone", s.Now)
+		endUnheard(move, record.JobEnded.As("the job is gone"), s.Now())
 	case !move.State.CanBeCalledOff() || move.Drain:
 	case move.Rebalance && s.hasRecovered(*move):
-		move.Refuse("the job keeps up again", s.Now)
+		move.Refuse(record.NoLongerNeeded.As("the job keeps up again"), s.Now())
 	case !move.Rebalance && hasCooled:
-		move.Refuse("the node has cooled", s.Now)
+		move.Refuse(record.NoLongerNeeded.As("the node has cooled"), s.Now())
 	}
 }
 
@@ -71,11 +72,11 @@ func (s *surveyed) check(move *record.Move) {
 	job := s.Polled().Jobs[move.Job]
 	switch {
 	case job.State == "FINISHED":
-		move.Enter(record.MoveSucceeded, "the job ran to its end on its new slots", s.Now)
+		move.Enter(record.MoveSucceeded, record.JobEnded.As("the job ran to its end on its new slots"), s.Now())
 	case job.Ended():
-		move.Enter(record.MoveFailed, "the job was "+job.State+" before it could be checked", s.Now)
+		move.Enter(record.MoveFailed, record.JobEnded.As("the job was "+job.State+" before it could be checked"), s.Now())
 	case s.isGone(*move):
-		move.Enter(record.MoveFailed, "the job was gone before it could be checked", s.Now)
+		move.Enter(record.MoveFailed, record.JobEnded.As("the job was gone before it could be checked"), s.Now())
 	case !job.RunningSince.IsZero() && job.Figures.At.Sub(move.ChangedAt) >= settling:
 		s.judge(move, job)
 	}
@@ -105,20 +106,25 @@ func (s *surveyed) judge(move *record.Move, job fleet.Job) {
 	}
 	switch {
 	case slotsThere > 0 && !wasSeenToLeave:
-		move.Enter(record.MoveIneffective, fmt.Sprintf("the job has %d slots on the node again", slotsThere), s.Now)
+		move.Enter(record.MoveIneffective, record.DidNotHelp.As(fmt.Sprintf("the job has %d slots on the node again", slotsThere)), s.Now())
 	case move.Drain, found.Verdict == diagnosis.KeepingUp, isMeasured && after > minImprovement*before:
-		move.Enter(record.MoveSucceeded, done+": "+figures, s.Now)
+		move.Enter(record.MoveSucceeded, record.Helped.As(done+": "+figures), s.Now())
 	default:
-		move.Enter(record.MoveIneffective, done+", but "+figures, s.Now)
+		move.Enter(record.MoveIneffective, record.DidNotHelp.As(done+", but "+figures), s.Now())
 	}
 }
 
 func (s *surveyed) slotsLeft(move record.Move) (slots int) {
-	for _, node := range move.Sources() {
-		if move.Leaves(node) {
-			_, held := s.usageOn(node, move.Job)
-			slots += held
+	for _, tm := range s.Polled().TaskManagers {
+		if move.Leaves(tm.Place()) {
+			slots += tm.SlotsByJob[move.Job]
 		}
 	}
 	return slots
+}
+
+// hasRecovered reports whether a job that was to be rebalanced now needs no more CPU.
+func (s *surveyed) hasRecovered(move record.Move) bool {
+	job := s.Polled().Jobs[move.Job]
+	return job.ID != "" && s.diagnose(job).Verdict == diagnosis.KeepingUp
 }

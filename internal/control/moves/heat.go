@@ -27,7 +27,7 @@ func (h heat) after(v *capacity.View, oldest time.Time) heat {
 			next.inDoubt[node] = reading.At
 		}
 	}
-	next.since = h.since.After(hot, v.Now)
+	next.since = h.since.After(hot, v.Now())
 	return next
 }
 

@@ -29,31 +29,31 @@ func LimitsOf(current settings.MoveSettings) Limits {
 	return Limits{Cooldown: current.MoveCooldown(), Hold: current.MoveHold(), PerHour: current.MovesPerHour}
 }
 
-// Forbid says why a move may not be approved now, given the others, or returns "". A drain is outside
+// Forbid says why a move may not be approved now, given the others. A drain is outside
 // the cooldown and the budget, as its node is going away.
-func (l Limits) Forbid(move record.Move, others []record.Move, now time.Time) string {
+func (l Limits) Forbid(move record.Move, others []record.Move, now time.Time) record.Reason {
 	inTheLastHour := 0
 	for _, other := range others {
-		if !wasMade(other) {
+		if !other.WasMade() {
 			continue
 		}
 		if isInTheWay(other, move) {
-			return "another move is under way in this cluster or on these nodes: " + other.ID
+			return record.AnotherMove.As("another move is under way in this cluster or on these nodes: " + other.ID).About(other.ID)
 		}
 		if move.Drain {
 			continue
 		}
 		if cooledAt := other.ChangedAt.Add(l.Cooldown); isOfSameJob(move, other) && cooledAt.After(now) {
-			return fmt.Sprintf("the job is in its cooldown after move %s, until %s", other.ID, clock(cooledAt))
+			return record.Cooldown.As(fmt.Sprintf("the job is in its cooldown after move %s, until %s", other.ID, clock(cooledAt))).About(other.ID)
 		}
 		if !other.Drain && now.Sub(other.ApprovedAt) < time.Hour {
 			inTheLastHour++
 		}
 	}
 	if inTheLastHour >= l.PerHour {
-		return fmt.Sprintf("the fleet's budget of %d moves in an hour is used up", l.PerHour)
+		return record.BudgetUsed.As(fmt.Sprintf("the fleet's budget of %d moves in an hour is used up", l.PerHour))
 	}
-	return ""
+	return record.Reason{}
 }
 
 // isInTheWay lets a drain pass the moves that only readings depend on. The hook makes one move at a time.
@@ -64,9 +64,9 @@ func isInTheWay(other, move record.Move) bool {
 	return other.State.IsUnderWay() && (other.Cluster == move.Cluster || shareANode(move, other))
 }
 
-// Delay says why Slotwise does not approve a move itself just yet, after the job's tries since a moment,
-// or returns "". Without it, a move that can't work would be tried without end. An operator need not wait.
-func (l Limits) Delay(move record.Move, others []record.Move, since, now time.Time) string {
+// Delay says why Slotwise does not approve a move itself just yet, after the job's tries since a moment.
+// Without it, a move that can't work would be tried without end. An operator need not wait.
+func (l Limits) Delay(move record.Move, others []record.Move, since, now time.Time) record.Reason {
 	var last record.Move
 	var refusals, vainRestarts int
 	for _, other := range others {
@@ -85,7 +85,7 @@ func (l Limits) Delay(move record.Move, others []record.Move, since, now time.Ti
 	}
 	var pause time.Duration
 	switch {
-	case last.Reason == record.Cancelled:
+	case last.ReasonCode == record.Cancelled:
 		pause = l.Hold
 	case last.State == record.MoveRefused:
 		pause = min(longestRetryPause, firstRetryPause<<min(refusals-1, 10))
@@ -93,21 +93,10 @@ func (l Limits) Delay(move record.Move, others []record.Move, since, now time.Ti
 		pause = l.Cooldown
 	}
 	if retryAt := last.ChangedAt.Add(pause); retryAt.After(now) {
-		return fmt.Sprintf("Slotwise tries again at %s, or when an operator approves, as the last try ended so: %s", clock(retryAt), last.Reason)
+		const tries = "Slotwise tries again at %s, or when an operator approves, as the last try ended so: %s"
+		return record.AwaitsRetry.As(fmt.Sprintf(tries, clock(retryAt), last.Reason))
 	}
-	return ""
-}
-
-// LeftLately reports whether the move's job was taken off a hot node too recently to go back.
-func (l Limits) LeftLately(move record.Move, node string, others []record.Move, now time.Time) bool {
-	return slices.ContainsFunc(others, func(other record.Move) bool {
-		isRecent := now.Sub(other.ChangedAt) < settings.CooldownsBeforeReturn*l.Cooldown
-		return other.Leaves(node) && !other.Drain && isOfSameJob(move, other) && wasMade(other) && isRecent
-	})
-}
-
-func wasMade(move record.Move) bool {
-	return !move.State.IsAdvice() && move.State != record.MoveRefused
+	return record.Reason{}
 }
 
 func clock(moment time.Time) string { return moment.UTC().Format(time.RFC3339) }

@@ -13,7 +13,9 @@ import (
 
 	"slotwise/internal/capacity"
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/events"
 	"slotwise/internal/fleet"
+	"slotwise/internal/plan"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/store"
@@ -21,21 +23,17 @@ import (
 
 // Store is what moves need of Postgres.
 type Store interface {
-	State(context.Context, record.Query) (record.State, error)
-	Speeds(ctx context.Context, withUsual bool) (record.Speeds, error)
-	ClusterState(ctx context.Context, cluster string) (record.ClusterState, error)
-	Demands(ctx context.Context, cluster, jobName string) ([]record.VertexDemand, error)
 	Hook(ctx context.Context, cluster string, now time.Time) (record.Hook, error)
 	Move(ctx context.Context, id string) (record.Move, error)
 	OpenMoves(ctx context.Context, cluster string) ([]record.Move, error)
 	ChangeMoves(ctx context.Context, since time.Time, change func([]record.Move) ([]record.Move, error)) error
 }
 
-// Mover never calls Flink or Kubernetes.
+// Mover adds only the hold time, the cost and the limits to the planner's options. It never calls Flink.
 type Mover struct {
-	fleet.Live
-	Store    Store
-	Verdicts *diagnosis.Tracker
+	*plan.Planner
+	Store  Store
+	Events *events.Recorder
 	// LongestGap is the longest time between two looks at the fleet for which a hold goes on. Only Survey needs it.
 	LongestGap time.Duration
 
@@ -43,8 +41,8 @@ type Mover struct {
 	lookedAt, watchedSince time.Time
 	// heat is by cluster, as each may have its own threshold. Only Survey uses it.
 	heat map[string]heat
-	// imbalances are of the jobs that are short of CPU. Only Survey uses them.
-	imbalances map[subject]*imbalance
+	// shortSince is of the jobs that are short of CPU. Only Survey uses it.
+	shortSince map[plan.Job]time.Time
 }
 
 // StateError says why a move can't be approved or cancelled now.
@@ -54,58 +52,63 @@ func (e StateError) Error() string { return string(e) }
 
 // view is a [capacity.View] with what the cluster's hook has said.
 type view struct {
-	capacity.View
+	*capacity.View
 	hook     record.Hook
 	verdicts *diagnosis.Tracker
 }
 
-func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, query record.Query) (*view, error) {
-	state, err := m.Store.State(ctx, query)
+func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, cluster string) (*view, error) {
+	read, err := m.Read(ctx, snapshot, record.Query{Cluster: cluster})
 	if err != nil {
 		return nil, err
 	}
-	v := &view{View: capacity.View{State: state, Cluster: query.Cluster, Snapshot: snapshot, Now: m.Now()}, verdicts: m.Verdicts}
-	v.hook, err = m.Store.Hook(ctx, query.Cluster, v.Now)
+	v := &view{View: read, verdicts: m.Verdicts}
+	v.hook, err = m.Store.Hook(ctx, cluster, v.Now())
 	return v, err
 }
 
-// lookAt is for one cluster, outside a survey. It has the speeds of that cluster's nodes only.
-func (m *Mover) lookAt(ctx context.Context, cluster string) (*view, error) {
-	snapshot := m.Snapshot()
-	query := record.Query{Cluster: cluster}
-	if polled := snapshot.Clusters[cluster]; polled != nil {
-		query.Nodes = polled.Nodes()
-	}
-	return m.look(ctx, snapshot, query)
-}
-
-func (v *view) owner() string { return v.Snapshot.Names.Owner(v.Cluster) }
+func (v *view) owner() string { return v.Snapshot().Names.Owner(v.Cluster()) }
 
 func (v *view) isDraining(node string) bool { return v.Drain(node) != nil }
 
-// forbids says why the settings let nobody make a move, or returns "".
-func (v *view) forbids(move record.Move) string {
-	if v.Settings.MovesFor(move.JobName) == settings.NoMoves {
-		return "the job has opted out: its setting moves is off"
+// forbids says why the settings let nobody make a move, if they do.
+func (v *view) forbids(move record.Move) record.Reason {
+	if v.Settings().MovesFor(move.JobName) == settings.NoMoves {
+		return record.SwitchedOff.As("the job has opted out: its setting moves is off")
 	}
 	if move.Rebalance {
-		return v.Settings.WhyNoAssignments(v.ClusterState.LoadBalanceMode)
+		return record.SwitchedOff.As(v.Settings().WhyNoAssignments(v.State().ClusterState.LoadBalanceMode))
 	}
-	return v.standsAside()
+	return record.SwitchedOff.As(v.standsAside())
 }
 
 // standsAside says why Slotwise leaves the cluster's slots to Flink, or returns "".
 func (v *view) standsAside() string {
-	if v.Settings.Mode == settings.Shadow {
+	if v.Settings().Mode == settings.Shadow {
 		return "the mode is shadow"
 	}
-	return v.Settings.StandsAside(v.ClusterState.LoadBalanceMode)
+	return v.Settings().StandsAside(v.State().ClusterState.LoadBalanceMode)
 }
 
-func (v *view) limits() Limits { return LimitsOf(v.Settings.MoveSettings) }
+func (v *view) limits() Limits { return LimitsOf(v.Settings().MoveSettings) }
 
+// changeMoves tells each job's owner of the steps that were stored, from the restart on.
 func (m *Mover) changeMoves(ctx context.Context, change func([]record.Move) ([]record.Move, error)) error {
-	return m.Store.ChangeMoves(ctx, m.Now().Add(-settings.LongestMoveLookBack), change)
+	var after []record.Move
+	before := map[string]record.MoveState{}
+	err := m.Store.ChangeMoves(ctx, m.Now().Add(-settings.LongestMoveLookBack), func(stored []record.Move) (_ []record.Move, err error) {
+		for _, move := range stored {
+			before[move.ID] = move.State
+		}
+		after, err = change(stored)
+		return after, err
+	})
+	for _, move := range after {
+		if err == nil && move.State != before[move.ID] {
+			m.tell(move, before[move.ID])
+		}
+	}
+	return err
 }
 
 // changeMove returns [store.ErrNotFound] for a move that is gone or long over.
@@ -132,7 +135,7 @@ func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
 	if err != nil {
 		return stored, err
 	}
-	v, err := m.lookAt(ctx, stored.Cluster)
+	v, err := m.look(ctx, m.Snapshot(), stored.Cluster)
 	if err != nil {
 		return stored, err
 	}
@@ -143,10 +146,10 @@ func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
 		if move.State != record.MoveProposed {
 			return StateError("the move is " + string(move.State) + ": " + move.Reason)
 		}
-		if reason := cmp.Or(v.forbids(*move), v.limits().Forbid(*move, all, v.Now)); reason != "" {
-			return StateError(reason)
+		if reason := cmp.Or(v.forbids(*move), v.limits().Forbid(*move, all, v.Now())); reason.Exists() {
+			return StateError(reason.Text)
 		}
-		move.Approve("operator", v.Now)
+		move.Approve("operator", v.Now())
 		move.Approver = record.ActorOf(ctx)
 		return nil
 	})
@@ -158,7 +161,7 @@ func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
 
 // whyGone tells a proposal whose plan has changed from one that is unknown.
 func (m *Mover) whyGone(ctx context.Context, id string) error {
-	open, err := m.Store.OpenMoves(ctx, store.Fleet)
+	open, err := m.Store.OpenMoves(ctx, record.Fleet)
 	for _, move := range open {
 		if slices.Contains(move.Replaces, strings.ToLower(id)) {
 			return StateError("the plan has changed since it was shown, so nothing was approved. The new one is the move " + move.ID)
@@ -173,7 +176,7 @@ func (m *Mover) Cancel(ctx context.Context, id string) (record.Move, error) {
 		if !move.State.CanBeCalledOff() {
 			return StateError("the move is " + string(move.State) + ", and only one that is approved or preparing can be cancelled")
 		}
-		move.Refuse(record.Cancelled, m.Now())
+		move.Refuse(record.Cancelled.As("an operator cancelled it"), m.Now())
 		move.CancelledBy = record.ActorOf(ctx)
 		return nil
 	})

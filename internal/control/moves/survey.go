@@ -1,16 +1,16 @@
 package moves
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
+	"slotwise/internal/plan"
 	"slotwise/internal/record"
-	"slotwise/internal/store"
 )
 
 // maxAdviceOfAnOwner keeps a JobManager that lists jobs without end from slowing all surveys.
@@ -32,8 +32,7 @@ type surveyed struct {
 	workload *diagnosis.Workload
 	// watchedSince is the earliest that a hold can have begun.
 	watchedSince time.Time
-	// imbalances are by job id.
-	imbalances map[string]*imbalance
+	candidates   []candidate
 }
 
 func (s *surveyed) diagnose(job fleet.Job) diagnosis.Diagnosis {
@@ -47,16 +46,20 @@ func (m *Mover) Survey(ctx context.Context) error {
 	if !snapshot.Settled() {
 		return nil
 	}
+	// A hold counts only while moves could be stored.
+	if err := m.RenewRules(ctx); err != nil {
+		return err
+	}
 	inGrace := clustersInGrace(snapshot, m.Now())
 	clusters, err := m.lookAtClusters(ctx, snapshot, inGrace)
 	if err != nil {
 		return err
 	}
-	if err := m.followImbalances(ctx, clusters); err != nil {
+	if err := m.planCandidates(ctx, snapshot, clusters); err != nil {
 		return err
 	}
 	return m.changeMoves(ctx, func(stored []record.Move) ([]record.Move, error) {
-		lastAdvice := map[subject]record.Move{}
+		lastAdvice := map[plan.Job]record.Move{}
 		var approved, advice []record.Move
 		for _, move := range stored {
 			switch {
@@ -66,20 +69,21 @@ func (m *Mover) Survey(ctx context.Context) error {
 			case inGrace[move.Cluster]:
 				advice = append(advice, move)
 			default:
-				lastAdvice[subjectOf(move)] = move
+				lastAdvice[plan.Job{Cluster: move.Cluster, ID: move.Job}] = move
 			}
 		}
-		advised := map[string]int{}
 		for _, name := range slices.Sorted(maps.Keys(clusters)) {
-			for _, one := range clusters[name].candidates(lastAdvice, approved) {
-				advised[clusters[name].owner()]++
-				if advised[clusters[name].owner()] > maxAdviceOfAnOwner {
-					break
+			for _, c := range clusters[name].candidates {
+				isMoving := func(move record.Move) bool {
+					return move.Cluster == name && move.Job == c.job.ID && move.State.IsUnderWay()
 				}
-				move := clusters[name].advise(one, approved)
-				if move.State.IsAdvice() {
+				if slices.ContainsFunc(approved, isMoving) {
+					continue
+				}
+				move, exists := clusters[name].advise(c, lastAdvice[plan.Job{Cluster: name, ID: c.job.ID}], approved)
+				if exists && move.State.IsAdvice() {
 					advice = append(advice, move)
-				} else {
+				} else if exists {
 					approved = append(approved, move)
 				}
 			}
@@ -100,41 +104,60 @@ func clustersInGrace(snapshot *fleet.Snapshot, now time.Time) map[string]bool {
 
 // lookAtClusters returns each polled cluster, and notes which of its nodes are hot or slow.
 func (m *Mover) lookAtClusters(ctx context.Context, snapshot *fleet.Snapshot, inGrace map[string]bool) (map[string]*surveyed, error) {
-	speeds, err := m.Store.Speeds(ctx, false)
-	if err != nil {
-		return nil, err
-	}
 	clusters := map[string]*surveyed{}
-	heats := map[string]heat{}
+	heats, shortSince := map[string]heat{}, map[plan.Job]time.Time{}
 	for name := range inGrace {
 		heats[name] = m.heat[name]
 	}
-	for name, cluster := range snapshot.ClustersSlowly(ctx) {
-		v, err := m.look(ctx, snapshot, record.Query{Cluster: name, JobNames: cluster.RunningJobNames(), SkipClusterState: true})
+	for name := range snapshot.ClustersSlowly(ctx) {
+		v, err := m.Of(snapshot, name)
 		if err != nil {
 			return nil, err
 		}
-		v.Speeds = speeds
-		m.noteLook(v.Now)
-		heats[name] = m.heat[name].after(&v.View, v.Now.Add(-m.LongestGap-longestResolution))
-		clusters[name] = &surveyed{view: v, heat: heats[name], workload: v.Workload()}
-		// The cluster state is large, and few clusters have a job that might move.
-		if len(heats[name].since)+len(v.Quarantines) > 0 || slices.ContainsFunc(cluster.Nodes(), v.isDraining) || m.mightRebalance(cluster) {
-			v.ClusterState, err = m.Store.ClusterState(ctx, name)
-			if err != nil && !errors.Is(err, store.ErrNotFound) {
-				return nil, err
-			}
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
+		m.noteLook(v.Now())
+		heats[name] = m.heat[name].after(v, v.Now().Add(-m.LongestGap-longestResolution))
+		clusters[name] = &surveyed{view: &view{View: v, verdicts: m.Verdicts}, heat: heats[name], workload: v.Workload()}
 	}
 	m.noteLook(m.Now())
 	for _, s := range clusters {
 		s.watchedSince = m.watchedSince
+		s.findCandidates(m.shortSince, shortSince)
 	}
-	m.heat = heats
-	return clusters, nil
+	m.heat, m.shortSince = heats, shortSince
+	return clusters, ctx.Err()
+}
+
+// planCandidates reads the stored state only of the few clusters that have one. Jobs with nodes to leave go first.
+func (m *Mover) planCandidates(ctx context.Context, snapshot *fleet.Snapshot, clusters map[string]*surveyed) (err error) {
+	const timeForLeaving, timeForOthers = time.Second, 200 * time.Millisecond
+	var leaving, others []plan.Job
+	advised := map[string]int{}
+	for _, name := range slices.Sorted(maps.Keys(clusters)) {
+		s := clusters[name]
+		s.candidates = s.candidates[:min(len(s.candidates), maxAdviceOfAnOwner-advised[s.owner()])]
+		advised[s.owner()] += len(s.candidates)
+		for _, c := range s.candidates {
+			if c.hasNodesToLeave() {
+				leaving = append(leaving, plan.Job{Cluster: name, ID: c.job.ID})
+			} else {
+				others = append(others, plan.Job{Cluster: name, ID: c.job.ID})
+			}
+		}
+		if len(s.candidates) > 0 {
+			if s.view, err = m.look(ctx, snapshot, name); err != nil {
+				return err
+			}
+		}
+	}
+	urgent, urgentErr := m.PlanAll(ctx, snapshot, leaving, timeForLeaving)
+	plans, err := m.PlanAll(ctx, snapshot, others, timeForOthers)
+	for name, s := range clusters {
+		for i, c := range s.candidates {
+			job := plan.Job{Cluster: name, ID: c.job.ID}
+			s.candidates[i].plan = cmp.Or(urgent[job], plans[job])
+		}
+	}
+	return cmp.Or(urgentErr, err)
 }
 
 // noteLook starts all holds again after an outage, or after a time in which another replica led.

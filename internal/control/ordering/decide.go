@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"slotwise/internal/capacity"
 	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
@@ -14,45 +15,49 @@ import (
 	"slotwise/slots"
 )
 
-// decide plans the request from a stored state, and sets the call's change.
-func (c *call) decide(state record.State, now time.Time) error {
-	c.view.State, c.view.Now = state, now
+// decide plans the request from a state.
+func (c *call) decide(views *capacity.Views, state record.State) (change record.Change, err error) {
+	c.view, err = views.With(c.request.Snapshot, c.caller.Cluster, state)
+	if err != nil {
+		return change, err
+	}
 	id, err := uuid.NewV7()
 	if err != nil {
-		return err
+		return change, err
 	}
 	history := state.ClusterState.Occupancies()
 	c.lastJoinedAt = c.findLastJoin(history)
 	inputs, held := c.view.Inputs(c.request)
 	c.awaitCoolTaskManagers(&inputs)
-	if state.Settings.StandsAside(c.request.LoadBalanceMode) != "" {
+	if c.view.Settings().StandsAside(c.request.LoadBalanceMode) != "" {
 		for i := range inputs.Jobs {
 			inputs.Jobs[i].Slots = 0
 		}
 	}
-	ordering, err := slots.Plan(inputs)
+	ordering, steps, err := slots.Explain(inputs)
 	if err != nil {
-		return err
+		return change, err
 	}
-	reason := state.Settings.WhyNotApplied(c.request.LoadBalanceMode, ordering)
+	reason := c.view.Settings().WhyNotApplied(c.request.LoadBalanceMode, ordering)
 	answer := protocol.Answer{DecisionID: id.String(), Policy: policyOf(inputs), Apply: reason == "", Reason: reason, Jobs: ordering.Jobs}
 
-	c.change = &record.Change{ClusterState: c.remember(answer, history), IsOnKubernetes: c.caller.IsOnKubernetes}
-	c.change.Decision = record.Decision{
+	change = record.Change{ClusterState: c.remember(answer, history), IsOnKubernetes: c.caller.IsOnKubernetes}
+	change.Decision = record.Decision{
 		Summary: record.Summary{
-			Answer: answer, Cluster: c.view.Cluster, RequestID: c.request.RequestID, DecidedAt: now, Mode: state.Settings.Mode,
+			Answer: answer, Cluster: c.view.Cluster(), RequestID: c.request.RequestID, DecidedAt: c.view.Now(), Mode: c.view.Settings().Mode,
 		},
 		Evidence: record.Evidence{Request: c.request.Request, Inputs: inputs, Nodes: ordering.Nodes},
 	}
+	change.Decision.Explanation = record.Explanation{Steps: steps, Comparison: change.Decision.Compare()}
 	switch {
 	case answer.Apply:
-		c.change.ClusterState.Credit = ordering.Credit
-		c.change.Granted = c.reserve(inputs, ordering)
-		c.change.Shrunk = shrunk(state.Reservations, held)
-	case state.Settings.Mode == settings.Shadow:
-		c.change.ClusterState.ShadowCredit = ordering.Credit
+		change.ClusterState.Credit = ordering.Credit
+		change.Granted = c.reserve(inputs, ordering)
+		change.Shrunk = shrunk(state.Reservations, held)
+	case c.view.Settings().Mode == settings.Shadow:
+		change.ClusterState.ShadowCredit = ordering.Credit
 	}
-	return nil
+	return change, nil
 }
 
 // policyOf names the policy of the request's jobs, or the cluster's if they differ.
@@ -152,7 +157,7 @@ func (c *call) remember(answer protocol.Answer, history map[string]fleet.Occupan
 			taken[id]++
 		}
 	}
-	state := c.view.ClusterState
+	state := c.view.State().ClusterState
 	state.Choices.Requests++
 	if !hasChoice(c.request.Bare) {
 		state.Choices.WithoutChoice++
@@ -162,9 +167,9 @@ func (c *call) remember(answer protocol.Answer, history map[string]fleet.Occupan
 	believed := c.believedTaskManagers()
 	state.TaskManagers = make([]record.RememberedTaskManager, len(believed))
 	for i, tm := range believed {
-		before := history[tm.ID].From(c.historyNeededFrom(tm)).With(c.view.Now, tm.Slots-tm.FreeSlots)
+		before := history[tm.ID].From(c.historyNeededFrom(tm)).With(c.view.Now(), tm.Slots-tm.FreeSlots)
 		tm.FreeSlots = max(0, tm.FreeSlots-taken[tm.ID])
-		after := before.With(c.view.Now, tm.Slots-tm.FreeSlots)
+		after := before.With(c.view.Now(), tm.Slots-tm.FreeSlots)
 		state.TaskManagers[i] = record.RememberedTaskManager{TaskManager: tm, Occupancy: after.Condensed()}
 	}
 	return state
@@ -175,7 +180,7 @@ func (c *call) historyNeededFrom(tm protocol.TaskManager) time.Time {
 	if cluster := c.view.Polled(); cluster != nil {
 		return cluster.PolledAt
 	}
-	if node := c.view.Snapshot.Node(c.request.Locations[tm.ID].Node); node != nil && node.Reading != nil {
+	if node := c.view.Snapshot().Node(c.request.Locations[tm.ID].Node); node != nil && node.Reading != nil {
 		return node.Reading.Start()
 	}
 	return time.Time{}

@@ -6,53 +6,59 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
+	"k8s.io/utils/lru"
 
 	"slotwise/internal/capacity"
-	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
+	"slotwise/internal/quota"
 	"slotwise/internal/record"
+	"slotwise/internal/replica"
 	"slotwise/internal/store"
-	"slotwise/slots"
 )
 
-// Store is what orderings need of Postgres.
-type Store interface {
-	TakeTurn(ctx context.Context, key string) (end func(), err error)
-	Recall(cluster, requestID string) (answer protocol.Answer, isKnown bool)
-	Decide(context.Context, store.Ordering) (protocol.Answer, error)
-	RecordOutcome(ctx context.Context, cluster string, outcome protocol.Outcome) error
-	// The others serve outages.
-	Trouble() store.Trouble
-	Rules(context.Context) (store.Rules, error)
-	KeepDegraded(record.Change)
-}
+const (
+	// A usual request has at most this many jobs, TaskManagers and slots together.
+	usualSize = 500
+	// answersKept are for usual requests that are repeated in an outage.
+	answersKept = 5000
+)
 
 // Orderer never calls Flink or Kubernetes, and never waits for a poll.
 type Orderer struct {
-	fleet.Live
-	Store Store
-	// DatabaseDeadline is how long an ordering may wait for Postgres before it is degraded.
-	DatabaseDeadline time.Duration
+	views   *capacity.Views
+	store   *store.Store
+	replica *replica.Replica
+	// patience is how long an ordering waits for Postgres in all.
+	patience time.Duration
 
-	standby standby
-	copying sync.Mutex
+	turns   quota.Turns
+	answers *lru.Cache
+	// failures counts the usual requests that Postgres has failed.
+	failures atomic.Int64
+}
+
+// New takes the time for which an ordering may wait for Postgres, before it is degraded.
+func New(views *capacity.Views, database *store.Store, own *replica.Replica, patience time.Duration) *Orderer {
+	return &Orderer{views: views, store: database.ForOrderings(), replica: own, patience: patience, answers: lru.New(answersKept)}
 }
 
 // call is one request of a hook, while it is being answered.
 type call struct {
 	caller  record.Caller
 	request *capacity.Request
-	query   record.Query
-	// view gets its state and its time anew at each attempt to decide.
-	view         capacity.View
+	// view is new at each attempt to decide.
+	view         *capacity.View
 	lastJoinedAt time.Time
-	// change is the last decision that was made, whether or not it was stored. It is nil until then.
-	change *record.Change
+	// patience is what is left of the orderer's. Once Postgres has failed the call, it is degraded.
+	patience   time.Duration
+	isDegraded bool
 }
+
+type requestKey struct{ cluster, requestID string }
 
 // Order decides a request of the hook, and stores the decision. Bad input is a [*slots.FieldError].
 func (o *Orderer) Order(ctx context.Context, caller record.Caller, request protocol.Request) (protocol.Answer, error) {
@@ -61,64 +67,119 @@ func (o *Orderer) Order(ctx context.Context, caller record.Caller, request proto
 	for i, job := range request.Jobs {
 		request.Jobs[i].Name = protocol.CutName(job.Name)
 	}
-	snapshot := o.Snapshot()
-	located, err := capacity.Locate(snapshot, caller.Cluster, request)
+	located, err := capacity.Locate(o.views.Snapshot(), caller.Cluster, request)
 	if err != nil {
 		return protocol.Answer{}, err
 	}
-	began := time.Now()
-	endTurn, err := o.Store.TakeTurn(ctx, caller.Cluster)
+	c := &call{caller: caller, request: located, patience: o.patience}
+	failures := o.failures.Load()
+	endTurns, err := o.turns.TakeAll(ctx, c.turns())
 	if err != nil {
 		return protocol.Answer{}, err
 	}
-	defer endTurn()
-	if answer, isKnown := o.Store.Recall(caller.Cluster, request.RequestID); isKnown {
-		return answer, nil
+	defer endTurns()
+	key := requestKey{caller.Cluster, request.RequestID}
+	if answer, isKnown := o.answers.Get(key); isKnown {
+		return answer.(protocol.Answer), nil
 	}
-	c := &call{caller: caller, request: located, view: capacity.View{Cluster: caller.Cluster, Snapshot: snapshot}}
-	c.query = located.Query(caller.Cluster)
-	c.query.Copy = o.standby.clusterState(caller.Cluster)
-	if o.Store.Trouble() == "" {
-		answer, err := o.orderInPostgres(ctx, c, o.DatabaseDeadline-time.Since(began))
-		if !shouldDegrade(ctx, err) {
-			return answer, err
-		}
+	// If Postgres has failed one that was ahead in the line, each of the others would wait as long again.
+	c.isDegraded = o.replica.Outage() != nil || o.failures.Load() != failures
+	answer, err := o.decideAndCommit(ctx, c)
+	for errors.Is(err, store.ErrOvertaken) {
+		answer, err = o.decideAndCommit(ctx, c)
 	}
-	return o.orderDegraded(c)
-}
-
-func shouldDegrade(ctx context.Context, err error) bool {
-	isCallers := errors.As(err, new(*slots.FieldError))
-	hookGaveUp := ctx.Err() != nil
-	return err != nil && !isCallers && !hookGaveUp
-}
-
-func (o *Orderer) orderInPostgres(ctx context.Context, c *call, patience time.Duration) (protocol.Answer, error) {
-	decide := func(state record.State) (record.Change, error) {
-		if !c.keepDecisionFor(state) {
-			if err := c.decide(state, o.Now()); err != nil {
-				return record.Change{}, err
-			}
-		}
-		// A hook that has given up is not charged.
-		return *c.change, ctx.Err()
-	}
-	answer, err := o.Store.Decide(ctx, store.Ordering{
-		Query: c.query, RequestID: c.request.RequestID, Patience: patience, WhileReading: func() { o.decideAhead(c) }, Decide: decide,
-	})
-	if err == nil && c.change != nil && c.change.Decision.DecisionID == answer.DecisionID {
-		o.standby.follow(c)
+	if err == nil && c.isUsual() {
+		o.answers.Add(key, answer)
 	}
 	return answer, err
+}
+
+func (c *call) isUsual() bool {
+	return len(c.request.Jobs)+len(c.request.TaskManagers)+c.request.SlotCount() <= usualSize
+}
+
+// turns are those of its cluster and its nodes. A large request would hold up the others on its nodes for its
+// whole plan, so it leaves a conflict with them to Postgres, as the orderings of two replicas do.
+func (c *call) turns() []string {
+	if !c.isUsual() {
+		return []string{turnOf(c.caller.Cluster)}
+	}
+	return append([]string{turnOf(c.caller.Cluster)}, slices.Sorted(slices.Values(c.request.Nodes))...)
+}
+
+// turnOf can't be a node's name.
+func turnOf(cluster string) string { return "the cluster " + cluster }
+
+// decideAndCommit is the same in an outage, but then reads the replica's copy, and queues its write.
+func (o *Orderer) decideAndCommit(ctx context.Context, c *call) (protocol.Answer, error) {
+	state, err := o.read(ctx, c)
+	if err != nil || state.Answer != nil {
+		return *cmp.Or(state.Answer, &protocol.Answer{}), err
+	}
+	change, err := c.decide(o.views, state)
+	if err != nil {
+		return protocol.Answer{}, err
+	}
+	row, err := store.RowOf(change)
+	if err == nil {
+		err = o.try(ctx, c, func(ctx context.Context) error { return o.store.Commit(ctx, row, change, state) })
+	}
+	if err != nil {
+		return protocol.Answer{}, err
+	}
+	if c.isDegraded {
+		row.Degraded = true
+		o.replica.Keep(row)
+	}
+	o.views.Follow(c.request.Nodes, state, change)
+	return row.Answer, nil
+}
+
+func (o *Orderer) read(ctx context.Context, c *call) (state record.State, err error) {
+	query := c.request.Query(c.caller.Cluster)
+	err = o.try(ctx, c, func(ctx context.Context) error {
+		state, err = o.store.State(ctx, query)
+		if err != nil {
+			return err
+		}
+		return o.views.CatchUp(ctx, state.RulesVersion)
+	})
+	if c.isDegraded {
+		state = o.views.Recall(query)
+	}
+	return state, err
+}
+
+// try calls Postgres, unless the call is degraded or becomes so. It returns only a conflict, or that the hook has given up.
+func (o *Orderer) try(ctx context.Context, c *call, trip func(context.Context) error) error {
+	if c.isDegraded || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	began := time.Now()
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.patience)
+	defer cancel()
+	err := trip(limited)
+	c.patience -= time.Since(began)
+	if err == nil || errors.Is(err, store.ErrOvertaken) {
+		return err
+	}
+	c.isDegraded = true
+	if c.isUsual() {
+		o.failures.Add(1)
+	}
+	return nil
 }
 
 // Report takes the hook's word on an ordering. It waits for the cluster's turn, since a hook that
 // gave up reports on a decision that may still be in the making.
 func (o *Orderer) Report(ctx context.Context, cluster string, outcome protocol.Outcome) error {
-	endTurn, err := o.Store.TakeTurn(ctx, cluster)
+	endTurn, err := o.turns.Take(ctx, turnOf(cluster), 1)
 	if err != nil {
 		return err
 	}
 	endTurn()
-	return o.Store.RecordOutcome(ctx, cluster, outcome)
+	if o.replica.KeepOutcome(cluster, outcome) {
+		return nil
+	}
+	return o.views.Try(ctx, func(ctx context.Context) error { return o.store.RecordOutcome(ctx, cluster, outcome) })
 }

@@ -16,14 +16,14 @@ const maxStartUpWait = 5 * time.Second
 // starts. Flink hands out a TaskManager's slots as soon as it registers, so the first one would
 // otherwise get the whole job, however hot its node.
 func (c *call) awaitCoolTaskManagers(inputs *slots.Request) {
-	if c.view.Now.Sub(c.lastJoinedAt) >= maxStartUpWait || !c.needsHotSlots(*inputs) || !c.hasUnusedCoolNode() {
+	if c.view.Now().Sub(c.lastJoinedAt) >= maxStartUpWait || !c.needsHotSlots(*inputs) || !c.hasUnusedCoolNode() {
 		return
 	}
 	for i, job := range c.request.Jobs {
 		options := inputs.OptionsOf(inputs.Jobs[i])
 		if options.Guard && job.WaitedMillis != nil && *job.WaitedMillis < maxStartUpWait.Milliseconds() {
 			options.Withhold = true
-			options.GateThreshold = min(options.GateThreshold, c.view.Settings.HotThreshold)
+			options.GateThreshold = min(options.GateThreshold, c.view.Settings().HotThreshold)
 			inputs.Jobs[i].Options = &options
 		}
 	}
@@ -33,10 +33,10 @@ func (c *call) awaitCoolTaskManagers(inputs *slots.Request) {
 func (c *call) findLastJoin(known map[string]fleet.Occupancy) time.Time {
 	for _, tm := range c.request.TaskManagers {
 		if _, isKnown := known[tm.ID]; !isKnown {
-			return c.view.Now
+			return c.view.Now()
 		}
 	}
-	return c.view.ClusterState.LastJoinedAt
+	return c.view.State().ClusterState.LastJoinedAt
 }
 
 // needsHotSlots reports whether the jobs can only have their slots now by taking some that a hot
@@ -68,7 +68,7 @@ func (c *call) needsHotSlots(inputs slots.Request) bool {
 }
 
 func (c *call) hasUnusedCoolNode() bool {
-	return slices.ContainsFunc(c.view.Snapshot.Nodes, func(node *fleet.Node) bool {
+	return slices.ContainsFunc(c.view.Snapshot().Nodes, func(node *fleet.Node) bool {
 		isCool := c.view.Reading(node.Name) != nil && !c.view.IsHot(node.Name)
 		return isCool && c.view.Filter(node.Name).Cause == capacity.Passed && !slices.Contains(c.request.Nodes, node.Name)
 	})

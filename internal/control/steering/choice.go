@@ -22,22 +22,22 @@ const (
 
 // choice is the choice of a node for one pod.
 type choice struct {
-	capacity.View
+	*capacity.View
 	pod newPod
 	// nodes are those that the pod fits on, and room is how many such pods fit on each.
 	nodes []string
 	room  map[string]int
 }
 
-func newChoice(view capacity.View, pod newPod) *choice {
+func newChoice(view *capacity.View, pod newPod) *choice {
 	c := &choice{View: view, pod: pod, room: map[string]int{}}
 	// Flink's default is one slot.
 	c.pod.Slots = cmp.Or(pod.Slots, c.slotsOfSiblings(), 1)
-	for _, node := range view.Snapshot.Nodes {
+	for _, node := range view.Snapshot().Nodes {
 		if node.Offer == nil {
 			continue
 		}
-		if room, _ := pod.Needs.Room(node.Offer, view.Snapshot.Requested(node.Name)); room > 0 {
+		if room, _ := pod.Needs.Room(node.Offer, view.Snapshot().Requested(node.Name)); room > 0 {
 			c.room[node.Name] = room
 			c.nodes = append(c.nodes, node.Name)
 		}
@@ -57,12 +57,12 @@ func (c *choice) slotsOfSiblings() int {
 func (c *choice) leaveRoomFor(unplaced []record.Steering) {
 	promised := map[string]podfit.Amounts{}
 	for _, earlier := range unplaced {
-		if earlier.Apply && c.room[earlier.AskedNode] > 0 && steeredPod(c.Snapshot, earlier) == nil {
+		if earlier.Apply && c.room[earlier.AskedNode] > 0 && steeredPod(c.Snapshot(), earlier) == nil {
 			promised[earlier.AskedNode] = promised[earlier.AskedNode].Plus(earlier.Requests)
 		}
 	}
 	for name, requests := range promised {
-		c.room[name], _ = c.pod.Needs.Room(c.Snapshot.Node(name).Offer, c.Snapshot.Requested(name).Plus(requests))
+		c.room[name], _ = c.pod.Needs.Room(c.Snapshot().Node(name).Offer, c.Snapshot().Requested(name).Plus(requests))
 	}
 }
 
@@ -77,8 +77,8 @@ func (c *choice) decide() (record.Steered, error) {
 		return record.Steered{}, err
 	}
 	steering := record.Steering{
-		ID: id.String(), Cluster: c.Cluster, Namespace: c.pod.Namespace, Pod: c.pod.Name, DecidedAt: c.Now,
-		Mode: c.Settings.Mode, Policy: inputs.Options.Policy, Requests: c.pod.Needs.Requests, Nodes: ordering.Nodes,
+		ID: id.String(), Cluster: c.Cluster(), Namespace: c.pod.Namespace, Pod: c.pod.Name, DecidedAt: c.Now(),
+		Mode: c.Settings().Mode, Policy: inputs.Options.Policy, Requests: c.pod.Needs.Requests, Nodes: ordering.Nodes,
 	}
 	steering.AskedNode, steering.Reason = askedNode(inputs, ordering)
 	steering.Avoided = c.avoided(steering.AskedNode)
@@ -86,11 +86,11 @@ func (c *choice) decide() (record.Steered, error) {
 	if whyNot := c.whyNoPreferences(steering, candidates); whyNot != "" {
 		steering.AskedNode, steering.Preferred, steering.Avoided = "", nil, nil
 		steering.Reason = whyNot
-		return record.Steered{Steering: steering, ClusterState: c.ClusterState}, nil
+		return record.Steered{Steering: steering, ClusterState: c.State().ClusterState}, nil
 	}
-	steered := record.Steered{Steering: steering, ClusterState: c.ClusterState}
-	if c.Settings.Mode != settings.Apply {
-		steered.Steering.Reason = "the mode is " + string(c.Settings.Mode)
+	steered := record.Steered{Steering: steering, ClusterState: c.State().ClusterState}
+	if c.Settings().Mode != settings.Apply {
+		steered.Steering.Reason = "the mode is " + string(c.Settings().Mode)
 		steered.ClusterState.ShadowPodCredit = ordering.Credit
 		return steered, nil
 	}
@@ -101,7 +101,7 @@ func (c *choice) decide() (record.Steered, error) {
 			TaskManager: cmp.Or(c.pod.Name, steering.ID),
 			Node:        steering.AskedNode,
 			Slots:       c.pod.Slots,
-			SlotCPU:     min(inputs.Options.SlotCPU, c.Snapshot.Node(steering.AskedNode).Allocatable.CPU) / scoring.Cores(c.pod.Slots),
+			SlotCPU:     min(inputs.Options.SlotCPU, c.Snapshot().Node(steering.AskedNode).Allocatable.CPU) / scoring.Cores(c.pod.Slots),
 		}}}
 	}
 	return steered, nil
@@ -111,9 +111,9 @@ func (c *choice) decide() (record.Steered, error) {
 // free slots are the pods that fit there. It stands for the new pod and those that were just sent there.
 // The request has the best of the candidates.
 func (c *choice) inputs() (inputs slots.Request, candidates []slots.Node) {
-	inputs = slots.Request{Options: c.Settings.Options(), Jobs: []slots.Job{{ID: "pod", Slots: 1}}, Credit: c.ClusterState.PodCredit}
-	if c.Settings.Mode == settings.Shadow {
-		inputs.Credit = c.ClusterState.ShadowPodCredit
+	inputs = slots.Request{Options: c.Settings().Options(), Jobs: []slots.Job{{ID: "pod", Slots: 1}}, Credit: c.State().ClusterState.PodCredit}
+	if c.Settings().Mode == settings.Shadow {
+		inputs.Credit = c.State().ClusterState.ShadowPodCredit
 	}
 	podCPU := inputs.Options.SlotCPU * scoring.Cores(c.pod.Slots)
 	inputs.Options.SlotCPU = min(podCPU, cmp.Or(c.pod.CPULimit, slots.MaxSlotCPU), slots.MaxSlotCPU)
@@ -123,8 +123,8 @@ func (c *choice) inputs() (inputs slots.Request, candidates []slots.Node) {
 	// The cluster's own pods are in its credit, so they must not lower the scores too.
 	ownCPU := map[string]scoring.Cores{}
 	ownPods := map[string]scoring.Cores{}
-	for i, reservation := range c.Reservations {
-		if reservation.Cluster == c.Cluster && reservation.Job == "" && held[i] > 0 {
+	for i, reservation := range c.State().Reservations {
+		if reservation.Cluster == c.Cluster() && reservation.Job == "" && held[i] > 0 {
 			ownCPU[reservation.Node] += scoring.Cores(held[i]) * reservation.SlotCPU
 			ownPods[reservation.Node]++
 		}
@@ -153,17 +153,19 @@ func (c *choice) usableNodes() []string {
 	})
 	liking, best := map[string]int64{}, int64(0)
 	for _, name := range usable {
-		liking[name] = c.pod.Liking(c.Snapshot.Node(name).Offer)
+		liking[name] = c.pod.Liking(c.Snapshot().Node(name).Offer)
 		best = max(best, liking[name])
 	}
 	usable = slices.DeleteFunc(usable, func(name string) bool { return liking[name] < best })
-	if c.servesAMove() && slices.ContainsFunc(usable, c.Move.GoesTo) {
-		return slices.DeleteFunc(usable, func(name string) bool { return !c.Move.GoesTo(name) })
+	if c.servesAMove() && slices.ContainsFunc(usable, c.State().Move.GoesTo) {
+		return slices.DeleteFunc(usable, func(name string) bool { return !c.State().Move.GoesTo(name) })
 	}
 	return usable
 }
 
-func (c *choice) servesAMove() bool { return c.Move != nil && c.Move.NeedsNewTaskManagers() }
+func (c *choice) servesAMove() bool {
+	return c.State().Move != nil && c.State().Move.NeedsNewTaskManagers()
+}
 
 // shortlist keeps the best nodes, by their state and then by their score times their speed.
 func shortlist(nodes []slots.Node, options slots.Options) []slots.Node {

@@ -12,7 +12,7 @@ import (
 const longestWait = 30 * time.Minute
 
 // FollowPods records the nodes that steered pods got, and ends the reservations of those that are gone.
-func (s Steerer) FollowPods(ctx context.Context) error {
+func (s *Steerer) FollowPods(ctx context.Context) error {
 	snapshot, now := s.Snapshot(), s.Now()
 	open, err := s.Store.OpenSteerings(ctx, now.Add(-longestWait))
 	if err != nil {

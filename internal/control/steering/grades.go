@@ -33,7 +33,7 @@ func (c *choice) preferred(asked string, shortlist []slots.Node, candidates int)
 // avoided are the nodes to stay off if the scheduler passes over the better ones, worst first.
 func (c *choice) avoided(asked string) []string {
 	var refused, poor []string
-	for _, node := range c.Snapshot.Nodes {
+	for _, node := range c.Snapshot().Nodes {
 		cause := c.Filter(node.Name).Cause
 		switch {
 		case node.Offer == nil || node.Name == asked:
@@ -80,7 +80,7 @@ func (c *choice) areAlike(nodes []slots.Node) bool {
 			supply = min(node.Allocatable.CPU-node.Usage.CPU, cmp.Or(c.pod.CPULimit, node.Allocatable.CPU))
 		}
 		supplies = append(supplies, speed*float64(supply))
-		unrequested = append(unrequested, float64(node.Allocatable.CPU-c.Snapshot.Requested(node.Name).CPU()))
+		unrequested = append(unrequested, float64(node.Allocatable.CPU-c.Snapshot().Requested(node.Name).CPU()))
 	}
 	areClose := func(values []float64) bool { return slices.Max(values) <= alike*slices.Min(values) }
 	return len(supplies) > 0 && areClose(supplies) && (!mayBurst || areClose(unrequested))

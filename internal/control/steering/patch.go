@@ -7,6 +7,7 @@ import (
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"slotwise/internal/control/podpatch"
 	"slotwise/internal/record"
 	"slotwise/internal/source/kube"
 )
@@ -55,7 +56,7 @@ func hasOtherPreferences(pod *core.Pod) bool {
 	return len(near)+len(apart) > 0 || slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, isSoft)
 }
 
-func addPreferences(patch *kube.PodPatch, steering record.Steering, hostnameOf func(node string) string) {
+func addPreferences(patch *podpatch.Patch, steering record.Steering, hostnameOf func(node string) string) {
 	pod := patch.Pod
 	terms := termsOf(steering, weightFor(pod), hostnameOf)
 	if len(terms) == 0 {
@@ -71,7 +72,7 @@ func addPreferences(patch *kube.PodPatch, steering record.Steering, hostnameOf f
 	if pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
 		patch.Add("/spec/affinity/nodeAffinity", core.NodeAffinity{})
 	}
-	kube.Append(patch, "/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution", nodeTermsOf(pod), terms...)
+	podpatch.Append(patch, "/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution", nodeTermsOf(pod), terms...)
 	patch.Annotate(kube.SteeringAnnotation, steering.ID)
 }
 

@@ -4,13 +4,15 @@ package steering
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	core "k8s.io/api/core/v1"
 
 	"slotwise/internal/capacity"
-	"slotwise/internal/fleet"
+	"slotwise/internal/control/podpatch"
 	"slotwise/internal/fleet/podfit"
+	"slotwise/internal/quota"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/source/kube"
@@ -23,8 +25,8 @@ const longestBinding = 15 * time.Second
 
 // Store is what steering needs of Postgres.
 type Store interface {
-	Settings(ctx context.Context, cluster string) (store.CurrentSettings, error)
-	Steer(ctx context.Context, query record.Query, since time.Time, dryRun bool, steer store.PodDecider) (record.Steering, error)
+	UnplacedSteerings(ctx context.Context, cluster string, since time.Time) ([]record.Steering, error)
+	CommitSteering(ctx context.Context, steered record.Steered, read record.State) error
 	OpenSteerings(ctx context.Context, since time.Time) ([]record.Steering, error)
 	RecordPodPlaced(ctx context.Context, id, pod, node string) error
 	RecordPodGone(ctx context.Context, id string) error
@@ -32,8 +34,9 @@ type Store interface {
 
 // Steerer never calls Kubernetes.
 type Steerer struct {
-	fleet.Live
+	*capacity.Views
 	Store Store
+	turns quota.Turns
 }
 
 // newPod is a TaskManager's pod that is about to be created.
@@ -52,7 +55,7 @@ type newPod struct {
 }
 
 // Steer adds preferences to the patch of a TaskManager's pod, if they would help it.
-func (s Steerer) Steer(ctx context.Context, patch *kube.PodPatch, dryRun bool) error {
+func (s *Steerer) Steer(ctx context.Context, patch *podpatch.Patch, dryRun bool) error {
 	pod := patch.Pod
 	flink := kube.Describe(pod)
 	isTaskManager := flink != nil && flink.IsTyped && !flink.IsJobManager
@@ -73,7 +76,7 @@ func (s Steerer) Steer(ctx context.Context, patch *kube.PodPatch, dryRun bool) e
 }
 
 // hostnameOf is a node's hostname label, which need not be its name.
-func (s Steerer) hostnameOf(name string) string {
+func (s *Steerer) hostnameOf(name string) string {
 	if node := s.Snapshot().Node(name); node != nil && node.Offer != nil {
 		return cmp.Or(node.Offer.Label(core.LabelHostname), name)
 	}
@@ -81,17 +84,37 @@ func (s Steerer) hostnameOf(name string) string {
 }
 
 // choose picks a node for a pod, as an ordering of one slot over the nodes that could run it.
-func (s Steerer) choose(ctx context.Context, pod newPod) (record.Steering, error) {
-	cluster := pod.Cluster
-	current, err := s.Store.Settings(ctx, cluster)
-	if err != nil || current.Settings.Mode == settings.Off {
+func (s *Steerer) choose(ctx context.Context, pod newPod) (record.Steering, error) {
+	view, err := s.Of(s.Snapshot(), pod.Cluster)
+	if err != nil || view.Settings().Mode == settings.Off {
 		return record.Steering{}, err
 	}
-	c := newChoice(capacity.View{Cluster: cluster, Snapshot: s.Snapshot()}, pod)
-	decide := func(state record.State, unplaced []record.Steering) (record.Steered, error) {
-		c.State, c.Now = state, s.Now()
-		c.leaveRoomFor(unplaced)
-		return c.decide()
+	c := newChoice(view, pod)
+	endTurn, err := s.turns.Take(ctx, pod.Cluster, 1)
+	if err != nil {
+		return record.Steering{}, err
 	}
-	return s.Store.Steer(ctx, record.Query{Cluster: cluster, Nodes: c.nodes}, s.Now().Add(-longestBinding), pod.DryRun, decide)
+	defer endTurn()
+	steering, err := s.decideAndCommit(ctx, c)
+	for errors.Is(err, store.ErrOvertaken) {
+		steering, err = s.decideAndCommit(ctx, c)
+	}
+	return steering, err
+}
+
+func (s *Steerer) decideAndCommit(ctx context.Context, c *choice) (_ record.Steering, err error) {
+	c.View, err = s.Read(ctx, c.Snapshot(), record.Query{Cluster: c.pod.Cluster, Nodes: c.nodes})
+	if err != nil {
+		return record.Steering{}, err
+	}
+	unplaced, err := s.Store.UnplacedSteerings(ctx, c.pod.Cluster, c.Now().Add(-longestBinding))
+	if err != nil {
+		return record.Steering{}, err
+	}
+	c.leaveRoomFor(unplaced)
+	steered, err := c.decide()
+	if err != nil || c.pod.DryRun {
+		return steered.Steering, err
+	}
+	return steered.Steering, s.Store.CommitSteering(ctx, steered, c.State())
 }

@@ -81,9 +81,16 @@ func chooseTaskManagers(vertices []fleet.Vertex) (isChosen map[string]bool) {
 	return isChosen
 }
 
+// jvmReadings are the metrics of TaskManagers, by id. In one poll each is read once, however many jobs it has.
+type jvmReadings map[string]map[string]float64
+
 // readTaskManager leaves out a TaskManager that gives no figure, since it may just have left.
 func (m *measurement) readTaskManager(ctx context.Context, tm flinkapi.TaskManager) {
-	metrics, _ := m.client.TaskManagerMetrics(ctx, tm.ID, flinkapi.CPULoadMetric, onCPUMetric, throttledMetric, limitMetric)
+	metrics, isRead := m.jvms[tm.ID]
+	if !isRead {
+		metrics, _ = m.client.TaskManagerMetrics(ctx, tm.ID, flinkapi.CPULoadMetric, onCPUMetric, throttledMetric, limitMetric)
+		m.jvms[tm.ID] = metrics
+	}
 	load, isKnown := metrics[flinkapi.CPULoadMetric]
 	cores := load * float64(tm.Hardware.Cores)
 	if millis, hasProbe := metrics[onCPUMetric]; hasProbe {

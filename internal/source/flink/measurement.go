@@ -18,6 +18,7 @@ type measurement struct {
 	job          *meteredJob
 	client       *flinkapi.Client
 	taskManagers []flinkapi.TaskManager
+	jvms         jvmReadings
 	// steps are those that remain. A step may add others.
 	steps []step
 
@@ -33,9 +34,9 @@ type measurement struct {
 // A step's error ends the measurement, and the job keeps its last figures.
 type step func(context.Context) error
 
-func newMeasurement(job *meteredJob, client *flinkapi.Client, taskManagers []flinkapi.TaskManager, room int) *measurement {
+func newMeasurement(job *meteredJob, client *flinkapi.Client, taskManagers []flinkapi.TaskManager, jvms jvmReadings, room int) *measurement {
 	m := &measurement{
-		job: job, client: client, taskManagers: taskManagers, room: room,
+		job: job, client: client, taskManagers: taskManagers, jvms: jvms, room: room,
 		attempts: make(map[attemptID]attemptMeter, len(job.attempts)), sources: map[string]sourceMetrics{},
 	}
 	m.steps = []step{m.readGraph}

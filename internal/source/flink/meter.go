@@ -24,6 +24,7 @@ type jobMeter struct {
 	jobs map[string]*meteredJob
 	// unfinished is the measurement that the last poll had no time to end, or nil.
 	unfinished *measurement
+	jvms       jvmReadings
 }
 
 type meteredJob struct {
@@ -49,6 +50,7 @@ func (m *jobMeter) refresh(
 	hasTime func() bool,
 ) map[string]fleet.JobFigures {
 	m.goOn(ctx, hasTime)
+	m.jvms = jvmReadings{}
 	var queue []*meteredJob
 	room := statedSubtasks(report.Jobs) + maxUnstatedSubtasks
 	for _, job := range report.Jobs {
@@ -64,7 +66,7 @@ func (m *jobMeter) refresh(
 	for _, job := range queue {
 		if m.unfinished == nil && job.isDue() {
 			room += job.size
-			m.unfinished = newMeasurement(job, client, report.TaskManagers, room)
+			m.unfinished = newMeasurement(job, client, report.TaskManagers, m.jvms, room)
 			m.goOn(ctx, hasTime)
 			room -= job.size
 		}

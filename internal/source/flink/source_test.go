@@ -22,6 +22,7 @@ import (
 	"slotwise/internal/protocol"
 	"slotwise/internal/source"
 	"slotwise/internal/source/flink"
+	"slotwise/scoring"
 )
 
 func sourceAt(t *testing.T, name, url string) source.Source {
@@ -121,4 +122,37 @@ func TestWhatIsKeptOfAJobsVerticesIsBounded(t *testing.T) {
 			require.Equal(t, test.wantNames, names)
 		})
 	}
+}
+
+func TestATaskManagerIsReadOnceHoweverManyJobsItHas(t *testing.T) {
+	var reads, polls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch path := r.URL.Path; {
+		case path == "/taskmanagers":
+			fmt.Fprint(w, `{"taskmanagers":[{"id":"tm","slotsNumber":200,"freeSlots":200,"hardware":{"cpuCores":2}}]}`)
+		case path == "/taskmanagers/tm/metrics":
+			reads.Add(1)
+			fmt.Fprint(w, `[{"id":"Status.JVM.CPU.Load","value":"0.5"}]`)
+		case path == "/jobs/overview":
+			fmt.Fprint(w, listOf("jobs", 20, `{"jid":"%d","state":"RUNNING","tasks":{"total":1}}`))
+		case strings.HasSuffix(path, "/vertices/v"):
+			counters := fmt.Sprintf(`"accumulated-busy-time":%d,"accumulated-idle-time":0,"accumulated-backpressured-time":0`, 20_000*polls.Load())
+			fmt.Fprint(w, `{"subtasks":[{"status":"RUNNING","taskmanager-id":"tm","duration":60000,"metrics":{`+counters+`}}]}`)
+		default:
+			fmt.Fprint(w, `{"vertices":[{"id":"v"}],"plan":{"nodes":[{"id":"v","inputs":[{"id":"source"}]}]}}`)
+		}
+	}))
+	defer server.Close()
+	session, share := sourceAt(t, "session", server.URL), new(source.Quota).NewShare("")
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		polls.Add(1)
+		reads.Store(0)
+		report, err := session.PollCluster(t.Context(), share)
+		require.NoError(c, err)
+		assert.LessOrEqual(t, reads.Load(), int32(1))
+		require.Len(c, report.Flink.Figures, 20)
+		for _, figures := range report.Flink.Figures {
+			require.Equal(c, map[string]scoring.Cores{"tm": 1}, figures.JVMCPU)
+		}
+	}, 20*time.Second, time.Second)
 }

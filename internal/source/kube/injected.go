@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	core "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"slotwise/internal/protocol"
@@ -24,8 +22,6 @@ const (
 	HookJar = "slotwise-hook.jar"
 	// NotInjected starts the webhook's warning about a pod that asks for injection and does not get it.
 	NotInjected = "Slotwise did not inject this pod: "
-	// ModeIsOff is one ending of that warning.
-	ModeIsOff = "the fleet's mode is off"
 )
 
 // Confined meets the restricted level of Pod Security, whatever the rest of the pod says.
@@ -89,17 +85,13 @@ func failureOf(state core.ContainerState) string {
 
 // Injectable follows Flink's pods, also those that have no node.
 type Injectable struct {
-	cluster *Cluster
-	pods    *table[FlinkPod]
+	pods *table[FlinkPod]
 }
 
 // WatchInjectable is to be called before Run.
 func (c *Cluster) WatchInjectable() *Injectable {
 	components := fmt.Sprintf("%s in (%s,%s)", componentLabel, JobManager, TaskManager)
-	watched := &Injectable{
-		cluster: c,
-		pods:    newTable(c.labelled("pods", core.NamespaceAll, components), &core.Pod{}, FlinkPodOf),
-	}
+	watched := &Injectable{newTable(c.labelled("pods", core.NamespaceAll, components), &core.Pod{}, FlinkPodOf)}
 	c.others = append(c.others, watched.pods.mirror)
 	return watched
 }
@@ -109,13 +101,3 @@ func (i *Injectable) Check(ctx context.Context) error { return i.pods.await(ctx)
 
 // Pods has an empty entry for each pod that [FlinkPodOf] leaves out.
 func (i *Injectable) Pods() []FlinkPod { return i.pods.values() }
-
-// Delete leaves a later pod of the same name alone.
-func (i *Injectable) Delete(ctx context.Context, pod FlinkPod) error {
-	options := meta.NewPreconditionDeleteOptions(string(pod.UID))
-	err := i.cluster.core.Delete().Namespace(pod.Cluster.Namespace).Resource("pods").Name(pod.Name).Body(options).Do(ctx).Error()
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-		return nil
-	}
-	return err
-}

@@ -111,6 +111,9 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		kept.Steering = id
 	}
 	kept.Flink = Describe(pod)
+	if kept.IsJobManager() {
+		kept.Flink.UID = string(pod.UID)
+	}
 	if kept.IsTaskManager() && pod.Labels[typeLabel] == native {
 		kept.Replaceable = podfit.NeedsOf(pod)
 	}

@@ -92,6 +92,9 @@ func (c *Cluster) labelled(resource, namespace, selector string) *cache.ListWatc
 	return cache.NewFilteredListWatchFromClient(c.core, resource, namespace, func(options *meta.ListOptions) { options.LabelSelector = selector })
 }
 
+// Core is a client of the core API, for those who change something.
+func (c *Cluster) Core() rest.Interface { return c.core }
+
 // Proxy is the apiserver's URL, with a transport that has this connection's credentials.
 func (c *Cluster) Proxy() (url string, _ http.RoundTripper, err error) {
 	server, _, err := rest.DefaultServerUrlFor(c.config)

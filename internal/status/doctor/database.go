@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"slotwise/internal/replica"
 	"slotwise/internal/store"
 )
 
@@ -20,7 +21,7 @@ var remedies = map[store.Trouble]string{
 }
 
 // checkDatabase goes by the replica's last write, and by the error of the doctor's own reads.
-func (r *Report) checkDatabase(health store.Health, readErr error) {
+func (r *Report) checkDatabase(health replica.Health, readErr error) {
 	if err := cmp.Or(health.Err, readErr); err != nil {
 		trouble := store.TroubleOf(err)
 		detail := fmt.Sprintf("it %s: %v", trouble.Describe(), err)

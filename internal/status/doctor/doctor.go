@@ -6,8 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"slotwise/internal/fleet"
@@ -34,12 +32,12 @@ type Check struct {
 	Fix     string `json:"fix,omitempty"`
 }
 
-// Report is the checks, with what they were made from. That is empty if Postgres does not answer.
+// Report is the checks, with what they were made from.
 type Report struct {
 	Checks   []Check                `json:"checks"`
 	Nodes    []status.NodeStatus    `json:"-"`
 	Clusters []status.ClusterStatus `json:"-"`
-	// HasDatabase is false if those two are unknown.
+	// HasDatabase is false if the clusters are unknown.
 	HasDatabase bool `json:"-"`
 }
 
@@ -55,30 +53,24 @@ func Examine(ctx context.Context, service *status.Service) (r Report) {
 	defer cancel()
 	err := service.Store.Ping(ping)
 	if err == nil {
-		err = r.load(ctx, service)
+		r.Clusters, err = service.Briefs(ctx)
 	}
-	r.checkDatabase(service.Store.Health(), err)
+	nodes, nodesErr := service.Nodes()
+	r.Nodes = nodes
+	r.checkDatabase(service.Replica.Health(), cmp.Or(err, nodesErr))
 	if problem := service.TokenProblem; problem != nil && problem() != nil {
 		r.add(Check{Link: "Tokens", Status: Failed, Detail: problem().Error(), Fix: "Correct the file that --auth-file names."})
 	}
 	r.checkInjection(service.InjectionPauses)
 	r.checkSources(service.Snapshot().Sources)
 	r.HasDatabase = err == nil
-	if r.HasDatabase {
+	if nodesErr == nil {
 		r.checkReadings()
+	}
+	if r.HasDatabase {
 		r.checkClusters(service.Now())
 	}
 	return r
-}
-
-// load reads both at once, as each takes a while in a large fleet.
-func (r *Report) load(ctx context.Context, service *status.Service) error {
-	var nodesErr, clustersErr error
-	var reads sync.WaitGroup
-	reads.Go(func() { r.Nodes, nodesErr = service.NodesInBrief(ctx) })
-	reads.Go(func() { r.Clusters, clustersErr = service.Briefs(ctx) })
-	reads.Wait()
-	return cmp.Or(nodesErr, clustersErr)
 }
 
 func (r *Report) add(check Check) { r.Checks = append(r.Checks, check) }
@@ -142,7 +134,7 @@ func (r *Report) checkSources(sources []fleet.SourceStatus) {
 func failureOf(polled fleet.SourceStatus) Check {
 	check := Check{Status: Failed, Detail: polled.Name + ": " + polled.Error}
 	switch {
-	case strings.Contains(polled.Error, " is forbidden: "):
+	case polled.IsForbidden:
 		check.Link, check.Fix = "RBAC", "Bind the ClusterRole of the Helm chart, or of deploy/rbac.yaml, to the service's account."
 	case polled.Kind == fleet.MetricsServer:
 		check.Link, check.Fix = "Metrics-Server", "Install or repair Metrics-Server, until kubectl top nodes works, or use --prometheus-url."

@@ -96,11 +96,8 @@ func (n *Namespace) checkWebhook(ctx context.Context) Check {
 }
 
 func (n *Namespace) checkInjection(context.Context) Check {
-	if n.trial.WhyNot == kube.ModeIsOff {
-		return broken("new pods are not injected, as "+kube.ModeIsOff, "Run slotwise settings set mode=shadow, or mode=apply.")
-	}
 	if !n.trial.IsInjected {
-		return broken("new pods are not injected, as "+n.trial.WhyNot, FixImage)
+		return broken("new pods are not injected, as "+n.trial.WhyNot, "Put that right. If injection is paused: "+FixImage)
 	}
 	for _, whole := range n.jobManagers {
 		switch pod := kube.FlinkPodOf(&whole); {

@@ -10,16 +10,16 @@ import (
 
 func fleetOf(view *capacity.View) Fleet {
 	const tenths = 10
-	summary := Fleet{Nodes: len(view.Snapshot.Nodes), Hot: []Node{}, Slow: []Node{}, ByLoad: make([]int, tenths)}
-	speeds := view.SpeedsOf(view.Snapshot.NodeNames())
-	ofNamespaces := view.NamespaceSpeeds()
-	for _, node := range view.Snapshot.Nodes {
+	summary := Fleet{Nodes: len(view.Snapshot().Nodes), Hot: []Node{}, Slow: []Node{}, ByLoad: make([]int, tenths)}
+	speeds := view.SpeedsOf(view.Snapshot().NodeNames())
+	ofNamespaces := view.Known().LearnedSpeeds.OfNamespaces()
+	for _, node := range view.Snapshot().Nodes {
 		described := Node{Name: node.Name, Load: view.CPUShare(node.Name), Speed: speeds[node.Name]}
 		if view.IsSlow(node.Name) {
 			summary.Slow = append(summary.Slow, described)
 		}
 		for _, namespace := range slices.Sorted(maps.Keys(ofNamespaces[node.Name])) {
-			if speed := ofNamespaces[node.Name][namespace].At(view.Now); capacity.IsSlow(speed) {
+			if speed := ofNamespaces[node.Name][namespace].At(view.Now()); capacity.IsSlow(speed) {
 				summary.Slow = append(summary.Slow, Node{Name: node.Name, Load: described.Load, Speed: speed, Namespace: namespace})
 			}
 		}
@@ -33,7 +33,7 @@ func fleetOf(view *capacity.View) Fleet {
 			summary.Hot = append(summary.Hot, described)
 		}
 		if node.Offer != nil {
-			requested := view.Snapshot.Requested(node.Name).CPU()
+			requested := view.Snapshot().Requested(node.Name).CPU()
 			summary.Cores = cmp.Or(summary.Cores, &Cores{})
 			summary.Cores.Allocatable += node.Allocatable.CPU
 			summary.Cores.Requested += requested

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"slotwise/internal/capacity"
 	"slotwise/internal/diagnosis"
+	"slotwise/internal/plan"
 	"slotwise/internal/record"
 	"slotwise/scoring"
 )
@@ -32,7 +32,7 @@ type Job struct {
 	Name    string `json:"name"`
 	diagnosis.Diagnosis
 	Throughput *float64 `json:"throughput,omitempty" doc:"Records in a second, as measured"`
-	capacity.Prospect
+	plan.Prediction
 }
 
 // Gains reports whether a better placement is known.
@@ -68,12 +68,12 @@ type Node struct {
 	Namespace string  `json:"namespace,omitempty" doc:"Set if the speed is what the jobs of one namespace have seen"`
 }
 
-// WithSpeed describes a slow node.
-func (n Node) WithSpeed() string {
+// SpeedInWords follows the name of a slow node.
+func (n Node) SpeedInWords() string {
 	if n.Namespace == "" {
-		return fmt.Sprintf("%s (speed %.2f)", n.Name, n.Speed)
+		return fmt.Sprintf("(speed %.2f)", n.Speed)
 	}
-	return fmt.Sprintf("%s (speed %.2f for the namespace %s)", n.Name, n.Speed, n.Namespace)
+	return fmt.Sprintf("(speed %.2f for the namespace %s)", n.Speed, n.Namespace)
 }
 
 // Cores are sums over the nodes that have a reading.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"slotwise/internal/capacity"
+	"slotwise/internal/plan"
 )
 
 func TestTheHeadlineNeverTakesUnknownForNothing(t *testing.T) {
@@ -24,7 +24,7 @@ func TestTheHeadlineNeverTakesUnknownForNothing(t *testing.T) {
 	} {
 		made := Report{Gaps: test.gaps}
 		for _, speedUp := range test.speedUps {
-			made.Jobs = append(made.Jobs, Job{Prospect: capacity.Prospect{SpeedUp: speedUp}})
+			made.Jobs = append(made.Jobs, Job{Prediction: plan.Prediction{SpeedUp: speedUp}})
 		}
 		rank(made.Jobs)
 		require.Equal(t, test.wanted, made.headline())

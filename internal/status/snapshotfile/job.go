@@ -10,6 +10,7 @@ import (
 	"slotwise/internal/fleet/quantity"
 	"slotwise/internal/settings/yamlfile"
 	"slotwise/slots"
+	"slotwise/slots/subtasks"
 )
 
 // jobFile keeps each amount as it was typed, so that an error can name its field.
@@ -30,22 +31,22 @@ type vertex struct {
 }
 
 // ReadJob reads a job whose subtasks are to be placed on a snapshot.
-func ReadJob(path string) (slots.Graph, error) {
+func ReadJob(path string) (subtasks.Graph, error) {
 	var file jobFile
 	if err := yamlfile.Read(path, &file); err != nil {
-		return slots.Graph{}, err
+		return subtasks.Graph{}, err
 	}
 	var r reader
-	var graph slots.Graph
+	var graph subtasks.Graph
 	for i, entry := range file.Vertices {
 		graph.Vertices = append(graph.Vertices, r.vertex(fmt.Sprintf("vertices[%d]", i), entry))
 	}
 	return graph, cmp.Or(r.err, graph.Validate())
 }
 
-func (r *reader) vertex(path string, entry vertex) slots.Vertex {
+func (r *reader) vertex(path string, entry vertex) subtasks.Vertex {
 	const flinksDefaultGroup = "default"
-	read := slots.Vertex{
+	read := subtasks.Vertex{
 		ID:           strings.TrimSpace(entry.ID),
 		SharingGroup: cmp.Or(strings.TrimSpace(entry.SharingGroup), flinksDefaultGroup),
 		CoLocation:   strings.TrimSpace(entry.CoLocation),

@@ -25,7 +25,6 @@ public final class CheckIn {
   public static final class Inspection {
     public String id;
     public String obstacle;
-    public long checkpointBytes;
     public Map<String, Long> stateBytes; // By TaskManager id.
     public Long restoreMillis;
     public Boolean recoversLocally;

@@ -97,11 +97,6 @@ public final class Deployment {
     return last == null ? 0 : last.getCheckpointId();
   }
 
-  public long lastCheckpointBytes() {
-    CompletedCheckpointStats last = lastCheckpoint();
-    return last == null ? 0 : last.getStateSize();
-  }
-
   /** By TaskManager id, its subtasks' part of the last checkpoint. */
   public Map<String, Long> stateBytes() {
     Map<String, Long> bytes = new HashMap<>();

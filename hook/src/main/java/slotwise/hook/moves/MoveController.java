@@ -140,7 +140,6 @@ public final class MoveController {
     job.requireRestartable();
     Deployment deployment = job.deployment();
     Inspection inspection = obstructed(job, config.allowsMoves ? "" : HookConfig.OPTED_OUT);
-    inspection.checkpointBytes = deployment.lastCheckpointBytes();
     inspection.stateBytes = deployment.stateBytes();
     inspection.restoreMillis = deployment.lastRestoreMillis();
     inspection.recoversLocally = config.recoversLocally;

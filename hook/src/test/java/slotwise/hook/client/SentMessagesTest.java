@@ -33,7 +33,7 @@ class SentMessagesTest {
     assertWrittenAs(
         CheckIn.class,
         "{'instance':'i','requestsWithNoFreeSlot':1,'speculationIsOff':false,"
-            + "'jobs':[{'id':'j','obstacle':'','checkpointBytes':5000000000}],"
+            + "'jobs':[{'id':'j','obstacle':'','stateBytes':{'a':5000000000}}],"
             + "'home':{'namespace':'n','clusterId':'c'},'namedByUser':true,"
             + "'move':{'id':'m','stage':'ready','reason':'','pauseMillis':0,'taskManagers':['a']},"
             + "'batchJobs':[{'id':'k','stages':["

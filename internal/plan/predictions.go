@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"cmp"
+
+	"slotwise/internal/diagnosis"
+	"slotwise/internal/record"
+	"slotwise/slots/subtasks"
+)
+
+// Prediction is what the best option would gain a job. It is not measured.
+type Prediction struct {
+	SpeedUp float64 `json:"predictedSpeedUp,omitempty" doc:"How many times as much the job could do. 1 is no gain. Absent if it is not known."`
+	How     string  `json:"how" doc:"How it would gain, or why it would not, or why that is not known"`
+	Option  *Option `json:"option,omitempty" doc:"The one that gains so much"`
+}
+
+var hows = map[Kind]string{
+	Rebalance:       "by rebalancing its subtasks over the slots that it has",
+	FreeSlots:       "by moving to free slots of its cluster",
+	NewTaskManagers: "by moving to new TaskManagers on other nodes",
+	NextStart:       "by a better placement at its next start",
+}
+
+// Predict needs a plan only for a job that is short of CPU, and takes nil if there is none yet.
+func Predict(verdict diagnosis.Verdict, p *Plan) Prediction {
+	switch {
+	case verdict == diagnosis.Unknown:
+		return Prediction{How: "it has no verdict"}
+	case verdict == diagnosis.KeepingUp:
+		return Prediction{SpeedUp: 1, How: "it keeps up"}
+	case !verdict.IsShortOfCPU():
+		return Prediction{SpeedUp: 1, How: "it is not short of CPU"}
+	case p == nil:
+		return Prediction{How: "it has not been planned for yet"}
+	case len(p.Drained) > 0:
+		return Prediction{How: "one of its nodes is being drained"}
+	}
+	best := cmp.Or(p.Best(), p.Of(NextStart))
+	switch {
+	case best != nil:
+		return Prediction{best.SpeedUp, hows[best.Kind], best}
+	case p.Unknown != "":
+		return Prediction{How: p.Unknown}
+	case p.HasCPUToSpare():
+		return Prediction{SpeedUp: 1, How: toSpare}
+	}
+	return Prediction{SpeedUp: 1, How: "no other placement would give it more CPU"}
+}
+
+const toSpare = "each of its TaskManagers has CPU to spare"
+
+// MostLoaded is the zero value if the loads are not known.
+func (p *Plan) MostLoaded() (most record.Placed) {
+	for _, placed := range p.Now {
+		if placed.Load > most.Load {
+			most = placed
+		}
+	}
+	return most
+}
+
+// HasCPUToSpare reports whether no TaskManager of the job is nearly full.
+func (p *Plan) HasCPUToSpare() bool { return p.MostLoaded().Load < subtasks.FullLoad }

@@ -1,0 +1,64 @@
+package server_test
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"slotwise/internal/protocol"
+	"slotwise/internal/store/pgtest"
+)
+
+func TestTwelveOrderingsAtOnceSpreadAsTheyDoOneByOne(t *testing.T) {
+	for _, isFrozen := range []bool{false, true} {
+		t.Run(fmt.Sprint("frozen: ", isFrozen), func(t *testing.T) {
+			r := newRig(t, "a", "b", "c", "d")
+			r.read(0, 0, 0, 0)
+			r.set("", `{"policy":"headroom"}`)
+			observer := pgtest.Connect(t, r.databaseURL)
+			defer observer.Close(t.Context())
+			if isFrozen {
+				r.startReplica(200 * time.Millisecond)
+				_, err := observer.Exec(t.Context(), `BEGIN; LOCK TABLE clusters`)
+				require.NoError(t, err)
+			}
+			answers := make([]protocol.Answer, 12)
+			var calls sync.WaitGroup
+			for i := range answers {
+				calls.Go(func() { answers[i] = r.ask(fmt.Sprint("cluster-", i), r.request(1)) })
+			}
+			calls.Wait()
+			counts := map[string]int{}
+			for _, answer := range answers {
+				counts[answer.Jobs[0].Order[0]]++
+				require.Equal(t, isFrozen, answer.Degraded)
+			}
+			require.Equal(t, map[string]int{"a": 3, "b": 3, "c": 3, "d": 3}, counts)
+			var writes int
+			require.NoError(t, observer.QueryRow(t.Context(), `SELECT coalesce(max(sequence), 0) FROM decisions`).Scan(&writes))
+			require.LessOrEqual(t, writes, len(answers), "none collided")
+		})
+	}
+}
+
+func TestAChangeOnAnotherReplicaCountsForTheNextOrdering(t *testing.T) {
+	for name, change := range map[string]func(*rig){
+		"a setting":     func(r *rig) { r.set("/clusters/prod", `{"mode":"shadow"}`) },
+		"a quarantine":  func(r *rig) { r.quarantine("s1", false) },
+		"a reservation": func(r *rig) { r.order("other", 4) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := paperRig(t)
+			r.set("", `{"policy":"headroom"}`)
+			first := r.handler
+			r.startReplica(time.Minute)
+			change(r)
+			r.handler = first
+			answer := r.ask("prod", r.request(1))
+			require.False(t, answer.Apply && answer.Jobs[0].Order[0] == "s1")
+		})
+	}
+}
