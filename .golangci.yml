@@ -65,6 +65,9 @@ linters:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Only tests import it.
+      - { path: internal/server/servertest, linters: [revive], text: "^exported" }
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -67,7 +67,7 @@ func TestRealRepliesAreRead(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, map[string]int{jobs[0].ID: 2}, held)
 
-			subtasks, err := client.Subtasks(t.Context(), jobs[0].ID, vertex)
+			subtasks, err := client.Attempts(t.Context(), jobs[0].ID, vertex)
 			require.NoError(t, err)
 			require.Len(t, subtasks, 4)
 			require.NotEmpty(t, subtasks[3].TaskManagerID)
@@ -141,11 +141,15 @@ func TestFieldCase8MetricsOf512SubtasksFitFlinksRequestLine(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(metrics)
 	})
 	id := strings.Repeat("f", 32)
-	values, err := client.SubtaskMetric(t.Context(), id, flinkapi.Vertex{ID: id, Parallelism: 512}, "busyTimeMsPerSecond")
+	indexes := make([]int, 512)
+	for i := range indexes {
+		indexes[i] = i
+	}
+	values, err := client.SubtaskMetrics(t.Context(), id, id, indexes, "busyTimeMsPerSecond")
 	require.NoError(t, err)
 	for index := range 512 {
 		require.Contains(t, values, index)
-		require.InDelta(t, index, values[index], 0)
+		require.InDelta(t, index, values[index]["busyTimeMsPerSecond"], 0)
 	}
 }
 
@@ -154,9 +158,9 @@ func TestFieldCase9AMetricThatIsMissingOrNaNIsUnknown(t *testing.T) {
 		`[]`:                                   `{}`,
 		`[{"id":"0.busy","value":"NaN"}]`:      `{}`,
 		`[{"id":"0.busy","value":"Infinity"}]`: `{}`,
-		`[{"id":"0.busy","value":"0.9"}]`:      `{"0":0.9}`,
+		`[{"id":"0.busy","value":"0.9"}]`:      `{"0":{"busy":0.9}}`,
 	} {
-		values, err := clientOf(t, answering(200, body)).SubtaskMetric(t.Context(), "job", flinkapi.Vertex{ID: "v", Parallelism: 1}, "busy")
+		values, err := clientOf(t, answering(200, body)).SubtaskMetrics(t.Context(), "job", "v", []int{0}, "busy")
 		require.NoError(t, err)
 		encoded, err := json.Marshal(values)
 		require.NoError(t, err)

@@ -54,16 +54,6 @@ func (c *Client) Jobs(ctx context.Context) ([]Job, error) {
 	return getList[Job](ctx, c, "/jobs/overview", "jobs")
 }
 
-// Vertices lists a job's vertices, in an order that differs between schedulers.
-func (c *Client) Vertices(ctx context.Context, jobID string) ([]Vertex, error) {
-	return getList[Vertex](ctx, c, "/jobs/"+url.PathEscape(jobID), "vertices")
-}
-
-// Subtasks lists the current attempt of each subtask of a vertex.
-func (c *Client) Subtasks(ctx context.Context, jobID, vertexID string) ([]Subtask, error) {
-	return getList[Subtask](ctx, c, vertexPath(jobID, vertexID), "subtasks")
-}
-
 func vertexPath(jobID, vertexID string) string {
 	return "/jobs/" + url.PathEscape(jobID) + "/vertices/" + url.PathEscape(vertexID)
 }

@@ -17,25 +17,6 @@ const maxURLLength = 3800
 // lazily, so the first call finds none, and each later one sees the previous fetch.
 type Metrics map[string]float64
 
-// SubtaskMetric returns one metric of all of a vertex's subtasks, by subtask index. See [Metrics].
-func (c *Client) SubtaskMetric(ctx context.Context, jobID string, vertex Vertex, name string) (map[int]float64, error) {
-	indexes := make([]int, max(0, vertex.Parallelism))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	bySubtask, err := c.SubtaskMetrics(ctx, jobID, vertex.ID, indexes, name)
-	if err != nil {
-		return nil, err
-	}
-	values := make(map[int]float64, len(bySubtask))
-	for index, metrics := range bySubtask {
-		if value, isKnown := metrics[name]; isKnown {
-			values[index] = value
-		}
-	}
-	return values, nil
-}
-
 // SubtaskMetrics returns metrics of some of a vertex's subtasks, by subtask index. It takes several
 // calls if the names are many, but those of one subtask come from the same call.
 func (c *Client) SubtaskMetrics(ctx context.Context, jobID, vertexID string, indexes []int, names ...string) (map[int]Metrics, error) {
@@ -100,15 +81,6 @@ func (c *Client) TaskManagerMetrics(ctx context.Context, taskManagerID string, n
 
 // CPULoadMetric is the share of its machine's cores that a TaskManager's JVM used between Flink's last two fetches.
 const CPULoadMetric = "Status.JVM.CPU.Load"
-
-// TaskManagerCPULoad is the [CPULoadMetric], or NaN if that is not known.
-func (c *Client) TaskManagerCPULoad(ctx context.Context, taskManagerID string) (float64, error) {
-	metrics, err := c.TaskManagerMetrics(ctx, taskManagerID, CPULoadMetric)
-	if load, isKnown := metrics[CPULoadMetric]; isKnown && load >= 0 {
-		return load, nil
-	}
-	return math.NaN(), err
-}
 
 func queryFor(names []string) string { return "get=" + url.QueryEscape(strings.Join(names, ",")) }
 

@@ -3,6 +3,7 @@ package replica
 import (
 	"container/list"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 // maxQueuedBytes has room for about 7,000 decisions among 50 TaskManagers.
 const maxQueuedBytes = 48 << 20
 
-// Queue holds the decisions that were made without Postgres, until that takes them.
+// Queue holds the decisions and outcomes that came without Postgres, until that takes them.
 type Queue struct {
 	database *store.Store
 	room     *quota.Pool
@@ -80,6 +81,9 @@ func (q *Queue) writeOldest(ctx context.Context) (hasMore bool, err error) {
 		return false, nil
 	}
 	err = q.database.CommitLate(ctx, row)
+	if errors.Is(err, store.ErrNotFound) {
+		err = nil // The outcome is of a request that got no decision.
+	}
 	if err != nil && !store.IsRefusal(err) {
 		return false, err
 	}

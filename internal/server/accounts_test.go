@@ -14,30 +14,31 @@ import (
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/server"
+	"slotwise/internal/server/servertest"
 )
 
 func shopRig(t *testing.T) *teams {
-	r := withTeams(paperRig(t))
-	r.run(jobManagerOf("shop/etl", "s1"), jobManagerOf("bank/etl", "s1"))
+	r := withTeams(servertest.PaperRig(t))
+	r.run(servertest.JobManagerOf("shop/etl", "s1"), servertest.JobManagerOf("bank/etl", "s1"))
 	return r
 }
 
 func (r *teams) orderAs(pod, cluster string) int {
-	return r.post(cluster+"/orderings", r.request(1), in(pod)).Code
+	return r.post(cluster+"/orderings", r.Request(1), in(pod)).Code
 }
 
 func TestAServiceAccountSpeaksOnlyForTheClusterOfItsPod(t *testing.T) {
 	r := shopRig(t)
-	r.run(jobManagerOf("shop/other", "s1"), podOf("shop/web", "s1", nil), podOf("shop/worker", "s1", &fleet.FlinkPod{App: "etl"}))
+	r.run(servertest.JobManagerOf("shop/other", "s1"), servertest.PodOf("shop/web", "s1", nil), servertest.PodOf("shop/worker", "s1", &fleet.FlinkPod{App: "etl"}))
 
 	require.Equal(t, http.StatusOK, r.orderAs("shop/etl", "etl.shop"))
 	require.Equal(t, http.StatusOK, r.orderAs("bank/etl", "etl"), "a hook goes by its id at first")
-	require.Equal(t, "etl.bank", r.decisions("")[0].Cluster)
+	require.Equal(t, "etl.bank", r.Decisions("")[0].Cluster)
 	for _, pod := range []string{"bank/etl", "shop/other", "shop/web", "shop/worker", "shop/gone", "shop/"} {
 		require.Equal(t, http.StatusForbidden, r.orderAs(pod, "etl.shop"), pod)
 	}
-	require.Equal(t, http.StatusUnauthorized, r.callAt(r.api, http.MethodGet, "/api/v1/nodes", nil, in("shop/etl")).Code)
-	require.Equal(t, http.StatusUnauthorized, r.callAt(r.api, http.MethodGet, "/api/v1/caller", nil, "Authorization: Bearer a-person").Code)
+	require.Equal(t, http.StatusUnauthorized, r.CallAt(r.api, http.MethodGet, "/api/v1/nodes", nil, in("shop/etl")).Code)
+	require.Equal(t, http.StatusUnauthorized, r.CallAt(r.api, http.MethodGet, "/api/v1/caller", nil, "Authorization: Bearer a-person").Code)
 }
 
 func TestAReviewedTokenOutlastsTheApiserverButNotItsRevocation(t *testing.T) {
@@ -75,9 +76,9 @@ func TestAFloodOfUnknownTokensHoldsUpOnlyItsSender(t *testing.T) {
 func TestTheWebhooksPortServesHooksThatHaveATokenAndNothingElse(t *testing.T) {
 	r := shopRig(t)
 	const orderings = "/api/v1/clusters/etl/orderings"
-	require.Equal(t, http.StatusOK, r.callAt(r.webhook, http.MethodPost, orderings, r.request(1), in("shop/etl")).Code)
-	require.Equal(t, http.StatusUnauthorized, r.callAt(r.webhook, http.MethodPost, orderings, r.request(1)).Code)
-	require.Equal(t, http.StatusNotFound, r.callAt(r.webhook, http.MethodGet, "/api/v1/nodes", nil, as("admin")).Code)
-	withoutTokens := r.serve(server.Access{}).WebhookPort(server.Proof{})
-	require.Equal(t, http.StatusNotFound, r.callAt(withoutTokens, http.MethodPost, orderings, r.request(1)).Code)
+	require.Equal(t, http.StatusOK, r.CallAt(r.webhook, http.MethodPost, orderings, r.Request(1), in("shop/etl")).Code)
+	require.Equal(t, http.StatusUnauthorized, r.CallAt(r.webhook, http.MethodPost, orderings, r.Request(1)).Code)
+	require.Equal(t, http.StatusNotFound, r.CallAt(r.webhook, http.MethodGet, "/api/v1/nodes", nil, as("admin")).Code)
+	withoutTokens := r.Serve(server.Access{}).WebhookPort(server.Proof{})
+	require.Equal(t, http.StatusNotFound, r.CallAt(withoutTokens, http.MethodPost, orderings, r.Request(1)).Code)
 }

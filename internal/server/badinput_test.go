@@ -9,12 +9,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"slotwise/internal/server/servertest"
 	"slotwise/internal/settings"
 )
 
 func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
-	r := paperRig(t)
-	r.pollFlink("polled", nil, 0)
+	r := servertest.PaperRig(t)
+	r.PollFlink("polled", nil, 0)
 	const patch, order, preview = "PATCH /api/v1/settings ", "POST /api/v1/clusters/prod/orderings ", "GET /api/v1/clusters/polled/preview"
 	tm := func(fields string) string { return order + `{"jobs":[],"taskManagers":[` + fields + `]}` }
 	const valid = `{"id":"a","slots":1,"freeSlots":1}`
@@ -70,7 +71,7 @@ func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
 	} {
 		t.Run(test.call[:min(len(test.call), 120)], func(t *testing.T) {
 			parts := append(strings.SplitN(test.call, " ", 3), "")
-			reply := r.call(parts[0], parts[1], parts[2])
+			reply := r.Call(parts[0], parts[1], parts[2])
 			require.Equal(t, 4, reply.Code/100, reply.Body.String())
 			require.Equal(t, "application/problem+json", reply.Header().Get("Content-Type"))
 			require.Less(t, reply.Body.Len(), 4096)
@@ -79,17 +80,17 @@ func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
 			require.Contains(t, problem.Detail, test.named)
 		})
 	}
-	require.Equal(t, settings.Defaults(), get[settings.Settings](r, "/api/v1/clusters/prod/settings"))
-	require.Empty(t, r.decisions(""))
+	require.Equal(t, settings.Defaults(), servertest.Get[settings.Settings](r, "/api/v1/clusters/prod/settings"))
+	require.Empty(t, r.Decisions(""))
 }
 
 func TestOtherSitesPagesAreRefused(t *testing.T) {
-	r := newRig(t)
-	require.Equal(t, http.StatusForbidden, r.call(http.MethodPatch, "/api/v1/settings", `{"delta":0}`, "Origin: https://example.org").Code)
-	require.Equal(t, http.StatusOK, r.call(http.MethodPatch, "/api/v1/settings", `{"delta":0}`, "Origin: http://localhost:8470").Code)
-	require.Equal(t, http.StatusForbidden, r.call(http.MethodGet, "/api/v1/settings", "", "Origin: https://example.org").Code)
-	require.Equal(t, http.StatusOK, r.call(http.MethodGet, "/nodes", "", "Sec-Fetch-Site: cross-site").Code, "a shared link")
+	r := servertest.NewRig(t)
+	require.Equal(t, http.StatusForbidden, r.Call(http.MethodPatch, "/api/v1/settings", `{"delta":0}`, "Origin: https://example.org").Code)
+	require.Equal(t, http.StatusOK, r.Call(http.MethodPatch, "/api/v1/settings", `{"delta":0}`, "Origin: http://localhost:8470").Code)
+	require.Equal(t, http.StatusForbidden, r.Call(http.MethodGet, "/api/v1/settings", "", "Origin: https://example.org").Code)
+	require.Equal(t, http.StatusOK, r.Call(http.MethodGet, "/nodes", "", "Sec-Fetch-Site: cross-site").Code, "a shared link")
 	rebound := httptest.NewRecorder()
-	r.handler.ServeHTTP(rebound, httptest.NewRequest(http.MethodGet, "http://example.org/api/v1/nodes", nil))
+	r.Handler.ServeHTTP(rebound, httptest.NewRequest(http.MethodGet, "http://example.org/api/v1/nodes", nil))
 	require.Equal(t, http.StatusForbidden, rebound.Code)
 }

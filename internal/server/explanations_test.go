@@ -9,17 +9,18 @@ import (
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/record"
+	"slotwise/internal/server/servertest"
 	"slotwise/internal/status/doctor"
 )
 
 func TestAnExplanationHasThePapersStepsAndAVerdictOnFlinksPlacement(t *testing.T) {
-	r := paperRig(t)
+	r := servertest.PaperRig(t)
 	explained := func(cluster string, flinkOrder ...string) record.Explanation {
-		request := r.request(3)
+		request := r.Request(3)
 		request.Jobs[0].FlinkOrder = flinkOrder
-		return get[record.Explanation](r, "/api/v1/decisions/"+r.ask(cluster, request).DecisionID+"/explanation")
+		return servertest.Get[record.Explanation](r, "/api/v1/decisions/"+r.Ask(cluster, request).DecisionID+"/explanation")
 	}
-	r.set("", `{"mode":"shadow"}`)
+	r.Set("", `{"mode":"shadow"}`)
 	var steps []string
 	for _, pick := range explained("a").Picks {
 		steps = append(steps, fmt.Sprintf("%s %s %.0f %.0f %.0f", pick.Job, pick.Node, 6*pick.YBefore, 6*pick.YRaised, 6*pick.YAfter))
@@ -28,20 +29,20 @@ func TestAnExplanationHasThePapersStepsAndAVerdictOnFlinksPlacement(t *testing.T
 	require.Equal(t, "better", explained("b", "s2", "s2", "s2").Verdict)
 	require.Equal(t, "same", explained("c", "s3", "s1", "s1").Verdict)
 	require.Equal(t, "equal", explained("d", "s1", "s1", "s1").Verdict)
-	r.set("", `{"slotCpu":2,"guard":false}`)
+	r.Set("", `{"slotCpu":2,"guard":false}`)
 	require.Equal(t, "worse", explained("a", "s1", "s1", "s3").Verdict)
 	require.Equal(t, "unknown", explained("e", "gone", "s1", "s1").Verdict)
 }
 
 func TestChecksNameTheBrokenLinkAndItsFix(t *testing.T) {
-	r := paperRig(t)
-	r.builder.Record(fleet.Poll{Source: source(fleet.MetricsServer, "nodes"), Ended: r.now, Err: http.ErrHandlerTimeout})
-	r.pollFlink("unhooked", nil, 0)
-	stray := r.request(1)
+	r := servertest.PaperRig(t)
+	r.Builder.Record(fleet.Poll{Source: servertest.Source(fleet.MetricsServer, "nodes"), Ended: r.Now, Err: http.ErrHandlerTimeout})
+	r.PollFlink("unhooked", nil, 0)
+	stray := r.Request(1)
 	stray.TaskManagers[0].Host = "10.9.9.9"
-	r.ask("prod", stray)
+	r.Ask("prod", stray)
 	var broken []string
-	for _, check := range get[doctor.Report](r, "/api/v1/checks").Checks {
+	for _, check := range servertest.Get[doctor.Report](r, "/api/v1/checks").Checks {
 		if check.Status != doctor.OK {
 			require.NotEmpty(t, check.Fix)
 			broken = append(broken, check.Link+" "+check.Cluster)
@@ -51,7 +52,7 @@ func TestChecksNameTheBrokenLinkAndItsFix(t *testing.T) {
 }
 
 func TestPagesSayWhatToDoWithNoDataOrABadLink(t *testing.T) {
-	r := newRig(t)
+	r := servertest.NewRig(t)
 	for path, wanted := range map[string]string{
 		"/":                     "200 .*--kubeconfig",
 		"/nodes":                "200 .*No node is known",
@@ -65,10 +66,10 @@ func TestPagesSayWhatToDoWithNoDataOrABadLink(t *testing.T) {
 		"/tuning?policy=best":   "400 .*policy",
 		"/moves?cluster=%ff":    "400 .*cluster",
 	} {
-		reply := r.call(http.MethodGet, path, nil)
+		reply := r.Call(http.MethodGet, path, nil)
 		require.Regexp(t, "(?s)^"+wanted, fmt.Sprint(reply.Code, " ", reply.Body), path)
 	}
-	r.stages.Store.Close()
-	require.Contains(t, r.call(http.MethodGet, "/", nil).Body.String(), "--database-url")
-	require.Equal(t, http.StatusServiceUnavailable, r.call(http.MethodGet, "/decisions", nil).Code)
+	r.Stages.Store.Close()
+	require.Contains(t, r.Call(http.MethodGet, "/", nil).Body.String(), "--database-url")
+	require.Equal(t, http.StatusServiceUnavailable, r.Call(http.MethodGet, "/decisions", nil).Code)
 }

@@ -18,6 +18,7 @@ import (
 
 	"slotwise/internal/protocol"
 	"slotwise/internal/server"
+	"slotwise/internal/server/servertest"
 )
 
 func TestABodyFullOfEmptyItemsIsRefusedBeforeItIsDecoded(t *testing.T) {
@@ -28,7 +29,7 @@ func TestABodyFullOfEmptyItemsIsRefusedBeforeItIsDecoded(t *testing.T) {
 	refuse := func(port http.Handler, path, body, limit string) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		reply := r.callAt(port, http.MethodPost, path, body, in("shop/etl"))
+		reply := r.CallAt(port, http.MethodPost, path, body, in("shop/etl"))
 		runtime.ReadMemStats(&after)
 		require.Equal(t, http.StatusRequestEntityTooLarge, reply.Code, path)
 		require.Contains(t, reply.Body.String(), limit, path)
@@ -45,7 +46,7 @@ func TestABodyFullOfEmptyItemsIsRefusedBeforeItIsDecoded(t *testing.T) {
 func TestLongIdsCannotFillTheDatabase(t *testing.T) {
 	r := shopRig(t)
 	withID := func(id string) protocol.Request {
-		request := r.request(100_000)
+		request := r.Request(100_000)
 		request.TaskManagers = []protocol.TaskManager{{ID: id, Slots: 100_000, FreeSlots: 100_000}}
 		return request
 	}
@@ -70,17 +71,17 @@ func TestTaskManagersThatTheWatchDoesNotShowAreNotAllRemembered(t *testing.T) {
 	for i := range 5000 {
 		request.TaskManagers = append(request.TaskManagers, protocol.TaskManager{ID: fmt.Sprint(i), Slots: 1})
 	}
-	decode[any](r.rig, r.post("etl/orderings", request, in("bank/etl")))
-	require.Len(t, r.cluster("etl.bank").TaskManagers, 50)
+	servertest.Decode[any](r.Rig, r.post("etl/orderings", request, in("bank/etl")))
+	require.Len(t, r.Cluster("etl.bank").TaskManagers, 50)
 }
 
 // listen serves the API on loopback, as the service does.
 func (r *teams) listen() (address string) {
 	plain, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(r.t, err)
+	require.NoError(r.T, err)
 	listener, httpServer := server.NewConnections().Listen(plain, nil, r.api)
-	go func() { assert.ErrorIs(r.t, httpServer.Serve(listener), http.ErrServerClosed) }()
-	r.t.Cleanup(func() { assert.NoError(r.t, httpServer.Close()) })
+	go func() { assert.ErrorIs(r.T, httpServer.Serve(listener), http.ErrServerClosed) }()
+	r.T.Cleanup(func() { assert.NoError(r.T, httpServer.Close()) })
 	return plain.Addr().String()
 }
 
@@ -105,9 +106,9 @@ func statusOn(connection net.Conn) (string, error) {
 func (r *teams) requireServed(address string, padding int) {
 	const body = `{"jobs":[],"taskManagers":[]}`
 	request := orderingHead("shop/etl", len(body)+padding) + body + strings.Repeat(" ", padding)
-	status, err := statusOn(send(r.t, "127.0.0.1", address, request))
-	require.NoError(r.t, err)
-	require.Contains(r.t, status, "200")
+	status, err := statusOn(send(r.T, "127.0.0.1", address, request))
+	require.NoError(r.T, err)
+	require.Contains(r.T, status, "200")
 }
 
 func TestBodiesThatStallHoldUpNoOtherRequest(t *testing.T) {

@@ -9,27 +9,28 @@ import (
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
+	"slotwise/internal/server/servertest"
 	"slotwise/internal/settings"
 )
 
 // namedRig has clusters that --flink names, and three that an earlier release stored.
 func namedRig(t *testing.T) *teams {
-	r := withTeams(paperRig(t))
-	r.builder.Names.Fix("etl", protocol.ClusterRef{Namespace: "live", ClusterID: "etl"})
-	r.builder.Names.Fix("etl.test", protocol.ClusterRef{Namespace: "test", ClusterID: "etl"})
-	r.builder.Names.Fix("a", protocol.ClusterRef{Namespace: "live", ClusterID: "renamed"})
-	r.builder.Names.Fix("prod", protocol.ClusterRef{})
-	r.builder.Names.Fix("orders.tenant", protocol.ClusterRef{})
+	r := withTeams(servertest.PaperRig(t))
+	r.Builder.Names.Fix("etl", protocol.ClusterRef{Namespace: "live", ClusterID: "etl"})
+	r.Builder.Names.Fix("etl.test", protocol.ClusterRef{Namespace: "test", ClusterID: "etl"})
+	r.Builder.Names.Fix("a", protocol.ClusterRef{Namespace: "live", ClusterID: "renamed"})
+	r.Builder.Names.Fix("prod", protocol.ClusterRef{})
+	r.Builder.Names.Fix("orders.tenant", protocol.ClusterRef{})
 	return r
 }
 
 func TestNoCallerChoosesTheNameOfItsCluster(t *testing.T) {
 	r := namedRig(t)
-	byHand := jobManagerOf("shop/session", "s1")
+	byHand := servertest.JobManagerOf("shop/session", "s1")
 	byHand.IPs[0] = fleet.ParseIP("127.0.0.9")
 	r.run(byHand)
 	for _, cluster := range strings.Fields("live/etl live/renamed shop/new tenant/prod tenant/etl tenant/orders") {
-		r.run(jobManagerOf(cluster, "s1"))
+		r.run(servertest.JobManagerOf(cluster, "s1"))
 	}
 	for name, test := range map[string]struct{ token, named, home, wanted string }{
 		"a pod with the id of a configured cluster": {in("tenant/prod"), "prod", "tenant/prod", "prod.tenant"},
@@ -58,54 +59,54 @@ func TestNoCallerChoosesTheNameOfItsCluster(t *testing.T) {
 }
 
 func TestAServiceWithTheIdOfAnotherClusterIsOneOfItsOwn(t *testing.T) {
-	r := withTeams(paperRig(t))
-	r.run(jobManagerOf("tenant/prod", "s1"))
+	r := withTeams(servertest.PaperRig(t))
+	r.run(servertest.JobManagerOf("tenant/prod", "s1"))
 	require.Equal(t, "prod", r.nameAt("prod", "", as("hook:prod")))
-	r.discover("prod.tenant", &fleet.FlinkReport{})
+	r.Discover("prod.tenant", &fleet.FlinkReport{})
 	require.Equal(t, "prod.tenant", r.nameAt("prod", "tenant/prod", in("tenant/prod")))
 	require.Equal(t, "prod", r.nameAt("prod", "", as("hook:prod")))
-	require.Equal(t, []string{"prod", "prod.tenant"}, r.clusterNames())
+	require.Equal(t, []string{"prod", "prod.tenant"}, r.ClusterNames())
 
-	r.builder.Remove(source(fleet.Flink, "prod.tenant"))
-	r.listPods()
-	require.Equal(t, []string{"prod"}, r.clusterNames())
-	require.True(t, r.cluster("prod").Hook.Alive)
+	r.Builder.Remove(servertest.Source(fleet.Flink, "prod.tenant"))
+	r.ListPods()
+	require.Equal(t, []string{"prod"}, r.ClusterNames())
+	require.True(t, r.Cluster("prod").Hook.Alive)
 }
 
 func TestTwoClustersThatShareTheLabelAppHaveTwoNames(t *testing.T) {
 	for _, isTyped := range []bool{false, true} {
-		r := withTeams(paperRig(t))
+		r := withTeams(servertest.PaperRig(t))
 		for pod, workload := range map[string]string{"orders-1": "orders", "orders-2": "orders", "billing-1": "billing"} {
-			r.run(podOf("shop/"+pod, "s1", &fleet.FlinkPod{IsJobManager: true, App: "flink", Workload: workload, IsTyped: isTyped}))
+			r.run(servertest.PodOf("shop/"+pod, "s1", &fleet.FlinkPod{IsJobManager: true, App: "flink", Workload: workload, IsTyped: isTyped}))
 		}
 		for pod, wanted := range map[string]string{"orders-1": "orders.shop", "orders-2": "orders.shop", "billing-1": "billing.shop"} {
 			require.Equal(t, wanted, r.nameAt("flink", "shop/flink", in("shop/"+pod)))
 		}
-		require.Equal(t, []string{"billing.shop", "orders.shop"}, r.clusterNames())
+		require.Equal(t, []string{"billing.shop", "orders.shop"}, r.ClusterNames())
 	}
 }
 
 func TestPeopleMayGiveAClustersIdWithOrWithoutItsNamespace(t *testing.T) {
 	r := namedRig(t)
 	for _, cluster := range strings.Fields("etl a new.shop twice.shop twice.bank prod.tenant") {
-		r.discover(cluster, &fleet.FlinkReport{})
+		r.Discover(cluster, &fleet.FlinkReport{})
 	}
-	r.pollFlink("prod", nil)
+	r.PollFlink("prod", nil)
 	for given, wanted := range map[string]string{
 		"new": "new.shop", "new.shop": "new.shop", "etl": "etl", "etl.live": "etl", "renamed": "a", "renamed.live": "a", "prod": "prod",
 	} {
-		require.Equal(t, wanted, r.cluster(given).Name, given)
+		require.Equal(t, wanted, r.Cluster(given).Name, given)
 	}
-	reply := r.call(http.MethodPatch, "/api/v1/clusters/twice/settings", `{"mode":"off"}`)
+	reply := r.Call(http.MethodPatch, "/api/v1/clusters/twice/settings", `{"mode":"off"}`)
 	require.Equal(t, http.StatusConflict, reply.Code)
 	require.Contains(t, reply.Body.String(), "twice.bank, twice.shop")
 
-	r.order("new.shop", 1)
-	require.Len(t, r.decisions("?cluster=new"), 1)
-	require.Contains(t, r.call(http.MethodGet, "/cluster?name=new", nil).Body.String(), "new.shop")
+	r.Order("new.shop", 1)
+	require.Len(t, r.Decisions("?cluster=new"), 1)
+	require.Contains(t, r.Call(http.MethodGet, "/cluster?name=new", nil).Body.String(), "new.shop")
 
-	r.set("/clusters/new", `{"delta":0.5}`)
-	r.builder.Remove(source(fleet.Flink, "new.shop"))
-	r.set("/clusters/new", `{"mode":"shadow"}`)
-	require.Equal(t, settings.Shadow, get[settings.Settings](r.rig, "/api/v1/clusters/new.shop/settings").Mode, "it was being deployed anew")
+	r.Set("/clusters/new", `{"delta":0.5}`)
+	r.Builder.Remove(servertest.Source(fleet.Flink, "new.shop"))
+	r.Set("/clusters/new", `{"mode":"shadow"}`)
+	require.Equal(t, settings.Shadow, servertest.Get[settings.Settings](r.Rig, "/api/v1/clusters/new.shop/settings").Mode, "it was being deployed anew")
 }

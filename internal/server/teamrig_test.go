@@ -8,8 +8,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
-	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -24,6 +22,7 @@ import (
 	"slotwise/internal/protocol"
 	"slotwise/internal/server"
 	"slotwise/internal/server/access"
+	"slotwise/internal/server/servertest"
 )
 
 // reviewer takes the token "in-NAMESPACE/POD" for one of a service account, and one that it has signed for that of shop/etl.
@@ -70,7 +69,7 @@ const pathSecret = "knownonlytotheapiserver"
 
 // teams reach a rig as pods reach the chart's service. The rig's own calls stay those of an admin.
 type teams struct {
-	*rig
+	*servertest.Rig
 	api      server.Server
 	webhook  http.Handler
 	reviewer *reviewer
@@ -80,44 +79,23 @@ type teams struct {
 	pods []*fleet.Pod
 }
 
-func withTeams(r *rig) *teams {
-	all := &teams{rig: r, reviewer: newReviewer(r.t)}
-	began := r.now
+func withTeams(r *servertest.Rig) *teams {
+	all := &teams{Rig: r, reviewer: newReviewer(r.T)}
+	began := r.Now
 	all.accounts = access.NewAccounts(all.reviewer, func() time.Time { return began.Add(time.Duration(all.age.Load())) })
-	all.api = r.serve(server.Access{Tokens: tokensOfAllRoles(r.t), Accounts: all.accounts})
+	all.api = r.Serve(server.Access{Tokens: tokensOfAllRoles(r.T), Accounts: all.accounts})
 	all.webhook = all.api.WebhookPort(server.Proof{Secret: pathSecret})
 	return all
 }
 
-// podOf takes "namespace/name".
-func podOf(name, node string, flink *fleet.FlinkPod) *fleet.Pod {
-	namespace, name, _ := strings.Cut(name, "/")
-	return &fleet.Pod{PodName: fleet.PodName{Namespace: namespace, Name: name}, Node: node, Running: true, Flink: flink}
-}
-
-// jobManagerOf takes "namespace/id", and names the pod by the id.
-func jobManagerOf(cluster, node string) *fleet.Pod {
-	id := path.Base(cluster)
-	return podOf(cluster, node, &fleet.FlinkPod{IsJobManager: true, App: id, Workload: id, IsTyped: true})
-}
-
 func (r *teams) run(pods ...*fleet.Pod) {
 	r.pods = append(r.pods, pods...)
-	r.listPods(r.pods...)
-}
-
-// discover finds a cluster's Service, and polls it.
-func (r *rig) discover(cluster string, report *fleet.FlinkReport) {
-	id := source(fleet.Flink, cluster)
-	if !slices.ContainsFunc(r.snapshot().Sources, func(known fleet.SourceStatus) bool { return known.SourceID == id }) {
-		r.builder.AddFound(id)
-	}
-	r.record(id, fleet.Report{Flink: report})
+	r.ListPods(r.pods...)
 }
 
 // post calls one of the hook's routes, as in "prod/orderings".
 func (r *teams) post(route string, body any, headers ...string) *httptest.ResponseRecorder {
-	return r.callAt(r.api, http.MethodPost, "/api/v1/clusters/"+route, body, headers...)
+	return r.CallAt(r.api, http.MethodPost, "/api/v1/clusters/"+route, body, headers...)
 }
 
 // checkInFrom says that the hook runs in "namespace/id", and that its user named it unless it goes by that id.
@@ -135,11 +113,5 @@ func (r *teams) nameAt(named, home string, headers ...string) string {
 	if reply.Code != http.StatusOK {
 		return strconv.Itoa(reply.Code)
 	}
-	return decode[protocol.CheckInReply](r.rig, reply).Cluster
-}
-
-func (r *rig) clusterNames() []string {
-	names, err := r.stages.Status.ClusterNames(r.t.Context())
-	require.NoError(r.t, err)
-	return names
+	return servertest.Decode[protocol.CheckInReply](r.Rig, reply).Cluster
 }

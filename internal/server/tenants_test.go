@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/server"
+	"slotwise/internal/server/servertest"
 	"slotwise/internal/source/kube"
 	"slotwise/internal/status"
 	"slotwise/scoring"
@@ -25,19 +25,19 @@ import (
 // sharedRig runs the stream's cluster in the namespace flink, beside a tenant that has only a JobManager's pod and a Service.
 type sharedRig struct {
 	*teams
-	stream *streamRig
+	stream *servertest.StreamRig
 }
 
 func newSharedRig(t *testing.T) sharedRig {
-	stream := newStreamRig(t)
-	r := sharedRig{withTeams(stream.rig), stream}
-	r.builder.Names.Fix("prod", protocol.ClusterRef{Namespace: "flink", ClusterID: "prod"})
-	r.describeNodes(func(*core.Node) {})
-	r.run(jobManagerOf("flink/prod", "cool"), jobManagerOf("tenant/prod", "cool"))
-	for _, node := range r.nodes {
-		r.run(podOf("flink/"+node, node, &fleet.FlinkPod{App: "prod", IsTyped: true}))
+	stream := servertest.NewStreamRig(t)
+	r := sharedRig{withTeams(stream.Rig), stream}
+	r.Builder.Names.Fix("prod", protocol.ClusterRef{Namespace: "flink", ClusterID: "prod"})
+	r.DescribeNodes(func(*core.Node) {})
+	r.run(servertest.JobManagerOf("flink/prod", "cool"), servertest.JobManagerOf("tenant/prod", "cool"))
+	for _, node := range r.Nodes {
+		r.run(servertest.PodOf("flink/"+node, node, &fleet.FlinkPod{App: "prod", IsTyped: true}))
 	}
-	r.discover("prod.tenant", &fleet.FlinkReport{})
+	r.Discover("prod.tenant", &fleet.FlinkReport{})
 	return r
 }
 
@@ -51,7 +51,7 @@ func slowReport(now time.Time, slow, usual string) *fleet.FlinkReport {
 	}
 	figures := fleet.JobFigures{At: now, Vertices: []fleet.Vertex{vertex}, JVMCPU: map[string]scoring.Cores{slow: 0.2, usual: 0.2}}
 	return &fleet.FlinkReport{
-		TaskManagers: []flinkapi.TaskManager{taskManagerOn(slow, 4, 2), taskManagerOn(usual, 4, 2)},
+		TaskManagers: []flinkapi.TaskManager{servertest.TaskManagerOn(slow, 4, 2), servertest.TaskManagerOn(usual, 4, 2)},
 		Jobs:         []flinkapi.Job{{ID: "job", Name: "stream", State: "RUNNING", Tasks: flinkapi.TaskCounts{Total: 4, Running: 4}}},
 		SlotsByJob:   map[string]map[string]int{slow: {"job": 2}, usual: {"job": 2}},
 		Figures:      map[string]fleet.JobFigures{"job": figures},
@@ -67,13 +67,13 @@ func (r sharedRig) meddle(random *rand.Rand, webhook http.Handler) {
 	case 0:
 		checkIn := checkInFrom(oneOf("flink/prod", "tenant/prod", "tenant/new", ""), named)
 		checkIn.Jobs, checkIn.RESTPort = []protocol.Inspection{{ID: "job", Obstacle: oneOf("", "no")}}, 8081
-		checkIn.FailedTasks = map[string]uint32{oneOf(r.nodes...): 1000}
-		if moves := r.stream.moves(); len(moves) > 0 {
-			checkIn.Move = &protocol.MoveReport{ID: moves[0].ID, Stage: oneOf("ready", "restarted", "refused"), TaskManagers: r.nodes[2:]}
+		checkIn.FailedTasks = map[string]uint32{oneOf(r.Nodes...): 1000}
+		if moves := r.stream.Moves(); len(moves) > 0 {
+			checkIn.Move = &protocol.MoveReport{ID: moves[0].ID, Stage: oneOf("ready", "restarted", "refused"), TaskManagers: r.Nodes[2:]}
 		}
 		r.post(named+"/check-ins", checkIn, token)
 	case 1:
-		request := r.request(1 + random.IntN(12))
+		request := r.Request(1 + random.IntN(12))
 		request.RequestID = fmt.Sprint(random.IntN(40))
 		r.post(named+"/orderings", request, token)
 	case 2:
@@ -82,50 +82,46 @@ func (r sharedRig) meddle(random *rand.Rand, webhook http.Handler) {
 		vertices := []protocol.LayoutVertex{{ID: "count", Slots: []int{0}}}
 		r.post(named+"/assignments", protocol.Layout{Job: "job", Slots: []protocol.LayoutSlot{{TaskManager: "hot"}}, Vertices: vertices}, token)
 	case 4:
-		pod := taskManagerPod(oneOf("hot", "spare", "new"), oneOf("10m", "3"))
+		pod := servertest.TaskManagerPod(oneOf("hot", "spare", "new"), oneOf("10m", "3"))
 		pod.Namespace, pod.Labels["app"] = oneOf("flink", "tenant"), named
 		pod.Spec.Containers[0].Args = []string{"-Dtaskmanager.numberOfTaskSlots=9999"}
-		r.admitAt(webhook, server.AdmissionPath+oneOf("", "/guessed"), pod, false)
+		r.AdmitAt(webhook, server.AdmissionPath+oneOf("", "/guessed"), pod, false)
 	default:
-		report := slowReport(r.now, oneOf("hot", "spare"), "cool")
-		report.Jobs[0].State, report.JobManager.Host = oneOf("RUNNING", "RUNNING", "FINISHED"), oneOf(r.nodes...)
-		r.discover("prod.tenant", report)
+		report := slowReport(r.Now, oneOf("hot", "spare"), "cool")
+		report.Jobs[0].State, report.JobManager.Host = oneOf("RUNNING", "RUNNING", "FINISHED"), oneOf(r.Nodes...)
+		r.Discover("prod.tenant", report)
 	}
 }
 
 // live plays a quarter of an hour of the stream's cluster, with a move and a drain, and returns all that its team sees.
 func (r sharedRig) live(meanwhile func(), alsoSteers bool) (seen []any) {
-	r.set("", `{"moves":"auto","policy":"headroom"}`)
+	r.Set("", `{"moves":"auto","policy":"headroom"}`)
 	for step := range 30 {
-		r.stream.pass(30 * time.Second)
+		r.stream.Pass(30 * time.Second)
 		meanwhile()
-		r.learn()
-		switch moves := r.stream.movesOf("prod"); {
+		r.Learn()
+		switch moves := r.stream.MovesOf("prod"); {
 		case step == 20:
-			r.quarantine("spare", true)
+			r.Quarantine("spare", true)
 		case len(moves) > 0 && moves[0].State == record.MovePreparing:
-			r.stream.checkIn("jm", &protocol.MoveReport{ID: moves[0].ID, Stage: "restarted"})
-			r.stream.on[0], r.stream.cores[0] = moves[0].To[0].Node, 0.5
+			r.stream.CheckIn("jm", &protocol.MoveReport{ID: moves[0].ID, Stage: "restarted"})
+			r.stream.On[0], r.stream.Cores[0] = moves[0].To[0].Node, 0.5
 		}
-		request := r.request(2)
+		request := r.Request(2)
 		request.RequestID = fmt.Sprint(step)
-		seen = append(seen, r.ask("prod", request).Jobs, r.cluster("prod").Nodes, r.nodeStatus("spare").Speed, r.nodeStatus("hot").Speed)
+		seen = append(seen, r.Ask("prod", request).Jobs, r.Cluster("prod").Nodes, r.NodeStatus("spare").Speed, r.NodeStatus("hot").Speed)
 		if alsoSteers {
-			seen = append(seen, r.admitAt(r.webhook, server.AdmissionPath+"/"+pathSecret, taskManagerPod("new", "1"), false).Spec.Affinity)
+			seen = append(seen, r.AdmitAt(r.webhook, server.AdmissionPath+"/"+pathSecret, servertest.TaskManagerPod("new", "1"), false).Spec.Affinity)
 		}
-		for _, move := range r.stream.movesOf("prod") {
+		for _, move := range r.stream.MovesOf("prod") {
 			seen = append(seen, move.State, move.From, move.MovePlan)
 		}
 		for _, node := range []string{"hot", "spare"} {
-			drain := r.drainOf(node)
+			drain := r.DrainOf(node)
 			seen = append(seen, drain.State, len(drain.Jobs), drain.Unknown, drain.JobManagers)
 		}
 	}
 	return seen
-}
-
-func (r *streamRig) movesOf(cluster string) []record.Move {
-	return slices.DeleteFunc(r.moves(), func(move record.Move) bool { return move.Cluster != cluster })
 }
 
 func TestWhatTheWatchDoesNotConfirmChangesNothingForAnotherNamespace(t *testing.T) {
@@ -144,43 +140,43 @@ func TestWhatTheWatchDoesNotConfirmChangesNothingForAnotherNamespace(t *testing.
 				}
 			}, secret != "")
 			require.Equal(t, alone, beside, "seed %d, with the secret %q", seed, secret)
-			require.NotEmpty(t, r.decisions("?cluster=prod.tenant"), "the tenant was served")
-			require.Equal(t, []string{"prod", "prod.tenant"}, r.clusterNames())
+			require.NotEmpty(t, r.Decisions("?cluster=prod.tenant"), "the tenant was served")
+			require.Equal(t, []string{"prod", "prod.tenant"}, r.ClusterNames())
 		}
 	}
 }
 
 func TestATaskManagerMatchesOnlyAPodOfItsOwnNamespace(t *testing.T) {
 	r := newSharedRig(t)
-	r.builder.Remove(source(fleet.Flink, "prod"))
-	r.stream.read(0, 0, 0)
-	idle := &fleet.FlinkReport{TaskManagers: []flinkapi.TaskManager{taskManagerOn("spare", 4, 4)}}
-	r.discover("prod.tenant", idle)
-	require.Equal(t, []string{"spare"}, r.cluster("prod.tenant").Unmapped)
-	drain := r.drainOf("spare")
+	r.Builder.Remove(servertest.Source(fleet.Flink, "prod"))
+	r.stream.Read(0, 0, 0)
+	idle := &fleet.FlinkReport{TaskManagers: []flinkapi.TaskManager{servertest.TaskManagerOn("spare", 4, 4)}}
+	r.Discover("prod.tenant", idle)
+	require.Equal(t, []string{"spare"}, r.Cluster("prod.tenant").Unmapped)
+	drain := r.DrainOf("spare")
 	require.Equal(t, status.NodeUnknown, drain.State)
 	require.Contains(t, drain.Unknown[0], "the TaskManager pod flink/spare")
 
-	onTheHostsNetwork := podOf("tenant/worker", "spare", &fleet.FlinkPod{})
+	onTheHostsNetwork := servertest.PodOf("tenant/worker", "spare", &fleet.FlinkPod{})
 	onTheHostsNetwork.HostNetwork = true
 	r.run(onTheHostsNetwork)
-	require.Empty(t, r.cluster("prod.tenant").Unmapped)
+	require.Empty(t, r.Cluster("prod.tenant").Unmapped)
 }
 
 func TestASpeedCountsOnlyInTheNamespaceThatReportedIt(t *testing.T) {
 	r := newSharedRig(t)
-	r.stream.cores = []scoring.Cores{0.5, 0.5, 0.2}
-	r.run(podOf("tenant/spare", "spare", &fleet.FlinkPod{}), podOf("tenant/cool", "cool", &fleet.FlinkPod{}))
+	r.stream.Cores = []scoring.Cores{0.5, 0.5, 0.2}
+	r.run(servertest.PodOf("tenant/spare", "spare", &fleet.FlinkPod{}), servertest.PodOf("tenant/cool", "cool", &fleet.FlinkPod{}))
 	for range 8 {
-		r.stream.pass(10 * time.Second)
-		r.discover("prod.tenant", slowReport(r.now, "spare", "cool"))
-		r.learn()
+		r.stream.Pass(10 * time.Second)
+		r.Discover("prod.tenant", slowReport(r.Now, "spare", "cool"))
+		r.Learn()
 	}
-	node := r.nodeStatus("spare")
+	node := r.NodeStatus("spare")
 	require.Equal(t, []any{false, []string{"tenant"}}, []any{node.Slow, node.SlowFor})
-	require.Contains(t, r.call(http.MethodGet, "/node?name=spare", nil).Body.String(), "In the namespace tenant")
-	require.Equal(t, "spare", r.order("prod", 1))
-	require.Equal(t, "cool", r.order("prod.tenant", 1))
+	require.Contains(t, r.Call(http.MethodGet, "/node?name=spare", nil).Body.String(), "In the namespace tenant")
+	require.Equal(t, "spare", r.Order("prod", 1))
+	require.Equal(t, "cool", r.Order("prod.tenant", 1))
 }
 
 func TestAPodsReservationCountsForNoMoreThanItCanTake(t *testing.T) {
@@ -196,55 +192,55 @@ func TestAPodsReservationCountsForNoMoreThanItCanTake(t *testing.T) {
 	} {
 		for _, lever := range []string{"a review", "an ordering"} {
 			t.Run(lever+" "+name, func(t *testing.T) {
-				r := withTeams(newRig(t, "s1", "s2"))
-				r.describeNodes(func(*core.Node) {})
-				r.set("", `{"policy":"headroom"}`)
-				r.read(2, 3.3)
-				r.run(jobManagerOf("tenant/prod", "s1"))
-				watched := podOf("tenant/tm", "s1", &fleet.FlinkPod{App: "prod", IsTyped: true})
+				r := withTeams(servertest.NewRig(t, "s1", "s2"))
+				r.DescribeNodes(func(*core.Node) {})
+				r.Set("", `{"policy":"headroom"}`)
+				r.Read(2, 3.3)
+				r.run(servertest.JobManagerOf("tenant/prod", "s1"))
+				watched := servertest.PodOf("tenant/tm", "s1", &fleet.FlinkPod{App: "prod", IsTyped: true})
 				watched.CPURequest, watched.CPULimit = test.request, test.limit
 				if lever == "a review" {
-					pod := taskManagerPod("tm", fmt.Sprint(float64(test.request)))
+					pod := servertest.TaskManagerPod("tm", fmt.Sprint(float64(test.request)))
 					pod.Namespace, pod.Spec.Containers[0].Args = "tenant", []string{"-Dtaskmanager.numberOfTaskSlots=9999"}
-					watched.Steering = r.admit(pod, false).Annotations[kube.SteeringAnnotation]
-					require.Equal(t, "s1", r.steerings()[0].AskedNode)
+					watched.Steering = r.Admit(pod, false).Annotations[kube.SteeringAnnotation]
+					require.Equal(t, "s1", r.Steerings()[0].AskedNode)
 				}
 				if test.isWatched {
 					r.run(watched)
 				}
 				if lever == "an ordering" {
-					r.discover("prod.tenant", &fleet.FlinkReport{TaskManagers: []flinkapi.TaskManager{taskManagerOn("tm", 9999, 9999)}})
-					r.wait(time.Second)
-					request := r.request(9999)
+					r.Discover("prod.tenant", &fleet.FlinkReport{TaskManagers: []flinkapi.TaskManager{servertest.TaskManagerOn("tm", 9999, 9999)}})
+					r.Wait(time.Second)
+					request := r.Request(9999)
 					request.TaskManagers = []protocol.TaskManager{{ID: "tm", Slots: 9999, FreeSlots: 9999}}
-					decode[any](r.rig, r.post("prod/orderings", request, in("tenant/prod")))
+					servertest.Decode[any](r.Rig, r.post("prod/orderings", request, in("tenant/prod")))
 				}
-				require.Equal(t, test.wanted, r.order("other", 1))
+				require.Equal(t, test.wanted, r.Order("other", 1))
 			})
 		}
 	}
 }
 
 func TestNewNamesWithoutEndKeepNoOtherTeamOut(t *testing.T) {
-	r := podRig(t)
-	r.limitClusters(3)
+	r := servertest.PodRig(t)
+	r.LimitClusters(3)
 	all := withTeams(r)
 	for i := range 20 {
 		id := fmt.Sprint("made-up-", i)
-		pod := taskManagerPod("tm", "10m")
+		pod := servertest.TaskManagerPod("tm", "10m")
 		pod.Namespace, pod.Labels["app"] = "tenant", id
-		all.admitAt(all.webhook, server.AdmissionPath+"/"+pathSecret, pod, false)
+		all.AdmitAt(all.webhook, server.AdmissionPath+"/"+pathSecret, pod, false)
 		require.Equal(t, "403", all.nameAt(id, "tenant/"+id, in("tenant/"+id)))
 	}
-	require.Empty(t, r.clusterNames())
-	require.Equal(t, status.NodeEmpty, r.drainOf("s2").State)
+	require.Empty(t, r.ClusterNames())
+	require.Equal(t, status.NodeEmpty, r.DrainOf("s2").State)
 
 	var names []string
 	for _, cluster := range strings.Fields("tenant/a tenant/b tenant/c tenant/d shop/etl") {
-		all.run(jobManagerOf(cluster, "s1"))
+		all.run(servertest.JobManagerOf(cluster, "s1"))
 		names = append(names, all.nameAt("any", "", in(cluster)))
 	}
 	require.Equal(t, []string{"a.tenant", "b.tenant", "c.tenant", "429", "etl.shop"}, names)
-	r.listPods()
-	require.Equal(t, status.NodeEmpty, r.drainOf("s2").State, "a cluster that has gone holds up no drain")
+	r.ListPods()
+	require.Equal(t, status.NodeEmpty, r.DrainOf("s2").State, "a cluster that has gone holds up no drain")
 }

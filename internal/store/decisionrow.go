@@ -3,6 +3,7 @@ package store
 import (
 	"slices"
 
+	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 )
 
@@ -19,6 +20,12 @@ type DecisionRow struct {
 
 	evidence []byte
 	granted  []record.Reservation
+}
+
+// RowOfOutcome holds only the hook's word on a decision that is already stored.
+func RowOfOutcome(cluster string, outcome protocol.Outcome) (row DecisionRow) {
+	row.Cluster, row.RequestID, row.Outcome = cluster, outcome.RequestID, &outcome
+	return row
 }
 
 // RowOf packs the evidence.
@@ -50,6 +57,9 @@ func (r DecisionRow) grant() grant { return grant{r.DecisionID, r.Cluster, r.Dec
 func (r DecisionRow) Bytes() int {
 	const ofARow, ofAJob, ofAString, ofAReservation = 600, 64, 16, 200
 	total := ofARow + cap(r.evidence) + ofAReservation*len(r.granted)
+	if r.Outcome != nil {
+		total += len(r.Outcome.Reason)
+	}
 	lists := [][]string{r.jobNames, r.jobIDs, r.nodes}
 	for _, job := range r.Jobs {
 		total += ofAJob + len(job.ID)

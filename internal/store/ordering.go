@@ -31,6 +31,9 @@ func (s *Store) Commit(ctx context.Context, row DecisionRow, change record.Chang
 // CommitLate writes a decision that was made without Postgres, with its reservations and without its credit. It allows for a
 // row whose first write came through after all. A second decision on one request is stored as "request/decision".
 func (s *Store) CommitLate(ctx context.Context, row DecisionRow) error {
+	if row.DecisionID == "" {
+		return s.RecordOutcome(ctx, row.Cluster, *row.Outcome)
+	}
 	batch := &pgx.Batch{}
 	batch.Queue(insertDecision+`
 		SELECT $1::uuid, $2::text, $3::text || CASE WHEN EXISTS (

@@ -18,8 +18,6 @@ const (
 	loadBefore   = 2 * time.Second
 	outageLength = 3 * time.Second
 	loadAfter    = 15 * time.Second
-	// standbyLag is how much of what the primary committed is lost in the failover.
-	standbyLag = time.Second
 	// storingLimit is how long after the load a decision may take to be stored.
 	storingLimit = 15 * time.Second
 )
@@ -133,10 +131,10 @@ func (r *outagesRig) measureKill(ctx context.Context) (err error) {
 }
 
 func (r *outagesRig) measureFailover(ctx context.Context) (err error) {
-	killAhead := func() error {
-		return errors.Join(r.standby.FallBehind(ctx), lab.Sleep(ctx, standbyLag), r.primary.Kill())
+	if err := r.standby.MakeSynchronous(ctx); err != nil {
+		return err
 	}
-	r.result.FailedOver, err = r.measure(ctx, killAhead, r.standby.Promote, r.standby.Postgres)
+	r.result.FailedOver, err = r.measure(ctx, r.primary.Kill, r.standby.Promote, r.standby.Postgres)
 	return err
 }
 

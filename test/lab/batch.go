@@ -26,11 +26,11 @@ func Speculation(minAgeSeconds int) Config {
 // Waste counts the attempts of a finished job that lost to another, and the time that they ran,
 // by Flink's own account.
 func (j Job) Waste(ctx context.Context) (attempts int, slotSeconds float64, err error) {
-	vertices, err := j.flink.Client.Vertices(ctx, j.ID)
+	graph, err := j.flink.Client.JobGraph(ctx, j.ID)
 	if err != nil {
 		return 0, 0, err
 	}
-	for _, vertex := range vertices {
+	for _, vertex := range graph.Vertices {
 		winners, err := j.flink.Client.Attempts(ctx, j.ID, vertex.ID)
 		if err != nil {
 			return 0, 0, err

@@ -169,15 +169,15 @@ func (j Job) checkOutput(ctx context.Context) error {
 func (j Job) Placement(ctx context.Context) (Placement, error) {
 	var placement Placement
 	err := Await(ctx, time.Minute, func() error {
-		vertices, err := j.flink.Client.Vertices(ctx, j.ID)
+		graph, err := j.flink.Client.JobGraph(ctx, j.ID)
 		if err != nil {
 			return err
 		}
-		source := slices.IndexFunc(vertices, func(v flinkapi.Vertex) bool { return strings.HasPrefix(v.Name, "Source") })
+		source := slices.IndexFunc(graph.Vertices, func(v flinkapi.Vertex) bool { return strings.HasPrefix(v.Name, "Source") })
 		if source < 0 {
 			return fmt.Errorf("job %s has no source yet", j.ID)
 		}
-		subtasks, err := j.flink.Client.Subtasks(ctx, j.ID, vertices[source].ID)
+		subtasks, err := j.flink.Client.Attempts(ctx, j.ID, graph.Vertices[source].ID)
 		placement = Placement{}
 		for _, subtask := range subtasks {
 			placement[subtask.TaskManagerID]++

@@ -36,12 +36,12 @@ func (s *Standby) Flags() []string {
 	return []string{"--database-url", databaseURL(s.dir, s.primary.dir)}
 }
 
-// FallBehind ends the streaming. A failover then loses all that the primary commits from now on.
-func (s *Standby) FallBehind(ctx context.Context) error {
-	if err := s.Configure(ctx, "primary_conninfo", ""); err != nil {
+// MakeSynchronous has the primary wait for the standby at each commit, so that a failover loses none.
+func (s *Standby) MakeSynchronous(ctx context.Context) error {
+	if err := s.primary.Configure(ctx, "synchronous_standby_names", "*"); err != nil {
 		return err
 	}
-	return s.awaitTrue(ctx, "NOT EXISTS (SELECT FROM pg_stat_wal_receiver)")
+	return s.primary.awaitTrue(ctx, "EXISTS (SELECT FROM pg_stat_replication WHERE sync_state = 'sync')")
 }
 
 // Promote makes it a primary, and waits until it takes writes.
@@ -56,10 +56,10 @@ func (s *Standby) Promote(ctx context.Context) error {
 	return nil
 }
 
-func (s *Standby) awaitTrue(ctx context.Context, condition string) error {
+func (p *Postgres) awaitTrue(ctx context.Context, condition string) error {
 	return Await(ctx, time.Minute, func() error {
 		var holds bool
-		if err := s.Scan(ctx, "SELECT "+condition, &holds); err != nil {
+		if err := p.Scan(ctx, "SELECT "+condition, &holds); err != nil {
 			return err
 		}
 		if !holds {

@@ -2,6 +2,7 @@ package release_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -23,7 +24,9 @@ func TestTheHTTPAPIIsKept(t *testing.T) {
 		changes, sources, err := diff.GetWithOperationsSourcesMap(diff.NewConfig(), loadSpec(t, release), loadSpec(t, current))
 		require.NoError(t, err)
 		for _, change := range checker.CheckBackwardCompatibility(checker.NewConfig(checker.GetAllChecks()), changes, sources) {
-			if change.GetId() != checker.ResponsePropertyEnumValueAddedId {
+			// A check-in ignores fields that it doesn't know, as TestTheReleasedHookIsStillServed shows.
+			isIgnoredField := change.GetId() == checker.RequestPropertyRemovedId && strings.HasSuffix(change.GetPath(), "/check-ins")
+			if change.GetId() != checker.ResponsePropertyEnumValueAddedId && !isIgnoredField {
 				t.Errorf("%s %s: %s", change.GetOperation(), change.GetPath(), change.GetUncolorizedText(checker.NewDefaultLocalizer()))
 			}
 		}

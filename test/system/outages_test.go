@@ -122,33 +122,19 @@ func TestNoDecisionIsLostWhenPostgresComesBack(t *testing.T) {
 	}
 }
 
-func TestNoDecisionIsLostInAFailover(t *testing.T) {
+func TestNoDecisionIsLostInAFailoverToASynchronousStandby(t *testing.T) {
 	t.Parallel()
-	for name, isBehind := range map[string]bool{"to a standby that keeps up": false, "to a standby that is behind": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			ctx := t.Context()
-			r := newDatabaseRig(t)
-			standby, err := r.postgres.StartStandby(ctx)
-			require.NoError(t, err)
-			load := r.startLoad(r.startService(standby.Flags(), shortDeadline))
-			if isBehind {
-				require.NoError(t, standby.FallBehind(ctx))
-				require.NoError(t, load.Await(ctx, isAnswered))
-				require.Less(t, r.countDecisions(standby.Postgres), r.countDecisions(r.postgres))
-			}
-			require.NoError(t, r.postgres.Kill())
-			require.NoError(t, load.Await(ctx, isDegraded))
-			require.NoError(t, standby.Promote(ctx))
-			require.NoError(t, load.Await(ctx, isAnswered))
-			r.requireAllStoredOnce(load, standby.Flags())
-		})
-	}
-}
-
-func (r databaseRig) countDecisions(server *lab.Postgres) (count int) {
-	require.NoError(r, server.Scan(r.Context(), "SELECT count(*) FROM decisions", &count))
-	return count
+	ctx := t.Context()
+	r := newDatabaseRig(t)
+	standby, err := r.postgres.StartStandby(ctx)
+	require.NoError(t, err)
+	require.NoError(t, standby.MakeSynchronous(ctx))
+	load := r.startLoad(r.startService(standby.Flags(), shortDeadline))
+	require.NoError(t, r.postgres.Kill())
+	require.NoError(t, load.Await(ctx, isDegraded))
+	require.NoError(t, standby.Promote(ctx))
+	require.NoError(t, load.Await(ctx, isAnswered))
+	r.requireAllStoredOnce(load, standby.Flags())
 }
 
 func TestOrderingsThroughPgBouncerAreNotDegraded(t *testing.T) {

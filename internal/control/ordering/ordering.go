@@ -181,5 +181,10 @@ func (o *Orderer) Report(ctx context.Context, cluster string, outcome protocol.O
 	if o.replica.KeepOutcome(cluster, outcome) {
 		return nil
 	}
-	return o.views.Try(ctx, func(ctx context.Context) error { return o.store.RecordOutcome(ctx, cluster, outcome) })
+	err = o.views.Try(ctx, func(ctx context.Context) error { return o.store.RecordOutcome(ctx, cluster, outcome) })
+	if err == nil || errors.Is(err, store.ErrNotFound) || store.IsRefusal(err) {
+		return err
+	}
+	o.replica.Keep(store.RowOfOutcome(cluster, outcome))
+	return nil
 }

@@ -1,4 +1,4 @@
-package server_test
+package steering_test
 
 import (
 	"fmt"
@@ -10,29 +10,24 @@ import (
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/fleet/podfit"
+	"slotwise/internal/server/servertest"
 	"slotwise/internal/source/kube"
 )
 
-func podRig(t *testing.T) *rig {
-	r := paperRig(t)
-	r.describeNodes(func(*core.Node) {})
-	return r
-}
-
 func TestABurstOfPodsSpreadsByCapacity(t *testing.T) {
-	r := podRig(t)
+	r := servertest.PodRig(t)
 	counts := map[string]int{}
 	for i := range 6 {
-		counts[r.steer(taskManagerPod(fmt.Sprint("tm-", i), "100m"))]++
+		counts[r.Steer(servertest.TaskManagerPod(fmt.Sprint("tm-", i), "100m"))]++
 	}
 	require.Equal(t, map[string]int{"s1": 3, "s2": 1, "s3": 2}, counts)
 }
 
 func TestABurstStopsAskingForANodeThatItHasFilled(t *testing.T) {
-	r := podRig(t)
+	r := servertest.PodRig(t)
 	var asked []string
 	for i := range 4 {
-		asked = append(asked, r.steer(taskManagerPod(fmt.Sprint("tm-", i), "3")))
+		asked = append(asked, r.Steer(servertest.TaskManagerPod(fmt.Sprint("tm-", i), "3")))
 	}
 	// The third pod fits only on s2, so the scheduler needs no advice.
 	require.Equal(t, []string{"s1", "s3", "", ""}, asked)
@@ -49,43 +44,43 @@ func TestAPodIsOnlySentWhereItCouldRun(t *testing.T) {
 		"a label that is not selected": func(node *core.Node) { node.Labels = nil },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := paperRig(t)
-			r.describeNodes(func(node *core.Node) {
+			r := servertest.PaperRig(t)
+			r.DescribeNodes(func(node *core.Node) {
 				node.Labels = map[string]string{"pool": "flink"}
 				if node.Name == "s1" {
 					spoil(node)
 				}
 			})
-			pod := taskManagerPod("tm", "1")
+			pod := servertest.TaskManagerPod("tm", "1")
 			pod.Spec.NodeSelector = map[string]string{"pool": "flink"}
-			require.Equal(t, "s3", r.steer(pod))
+			require.Equal(t, "s3", r.Steer(pod))
 		})
 	}
 }
 
 func TestFieldCase13ANodeThatIsRequestedButIdleTakesASlotAndNoPod(t *testing.T) {
-	r := podRig(t)
-	r.wait(readingWindow)
-	r.read(2.52, 3.5, 3)
-	r.listPods(&fleet.Pod{Node: "s1", Requests: podfit.RequestsOf(taskManagerPod("other", "3840m"))})
-	require.Equal(t, "s1", r.order("session", 1))
-	require.Equal(t, "s3", r.steer(taskManagerPod("tm", "1")))
+	r := servertest.PodRig(t)
+	r.Wait(servertest.ReadingWindow)
+	r.Read(2.52, 3.5, 3)
+	r.ListPods(&fleet.Pod{Node: "s1", Requests: podfit.RequestsOf(servertest.TaskManagerPod("other", "3840m"))})
+	require.Equal(t, "s1", r.Order("session", 1))
+	require.Equal(t, "s3", r.Steer(servertest.TaskManagerPod("tm", "1")))
 }
 
 func TestTheUsersAffinityIsKept(t *testing.T) {
-	r := podRig(t)
-	pod := taskManagerPod("tm", "1")
+	r := servertest.PodRig(t)
+	pod := servertest.TaskManagerPod("tm", "1")
 	pod.Annotations = map[string]string{"own": "kept"}
 	pod.Spec.Affinity = &core.Affinity{PodAntiAffinity: &core.PodAntiAffinity{}}
-	admitted := r.admit(pod, false)
+	admitted := r.Admit(pod, false)
 	require.NotNil(t, admitted.Spec.Affinity.PodAntiAffinity)
 	require.Nil(t, admitted.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
-	require.Equal(t, map[string]string{"own": "kept", kube.SteeringAnnotation: r.steerings()[0].ID}, admitted.Annotations)
-	require.Equal(t, admitted, r.admit(&admitted, false), "a second call for one pod")
+	require.Equal(t, map[string]string{"own": "kept", kube.SteeringAnnotation: r.Steerings()[0].ID}, admitted.Annotations)
+	require.Equal(t, admitted, r.Admit(&admitted, false), "a second call for one pod")
 
-	r.listPods(&fleet.Pod{PodName: fleet.PodName{Namespace: "flink", Name: "tm"}, Node: "s2", Steering: r.steerings()[0].ID})
-	require.NoError(t, r.stages.Steerer.FollowPods(t.Context()))
-	require.Equal(t, []string{"s1", "s2"}, []string{r.steerings()[0].AskedNode, r.steerings()[0].GotNode})
+	r.ListPods(&fleet.Pod{PodName: fleet.PodName{Namespace: "flink", Name: "tm"}, Node: "s2", Steering: r.Steerings()[0].ID})
+	require.NoError(t, r.Stages.Steerer.FollowPods(t.Context()))
+	require.Equal(t, []string{"s1", "s2"}, []string{r.Steerings()[0].AskedNode, r.Steerings()[0].GotNode})
 }
 
 func preferring(weights ...int32) *core.Affinity {
@@ -111,19 +106,19 @@ func TestPreferencesNeverOutweighTheUsers(t *testing.T) {
 		"two that are further": {[]int32{100, 60}, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := paperRig(t)
-			r.describeNodes(func(node *core.Node) {
+			r := servertest.PaperRig(t)
+			r.DescribeNodes(func(node *core.Node) {
 				node.Labels = map[string]string{core.LabelHostname: "host-" + node.Name, "zone": "east"}
 				if node.Name == "s1" {
 					node.Labels["zone"] = "west"
 				}
 			})
-			r.wait(readingWindow)
-			r.read(0.5, 3.9, 2)
-			pod := taskManagerPod("tm", "100m")
+			r.Wait(servertest.ReadingWindow)
+			r.Read(0.5, 3.9, 2)
+			pod := servertest.TaskManagerPod("tm", "100m")
 			pod.Spec.Affinity = preferring(test.own...)
 			var added int32
-			for _, term := range r.admit(pod, false).Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution[len(test.own):] {
+			for _, term := range r.Admit(pod, false).Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution[len(test.own):] {
 				added += term.Weight
 				requirement := term.Preference.MatchExpressions[0]
 				wanted := map[core.NodeSelectorOperator]string{core.NodeSelectorOpIn: "host-s3", core.NodeSelectorOpNotIn: "host-s2"}
@@ -135,42 +130,42 @@ func TestPreferencesNeverOutweighTheUsers(t *testing.T) {
 }
 
 func TestAPodThatWouldGainNothingIsLeftToTheScheduler(t *testing.T) {
-	r := podRig(t)
-	guaranteed := taskManagerPod("tm", "1")
+	r := servertest.PodRig(t)
+	guaranteed := servertest.TaskManagerPod("tm", "1")
 	guaranteed.Spec.Containers[0].Resources.Limits = guaranteed.Spec.Containers[0].Resources.Requests
-	require.Equal(t, *guaranteed, r.admit(guaranteed, false))
-	require.Equal(t, "the pod would get the same CPU on each node", r.steerings()[0].Reason)
+	require.Equal(t, *guaranteed, r.Admit(guaranteed, false))
+	require.Equal(t, "the pod would get the same CPU on each node", r.Steerings()[0].Reason)
 
-	r.wait(readingWindow)
-	r.read(1, 1, 1)
-	require.Nil(t, r.admit(taskManagerPod("burstable", "1"), false).Spec.Affinity)
-	r.wait(readingWindow)
-	r.read(1, 3.9, 2)
-	require.Equal(t, "s1", r.steer(guaranteed), "one node is hot")
+	r.Wait(servertest.ReadingWindow)
+	r.Read(1, 1, 1)
+	require.Nil(t, r.Admit(servertest.TaskManagerPod("burstable", "1"), false).Spec.Affinity)
+	r.Wait(servertest.ReadingWindow)
+	r.Read(1, 3.9, 2)
+	require.Equal(t, "s1", r.Steer(guaranteed), "one node is hot")
 }
 
 func TestDryRunsShadowAndOffLeaveNoTraceInWhatIsApplied(t *testing.T) {
-	r := podRig(t)
-	pod := taskManagerPod("tm", "1")
-	require.NotNil(t, r.admit(pod, true).Spec.Affinity)
-	r.set("", `{"mode":"off"}`)
-	require.Empty(t, r.steer(pod))
-	require.Empty(t, r.steerings())
-	r.set("", `{"mode":"shadow"}`)
-	require.Empty(t, r.steer(pod))
-	require.Equal(t, "s1", r.steerings()[0].AskedNode)
-	r.set("", `{"mode":"apply"}`)
-	require.Equal(t, "s1", r.steer(pod))
+	r := servertest.PodRig(t)
+	pod := servertest.TaskManagerPod("tm", "1")
+	require.NotNil(t, r.Admit(pod, true).Spec.Affinity)
+	r.Set("", `{"mode":"off"}`)
+	require.Empty(t, r.Steer(pod))
+	require.Empty(t, r.Steerings())
+	r.Set("", `{"mode":"shadow"}`)
+	require.Empty(t, r.Steer(pod))
+	require.Equal(t, "s1", r.Steerings()[0].AskedNode)
+	r.Set("", `{"mode":"apply"}`)
+	require.Equal(t, "s1", r.Steer(pod))
 }
 
 func TestAPodIsAllowedWhateverGoesWrong(t *testing.T) {
-	r := podRig(t)
-	jobManager := taskManagerPod("jm", "1")
+	r := servertest.PodRig(t)
+	jobManager := servertest.TaskManagerPod("jm", "1")
 	jobManager.Labels["component"] = "jobmanager"
-	require.Empty(t, r.steer(jobManager))
-	require.Equal(t, http.StatusBadRequest, r.call(http.MethodPost, "/admission/pods", `{}`).Code)
-	malformed := r.call(http.MethodPost, "/admission/pods", `{"request":{"operation":"CREATE","object":{"spec":7}}}`)
+	require.Empty(t, r.Steer(jobManager))
+	require.Equal(t, http.StatusBadRequest, r.Call(http.MethodPost, "/admission/pods", `{}`).Code)
+	malformed := r.Call(http.MethodPost, "/admission/pods", `{"request":{"operation":"CREATE","object":{"spec":7}}}`)
 	require.Contains(t, malformed.Body.String(), `"allowed":true`)
-	r.stages.Store.Close()
-	require.Empty(t, r.steer(taskManagerPod("tm", "1")))
+	r.Stages.Store.Close()
+	require.Empty(t, r.Steer(servertest.TaskManagerPod("tm", "1")))
 }

@@ -1,4 +1,4 @@
-package server_test
+package ordering_test
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
+	"slotwise/internal/server/servertest"
 )
 
 func TestAConfinedHookReservesAgainstOthersOnlyOnItsOwnTaskManagers(t *testing.T) {
@@ -26,20 +27,20 @@ func TestAConfinedHookReservesAgainstOthersOnlyOnItsOwnTaskManagers(t *testing.T
 		"one that no poll has heard from": {"", 4, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := paperRig(t)
-			r.set("", `{"policy":"headroom"}`)
+			r := servertest.PaperRig(t)
+			r.Set("", `{"policy":"headroom"}`)
 			if test.polledAs != "" {
-				r.pollFlink(test.polledAs, nil, 0)
+				r.PollFlink(test.polledAs, nil, 0)
 			}
-			r.wait(readingWindow)
-			claim := r.request(test.slots)
+			r.Wait(servertest.ReadingWindow)
+			claim := r.Request(test.slots)
 			claim.TaskManagers = []protocol.TaskManager{{ID: "s1", Host: "s1", Slots: test.slots, FreeSlots: test.slots}}
-			answer, err := r.stages.Orderer.Order(t.Context(), record.Caller{Cluster: "a", IsConfined: true}, claim)
+			answer, err := r.Stages.Orderer.Order(t.Context(), record.Caller{Cluster: "a", IsConfined: true}, claim)
 			require.NoError(t, err)
 			require.Len(t, answer.Jobs[0].Order, test.slots)
 
-			require.Equal(t, test.affectsOthers, r.order("b", 1) != "s1")
-			own, err := r.stages.Store.State(t.Context(), record.Query{Cluster: "a", Nodes: []string{"s1"}})
+			require.Equal(t, test.affectsOthers, r.Order("b", 1) != "s1")
+			own, err := r.Stages.Store.State(t.Context(), record.Query{Cluster: "a", Nodes: []string{"s1"}})
 			require.NoError(t, err)
 			require.Equal(t, "a", own.Reservations[0].Cluster, "it counts for its own cluster either way")
 		})
@@ -47,26 +48,26 @@ func TestAConfinedHookReservesAgainstOthersOnlyOnItsOwnTaskManagers(t *testing.T
 }
 
 func TestALargeOrderingHoldsUpNoOtherCluster(t *testing.T) {
-	r := paperRig(t)
+	r := servertest.PaperRig(t)
 	var during protocol.Answer
 	var isAsked atomic.Bool
 	// An ordering reads the clock when it has its turns and its state.
-	r.stages.Views.Now = func() time.Time {
+	r.Stages.Views.Now = func() time.Time {
 		if isAsked.CompareAndSwap(false, true) {
-			during = r.ask("b", r.request(1))
+			during = r.Ask("b", r.Request(1))
 		}
-		return r.now
+		return r.Now
 	}
-	_, err := r.stages.Orderer.Order(t.Context(), record.Caller{Cluster: "a"}, r.request(1000))
+	_, err := r.Stages.Orderer.Order(t.Context(), record.Caller{Cluster: "a"}, r.Request(1000))
 	require.NoError(t, err)
 	require.Equal(t, []string{"s1"}, during.Jobs[0].Order)
 }
 
 func TestAHugeJobNameIsCut(t *testing.T) {
-	r := paperRig(t)
-	request := r.request(1)
+	r := servertest.PaperRig(t)
+	request := r.Request(1)
 	request.Jobs[0].Name = strings.Repeat("é", 7<<20)
-	stored := get[record.Decision](r, fmt.Sprint("/api/v1/decisions/", r.ask("prod", request).DecisionID))
+	stored := servertest.Get[record.Decision](r, fmt.Sprint("/api/v1/decisions/", r.Ask("prod", request).DecisionID))
 	require.Equal(t, protocol.CutName(request.Jobs[0].Name), stored.Request.Jobs[0].Name)
 	require.LessOrEqual(t, len(stored.Request.Jobs[0].Name), 4<<10)
 }

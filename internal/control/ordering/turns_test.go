@@ -1,4 +1,4 @@
-package server_test
+package ordering_test
 
 import (
 	"fmt"
@@ -9,26 +9,27 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/protocol"
+	"slotwise/internal/server/servertest"
 	"slotwise/internal/store/pgtest"
 )
 
 func TestTwelveOrderingsAtOnceSpreadAsTheyDoOneByOne(t *testing.T) {
 	for _, isFrozen := range []bool{false, true} {
 		t.Run(fmt.Sprint("frozen: ", isFrozen), func(t *testing.T) {
-			r := newRig(t, "a", "b", "c", "d")
-			r.read(0, 0, 0, 0)
-			r.set("", `{"policy":"headroom"}`)
-			observer := pgtest.Connect(t, r.databaseURL)
+			r := servertest.NewRig(t, "a", "b", "c", "d")
+			r.Read(0, 0, 0, 0)
+			r.Set("", `{"policy":"headroom"}`)
+			observer := pgtest.Connect(t, r.DatabaseURL)
 			defer observer.Close(t.Context())
 			if isFrozen {
-				r.startReplica(200 * time.Millisecond)
+				r.StartReplica(200 * time.Millisecond)
 				_, err := observer.Exec(t.Context(), `BEGIN; LOCK TABLE clusters`)
 				require.NoError(t, err)
 			}
 			answers := make([]protocol.Answer, 12)
 			var calls sync.WaitGroup
 			for i := range answers {
-				calls.Go(func() { answers[i] = r.ask(fmt.Sprint("cluster-", i), r.request(1)) })
+				calls.Go(func() { answers[i] = r.Ask(fmt.Sprint("cluster-", i), r.Request(1)) })
 			}
 			calls.Wait()
 			counts := map[string]int{}
@@ -45,19 +46,19 @@ func TestTwelveOrderingsAtOnceSpreadAsTheyDoOneByOne(t *testing.T) {
 }
 
 func TestAChangeOnAnotherReplicaCountsForTheNextOrdering(t *testing.T) {
-	for name, change := range map[string]func(*rig){
-		"a setting":     func(r *rig) { r.set("/clusters/prod", `{"mode":"shadow"}`) },
-		"a quarantine":  func(r *rig) { r.quarantine("s1", false) },
-		"a reservation": func(r *rig) { r.order("other", 4) },
+	for name, change := range map[string]func(*servertest.Rig){
+		"a setting":     func(r *servertest.Rig) { r.Set("/clusters/prod", `{"mode":"shadow"}`) },
+		"a quarantine":  func(r *servertest.Rig) { r.Quarantine("s1", false) },
+		"a reservation": func(r *servertest.Rig) { r.Order("other", 4) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := paperRig(t)
-			r.set("", `{"policy":"headroom"}`)
-			first := r.handler
-			r.startReplica(time.Minute)
+			r := servertest.PaperRig(t)
+			r.Set("", `{"policy":"headroom"}`)
+			first := r.Handler
+			r.StartReplica(time.Minute)
 			change(r)
-			r.handler = first
-			answer := r.ask("prod", r.request(1))
+			r.Handler = first
+			answer := r.Ask("prod", r.Request(1))
 			require.False(t, answer.Apply && answer.Jobs[0].Order[0] == "s1")
 		})
 	}
