@@ -39,8 +39,3 @@ func (b batch) takes(options Options) bool {
 	options.SlotCPU = b.options.SlotCPU
 	return options == b.options
 }
-
-// Searches reports whether planning a valid request runs a swarm, which takes milliseconds.
-func (r Request) Searches() bool {
-	return slices.ContainsFunc(batchesOf(r), func(b batch) bool { return b.options.Policy == PSO && worthSearching(b.demands) })
-}

@@ -129,8 +129,6 @@ func TestPSOBeatsHeadroomOnSlotsOfUnequalCost(t *testing.T) {
 	request.Jobs = []slots.Job{jobOf("a-light", 2, 0.5), jobOf("b-heavy", 2, 2)}
 	require.InDelta(t, 4, plannedCost(t, slots.Headroom, request), 1e-9)
 	require.InDelta(t, 1, plannedCost(t, slots.PSO, request), 1e-9)
-	require.True(t, under(slots.PSO, request).Searches())
-	require.False(t, under(slots.Headroom, request).Searches())
 }
 
 func TestOnlyMemoryGatesThePoliciesThatPriceCPU(t *testing.T) {

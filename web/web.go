@@ -169,7 +169,7 @@ func (p *Pages) explain(ctx context.Context, err error) (int, fault) {
 	case errors.Is(err, store.ErrNoEvidence):
 		return http.StatusNotFound, fault{
 			"Only the summary of this decision is stored.",
-			"The replica that made it has not stored its evidence yet, or was killed first.",
+			"The replica that made it was killed before it stored the evidence.",
 		}
 	case errors.Is(err, store.ErrNotFound):
 		return http.StatusNotFound, fault{

@@ -60,8 +60,7 @@ func (s *Snapshot) locateHost(namespace, host string) Location {
 func (p *Pods) solePodNamed(name string, matches func(*Pod) bool) *Pod {
 	p.mutex.RLock()
 	defer p.mutex.RUnlock()
-	pod, _ := p.byName.find(hashOf(name), func(pod *Pod) bool { return pod.Name == name && matches(pod) })
-	return pod
+	return p.byName.find(name, matches)
 }
 
 // IP is an address of either family, and the zero value is none. Unlike a [netip.Addr], it holds no pointer.

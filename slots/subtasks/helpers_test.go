@@ -16,11 +16,6 @@ func node(name string, usedCores float64) slots.Node {
 	}
 }
 
-func cordoned(n slots.Node) slots.Node {
-	n.Unavailable = "cordoned"
-	return n
-}
-
 // requestOn puts one empty TaskManager on each node, and names it after the node.
 func requestOn(slotsEach int, nodes ...slots.Node) slots.Request {
 	request := slots.Request{Nodes: nodes, Options: slots.DefaultOptions()}

@@ -1,8 +1,8 @@
 package kube
 
 import (
-	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -15,8 +15,7 @@ import (
 type table[T any] struct {
 	*mirror
 	mutex sync.Mutex
-	// rows are in the order of their keys.
-	rows []row[T]
+	rows  map[string]T
 }
 
 type row[T any] struct {
@@ -24,13 +23,11 @@ type row[T any] struct {
 	value T
 }
 
-func compareRows[T any](a, b row[T]) int { return cmp.Compare(a.key, b.key) }
-
 func newTable[Object interface {
 	runtime.Object
 	meta.Object
 }, T any](api *cache.ListWatch, example Object, keep func(Object) T) *table[T] {
-	t := &table[T]{}
+	t := &table[T]{rows: map[string]T{}}
 	rowOf := func(object Object) row[T] { return row[T]{cache.MetaObjectToName(object).String(), keep(object)} }
 	t.mirror = newMirror(api, example, rowOf, t)
 	return t
@@ -39,34 +36,29 @@ func newTable[Object interface {
 func (t *table[T]) Put(r row[T]) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if i, isFound := slices.BinarySearchFunc(t.rows, r, compareRows); isFound {
-		t.rows[i] = r
-	} else {
-		t.rows = slices.Insert(t.rows, i, r)
-	}
+	t.rows[r.key] = r.value
 }
 
 func (t *table[T]) Remove(r row[T]) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.rows = slices.DeleteFunc(t.rows, func(other row[T]) bool { return other.key == r.key })
+	delete(t.rows, r.key)
 }
 
 func (t *table[T]) Replace(rows []row[T]) {
-	slices.SortFunc(rows, compareRows)
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.rows = rows
+	clear(t.rows)
+	for _, r := range rows {
+		t.rows[r.key] = r.value
+	}
 }
 
 // get takes "namespace/name", or the name of an object with no namespace. It returns the zero value for an unknown one.
-func (t *table[T]) get(key string) (value T) {
+func (t *table[T]) get(key string) T {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if i, isFound := slices.BinarySearchFunc(t.rows, row[T]{key: key}, compareRows); isFound {
-		return t.rows[i].value
-	}
-	return value
+	return t.rows[key]
 }
 
 // list waits for the first full list, and returns the values in an order that stays the same from call to call.
@@ -81,8 +73,8 @@ func (t *table[T]) values() []T {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	values := make([]T, len(t.rows))
-	for i, r := range t.rows {
-		values[i] = r.value
+	for i, key := range slices.Sorted(maps.Keys(t.rows)) {
+		values[i] = t.rows[key]
 	}
 	return values
 }
