@@ -17,6 +17,12 @@ type CheckIn struct {
 	BatchReport
 }
 
+// HasWorkUnderWay reports whether a reply with no orders would make the hook give up a move, or forget a backup.
+func (c CheckIn) HasWorkUnderWay() bool {
+	isMoving := c.Move != nil && c.Move.Stage != "restarted" && c.Move.Stage != "refused"
+	return isMoving || len(c.Backups) > 0
+}
+
 // Inspection is what only the JobManager knows of a job.
 type Inspection struct {
 	_                struct{}         `additionalProperties:"true"`

@@ -69,6 +69,12 @@ func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[proto
 	if err != nil {
 		return nil, err
 	}
+	answer := protocol.CheckInReply{Cluster: hook.Cluster, Inspect: []string{}, Assigns: true}
+	// A hook asks for assignments only while its check-ins are answered.
+	if s.Replica.Outage() != nil && !input.Body.HasWorkUnderWay() {
+		answer.ScaleDown, err = s.Mover.ScaleDownOrder(ctx, hook.Cluster, input.Body)
+		return &reply[protocol.CheckInReply]{answer}, err
+	}
 	// Of the body, only what it says of jobs is kept.
 	if len(input.Body.Jobs) > 0 {
 		if err := allowStoring(ctx, hook, 0); err != nil {
@@ -78,7 +84,6 @@ func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[proto
 	if err := s.Store.RecordCheckIn(ctx, hook, input.Body, s.Status.Now()); err != nil {
 		return nil, err
 	}
-	answer := protocol.CheckInReply{Cluster: hook.Cluster, Inspect: []string{}, Assigns: true}
 	if err := s.Mover.CheckIn(ctx, input.Body, &answer); err != nil {
 		return nil, err
 	}

@@ -260,6 +260,10 @@ func TestAssignmentsAndPagesGoOnThroughAnOutage(t *testing.T) {
 	r := newFullRig(t)
 	r.run(time.Minute)
 	r.CutOff()
+	require.True(t, r.checkIn(nil).Assigns)
+	require.True(t, r.checkIn(&protocol.MoveReport{ID: "ended", Stage: "restarted"}).Assigns)
+	moving := protocol.CheckIn{Instance: "jm", Move: &protocol.MoveReport{ID: "open", Stage: "restarting"}}
+	require.Equal(t, http.StatusServiceUnavailable, r.Call(http.MethodPost, "/api/v1/clusters/prod/check-ins", moving).Code, "a reply would end the move")
 	require.Contains(t, r.assign(servertest.LayoutWith(0, 2)).Reason, "clearly better", "it still knows the demands")
 	require.ElementsMatch(t, []string{"a", "b"}, r.heavyPlaces(servertest.LayoutWith(0, 1)))
 	for page, wanted := range map[string]string{"/job?cluster=prod&id=job": "1.92×", "/report": "1.92×", "/": "1.92×", "/nodes": "node?name=a", "/cluster?name=prod": "unknown"} {

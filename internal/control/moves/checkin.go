@@ -32,19 +32,15 @@ func (m *Mover) CheckIn(ctx context.Context, checkIn protocol.CheckIn, reply *pr
 		}
 	}
 	withTheHook := slices.IndexFunc(open, func(move record.Move) bool { return move.State.IsWithTheHook() })
-	if withTheHook < 0 && !checkIn.MayScaleDown {
-		return nil
+	reply.ScaleDown, err = m.ScaleDownOrder(ctx, reply.Cluster, checkIn)
+	if withTheHook < 0 || err != nil {
+		return err
 	}
 	v, err := m.look(ctx, m.Snapshot(), reply.Cluster)
 	if err != nil {
 		return err
 	}
-	if checkIn.MayScaleDown {
-		reply.ScaleDown = v.scaleDownOrder()
-	}
-	if withTheHook >= 0 {
-		reply.Move, err = m.orderFor(ctx, v, open[withTheHook], checkIn)
-	}
+	reply.Move, err = m.orderFor(ctx, v, open[withTheHook], checkIn)
 	return err
 }
 

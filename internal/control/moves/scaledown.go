@@ -1,15 +1,23 @@
 package moves
 
 import (
+	"context"
+
 	"slotwise/internal/capacity"
 	"slotwise/internal/plan"
 	"slotwise/internal/protocol"
+	"slotwise/internal/record"
 )
 
-// scaleDownOrder returns nil unless Slotwise places the cluster's slots.
-func (v *view) scaleDownOrder() *protocol.ScaleDownOrder {
-	if v.Polled() == nil || v.standsAside() != "" {
-		return nil
+// ScaleDownOrder is nil unless the hook wants one, and Slotwise places the cluster's slots. It goes on in an outage.
+func (m *Mover) ScaleDownOrder(ctx context.Context, cluster string, checkIn protocol.CheckIn) (*protocol.ScaleDownOrder, error) {
+	if !checkIn.MayScaleDown {
+		return nil, nil
+	}
+	read, err := m.ReadOrRecall(ctx, m.Snapshot(), record.Query{Cluster: cluster})
+	v := &view{View: read}
+	if err != nil || v.Polled() == nil || v.standsAside() != "" {
+		return nil, err
 	}
 	taskManagers := map[string][]string{}
 	var nodes []string
@@ -29,5 +37,5 @@ func (v *view) scaleDownOrder() *protocol.ScaleDownOrder {
 			order.Leave = append(order.Leave, taskManagers[node]...)
 		}
 	}
-	return order
+	return order, nil
 }
