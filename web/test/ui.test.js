@@ -86,7 +86,7 @@ test("a drained node's page says when it is safe to stop", async () => {
   await page.getByLabel("Reason").fill("a new kernel");
   await page.getByLabel(/Drain/).check();
   await press("button", "Quarantine");
-  await shows("#drain-progress", /No task runs here/);
+  await shows("#drain-progress", /The node is safe to stop/);
   await press("button", "End the quarantine");
   await page.getByLabel("Reason").waitFor();
 });
