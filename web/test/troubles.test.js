@@ -22,12 +22,12 @@ test("a click on a frozen service says that it is sending, and then warns", asyn
   allowFailedRequests();
 });
 
-test("with the database stopped the figures are unknown, and the person stays signed in", async () => {
+test("with the database stopped its figures are unknown, and the person stays signed in", async () => {
   await page.goto("/");
   await control("stop-database");
   try {
     await shows("#attention", /Postgres/);
-    assert.match(await page.locator(".stats").innerText(), /Hot nodes\s+unknown\s+Hooks alive\s+unknown\s+Moves to approve\s+unknown\s+In quarantine\s+unknown/);
+    assert.match(await page.locator(".stats").innerText(), /Hot nodes\s+\d+ of 120\s+Hooks alive\s+unknown\s+Moves to approve\s+unknown\s+In quarantine\s+unknown/);
     assert.doesNotMatch(await page.locator("main").innerText(), /Add the hook|nothing to gain/);
   } finally {
     await control("start-database");
