@@ -31,7 +31,9 @@ func standingsOf(request Request, after *board) map[string]Standing {
 
 func (b *board) figures(options Options) (figure string, byNode map[string]float64) {
 	byNode = map[string]float64{}
-	b.seatWorkers()
+	if PricesCPU(options.Policy) {
+		b.seatWorkers()
+	}
 	for _, c := range b.candidates {
 		switch {
 		case c.Usage == nil:

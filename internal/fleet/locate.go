@@ -60,7 +60,8 @@ func (s *Snapshot) locateHost(namespace, host string) Location {
 func (p *Pods) solePodNamed(name string, matches func(*Pod) bool) *Pod {
 	p.mutex.RLock()
 	defer p.mutex.RUnlock()
-	return p.byName.find(name, matches)
+	pod, _ := p.byName.find(hashOf(name), func(pod *Pod) bool { return pod.Name == name && matches(pod) })
+	return pod
 }
 
 // IP is an address of either family, and the zero value is none. Unlike a [netip.Addr], it holds no pointer.

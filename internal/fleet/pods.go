@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"hash/maphash"
 	"slices"
 	"sync"
 
@@ -46,42 +47,21 @@ type Pods struct {
 }
 
 type podIndexes struct {
-	// byName leaves out the namespace, which a TaskManager's id does not tell.
-	byName     podLists[string]
-	byIP       podLists[IP]
+	table *podTable
+	// byName is by hashOf, so two names may share a key.
+	byName     podIndex[uint64]
+	byIP       podIndex[IP]
 	byNode     map[string]nodePods
 	bySteering map[string]*Pod
-	// jobManagers has each pod under all of its possibleClusters.
-	jobManagers podLists[protocol.ClusterRef]
+	// jobManagers has each pod under all of its possibleClusters. The lists are replaced, as those of nodePods are.
+	jobManagers map[protocol.ClusterRef][]*Pod
 }
 
-// podLists are replaced and never written into, since readers keep them after the lock.
-type podLists[Key comparable] map[Key][]*Pod
+var nameSeed = maphash.MakeSeed()
 
-func (l podLists[Key]) add(key Key, pod *Pod) { l[key] = append(slices.Clip(l[key]), pod) }
+func hashOf(name string) uint64 { return maphash.String(nameSeed, name) }
 
-func (l podLists[Key]) remove(key Key, pod *Pod) {
-	l[key] = without(l[key], pod)
-	if len(l[key]) == 0 {
-		delete(l, key)
-	}
-}
-
-// find returns nil unless exactly one of the key's pods matches.
-func (l podLists[Key]) find(key Key, matches func(*Pod) bool) *Pod {
-	pods := l[key]
-	first := slices.IndexFunc(pods, matches)
-	if first < 0 || slices.ContainsFunc(pods[first+1:], matches) {
-		return nil
-	}
-	return pods[first]
-}
-
-func without(pods []*Pod, unwanted *Pod) []*Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod *Pod) bool { return pod == unwanted })
-}
-
-// nodePods has lists that are replaced, as [podLists] are.
+// nodePods has lists that are replaced and never written into, since readers keep them after the lock.
 type nodePods struct {
 	pods      []*Pod
 	requested podfit.Amounts
@@ -89,9 +69,10 @@ type nodePods struct {
 
 // IndexPods keeps the pods, which must not change afterwards.
 func IndexPods(pods []*Pod) *Pods {
+	table := &podTable{}
 	p := &Pods{podIndexes: podIndexes{
-		byName: podLists[string]{}, byIP: podLists[IP]{}, byNode: map[string]nodePods{},
-		bySteering: map[string]*Pod{}, jobManagers: podLists[protocol.ClusterRef]{},
+		table: table, byName: newPodIndex[uint64](table), byIP: newPodIndex[IP](table),
+		byNode: map[string]nodePods{}, bySteering: map[string]*Pod{}, jobManagers: map[protocol.ClusterRef][]*Pod{},
 	}}
 	for _, pod := range pods {
 		p.Put(pod)
@@ -115,10 +96,11 @@ func (p *Pods) Put(pod *Pod) {
 	if pod.Node == "" {
 		return
 	}
-	p.byName.add(pod.Name, pod)
+	number := p.table.add(pod)
+	p.byName.add(hashOf(pod.Name), number)
 	for _, ip := range pod.IPs {
 		if pod.ownsIP(ip) {
-			p.byIP.add(ip, pod)
+			p.byIP.add(ip, number)
 		}
 	}
 	node := p.byNode[pod.Node]
@@ -127,7 +109,7 @@ func (p *Pods) Put(pod *Pod) {
 		p.bySteering[pod.Steering] = pod
 	}
 	for _, ref := range pod.possibleClusters() {
-		p.jobManagers.add(ref, pod)
+		p.jobManagers[ref] = append(slices.Clip(p.jobManagers[ref]), pod)
 	}
 }
 
@@ -139,14 +121,15 @@ func (p *Pods) Remove(pod *Pod) {
 }
 
 func (p *Pods) remove(name PodName) {
-	pod := p.named(name)
+	pod, number := p.named(name)
 	if pod == nil {
 		return
 	}
-	p.byName.remove(pod.Name, pod)
+	p.table.remove(number)
+	p.byName.remove(hashOf(pod.Name), number)
 	for _, ip := range pod.IPs {
 		if pod.ownsIP(ip) {
-			p.byIP.remove(ip, pod)
+			p.byIP.remove(ip, number)
 		}
 	}
 	if node := p.byNode[pod.Node]; len(node.pods) > 1 {
@@ -158,19 +141,22 @@ func (p *Pods) remove(name PodName) {
 		delete(p.bySteering, pod.Steering)
 	}
 	for _, ref := range pod.possibleClusters() {
-		p.jobManagers.remove(ref, pod)
+		p.jobManagers[ref] = without(p.jobManagers[ref], pod)
+		if len(p.jobManagers[ref]) == 0 {
+			delete(p.jobManagers, ref)
+		}
 	}
 }
 
-func (p *Pods) named(name PodName) *Pod {
-	return p.byName.find(name.Name, func(pod *Pod) bool { return pod.PodName == name })
+func (p *Pods) named(name PodName) (*Pod, podNumber) {
+	return p.byName.find(hashOf(name.Name), func(pod *Pod) bool { return pod.PodName == name })
 }
 
 // Names counts the distinct names of the pods.
 func (p *Pods) Names() int {
 	p.mutex.RLock()
 	defer p.mutex.RUnlock()
-	return len(p.byName)
+	return len(p.byName.sole) + len(p.byName.several)
 }
 
 func (p *Pods) on(node string) nodePods {
@@ -189,14 +175,16 @@ func (s *Snapshot) PodsOn(node string) []*Pod { return s.pods.on(node).pods }
 func (s *Snapshot) Pod(name PodName) *Pod {
 	s.pods.mutex.RLock()
 	defer s.pods.mutex.RUnlock()
-	return s.pods.named(name)
+	pod, _ := s.pods.named(name)
+	return pod
 }
 
 // PodAt is the one running pod that has an address to itself, or nil.
 func (s *Snapshot) PodAt(host string) *Pod {
 	s.pods.mutex.RLock()
 	defer s.pods.mutex.RUnlock()
-	return s.pods.byIP.find(ParseIP(host), func(*Pod) bool { return true })
+	pod, _ := s.pods.byIP.find(ParseIP(host), func(*Pod) bool { return true })
+	return pod
 }
 
 // SteeredPod finds a pod by the steering that changed it, or else by its name. It may return nil.
@@ -204,7 +192,7 @@ func (s *Snapshot) SteeredPod(steering string, name PodName) *Pod {
 	s.pods.mutex.RLock()
 	defer s.pods.mutex.RUnlock()
 	// A pod of the same name with a steering of its own is an earlier or a later pod.
-	if pod := s.pods.named(name); pod != nil && pod.Steering == "" {
+	if pod, _ := s.pods.named(name); pod != nil && pod.Steering == "" {
 		return pod
 	}
 	return s.pods.bySteering[steering]

@@ -10,10 +10,10 @@ import (
 func TestPodsThatComeAndGoTakeNoMoreRoom(t *testing.T) {
 	pods := IndexPods(nil)
 	for i := range 100 {
-		pod := &Pod{PodName: PodName{Name: fmt.Sprint("tm-", i)}, Node: "a", Running: true, IPs: [2]IP{ParseIP(fmt.Sprint("10.0.0.", i))}}
+		pod := &Pod{PodName: PodName{Name: fmt.Sprint("tm-", i)}, Node: "a"}
 		pods.Put(pod)
 		pods.Put(pod)
 		pods.Remove(pod)
 	}
-	require.Equal(t, IndexPods(nil).podIndexes, pods.podIndexes)
+	require.Equal(t, []*Pod{nil}, pods.table.pods)
 }
