@@ -10,7 +10,10 @@ import (
 
 // Attempt is the current attempt of a subtask, with what it has counted since it began.
 type Attempt struct {
-	Subtask
+	Index  int    `json:"subtask"`
+	Status string `json:"status"`
+	// TaskManagerID is "(unassigned)" until the subtask has a slot.
+	TaskManagerID string `json:"taskmanager-id"`
 	// Number is 0 for the first attempt.
 	Number int `json:"attempt"`
 	// BeganMillis is since the epoch, and -1 until the attempt is deployed.

@@ -41,14 +41,6 @@ type Vertex struct {
 	SharingGroup string `json:"slotSharingGroupId"`
 }
 
-// Subtask is one parallel instance of a vertex.
-type Subtask struct {
-	Index  int    `json:"subtask"`
-	Status string `json:"status"`
-	// TaskManagerID is "(unassigned)" until the subtask has a slot.
-	TaskManagerID string `json:"taskmanager-id"`
-}
-
 // Jobs lists the cluster's jobs.
 func (c *Client) Jobs(ctx context.Context) ([]Job, error) {
 	return getList[Job](ctx, c, "/jobs/overview", "jobs")

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -46,6 +47,8 @@ func serveCommand() *cobra.Command {
 			klog.SetSlogLogger(log)
 			slog.SetDefault(log)
 			controllerlog.SetLogger(logr.FromSlogHandler(log.Handler()))
+			// Go then collects garbage before a container's limit is reached. Without a cgroup there is no such limit.
+			_, _ = memlimit.Set(memlimit.WithRatio(0.8))
 			// client-go takes its logger from the context.
 			return serve(logr.NewContextWithSlogLogger(command.Context(), log), options, log)
 		},

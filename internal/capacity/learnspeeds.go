@@ -31,7 +31,7 @@ func (j *watchedJob) addSpeeds(v *View, job fleet.Job, samples []diagnosis.NodeS
 	}
 }
 
-// speedLearner pools samples in memory, so that a large fleet's speeds need not all be written at each poll. Its maps are by [record.SpeedKey].
+// speedLearner pools samples in memory, so that a large fleet's speeds need not all be written at each poll. Its maps are by [record.NodeKey].
 type speedLearner struct {
 	current, stored map[string]record.LearnedSpeed
 	// due are to be stored.
@@ -55,7 +55,7 @@ func (l speedLearner) confirm(v *View, job *watchedJob) {
 			return false
 		}
 		if reading != nil && v.CPUShare(sample.node) <= sample.nodeCPU+maxRise {
-			l.add(record.SpeedKey(v.Namespace(), sample.node), sample)
+			l.add(record.NodeKey(v.Namespace(), sample.node), sample)
 		}
 		return true
 	})
@@ -86,7 +86,7 @@ func (l speedLearner) store(ctx context.Context, store LearnerStore) error {
 // forget drops the nodes that have left the fleet.
 func (l speedLearner) forget(snapshot *fleet.Snapshot) {
 	isGone := func(key string, _ record.LearnedSpeed) bool {
-		_, node := record.SplitSpeedKey(key)
+		_, node := record.SplitNodeKey(key)
 		return snapshot.Node(node) == nil
 	}
 	maps.DeleteFunc(l.current, isGone)

@@ -15,7 +15,7 @@ func (v *View) learnedSpeed(name string) float64 {
 		return 0
 	}
 	learned, isLearned := v.known.LearnedSpeeds[name]
-	own, hasOwn := v.known.LearnedSpeeds[record.SpeedKey(v.Namespace(), name)]
+	own, hasOwn := v.known.LearnedSpeeds[record.NodeKey(v.Namespace(), name)]
 	if hasOwn && (!isLearned || own.At(v.now) != 1) {
 		learned, isLearned = own, true
 	}

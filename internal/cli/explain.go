@@ -18,13 +18,10 @@ func explainCommand() *cobra.Command {
 			Decision    record.Decision    `json:"decision"`
 			Explanation record.Explanation `json:"explanation"`
 		}
-		path := "/decisions/" + url.PathEscape(arguments[0])
-		if err := r.call(http.MethodGet, path, nil, &output.Decision); err != nil {
+		if err := r.call(http.MethodGet, "/decisions/"+url.PathEscape(arguments[0]), nil, &output.Decision); err != nil {
 			return err
 		}
-		if err := r.call(http.MethodGet, path+"/explanation", nil, &output.Explanation); err != nil {
-			return err
-		}
+		output.Explanation = output.Decision.Explanation
 		if r.asJSON {
 			return printJSON(r.Command, output)
 		}

@@ -65,7 +65,7 @@ type Tally struct {
 	Better        int     `json:"better"`
 	Equal         int     `json:"equal" doc:"As fast, or on the same nodes"`
 	Worse         int     `json:"worse"`
-	Unknown       int     `json:"unknown" doc:"Not compared yet, or with no reading to judge by"`
+	Unknown       int     `json:"unknown" doc:"With no reading to judge by"`
 	BetterSpeedUp float64 `json:"betterSpeedUp,omitempty" doc:"The geometric mean over the better ones"`
 	WorseSpeedUp  float64 `json:"worseSpeedUp,omitempty" doc:"The same over the worse ones, and so below 1"`
 }

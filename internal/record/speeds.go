@@ -17,20 +17,20 @@ const (
 	evidenceHalfLife = 6 * time.Hour
 )
 
-// Speeds are by [SpeedKey].
+// Speeds are by the [NodeKey] of the namespace that saw them.
 type Speeds map[string]LearnedSpeed
 
-// SpeedKey keeps what each namespace's jobs say of a node apart, since a JobManager can report any figures.
-// What clusters outside Kubernetes say has no namespace, and counts for all.
-func SpeedKey(namespace, node string) string {
-	if namespace == "" {
+// NodeKey keeps what each namespace or cluster says of a node apart, since a JobManager can report any figures.
+// What has no such source counts for all.
+func NodeKey(source, node string) string {
+	if source == "" {
 		return node
 	}
-	return namespace + "/" + node
+	return source + "/" + node
 }
 
-// SplitSpeedKey undoes [SpeedKey].
-func SplitSpeedKey(key string) (namespace, node string) {
+// SplitNodeKey undoes [NodeKey].
+func SplitNodeKey(key string) (namespace, node string) {
 	if namespace, node, hasNamespace := strings.Cut(key, "/"); hasNamespace {
 		return namespace, node
 	}
@@ -79,7 +79,7 @@ func (s LearnedSpeed) At(now time.Time) float64 {
 func (s Speeds) OfNamespaces() map[string]map[string]LearnedSpeed {
 	byNode := map[string]map[string]LearnedSpeed{}
 	for key, speed := range s {
-		namespace, node := SplitSpeedKey(key)
+		namespace, node := SplitNodeKey(key)
 		if namespace == "" {
 			continue
 		}

@@ -46,22 +46,15 @@ type checkInInput struct {
 }
 
 func (s *server) addHookRoutes() {
-	route(s, huma.Operation{
-		Method: http.MethodPost, Path: hookPath + "check-ins", OperationID: "check-in",
-		Summary: "Show that the hook is alive, and fetch moves and backups", MaxBodyBytes: int64(hookBodies.bytes) + 1,
-	}, s.checkIn)
-	route(s, huma.Operation{
-		Method: http.MethodPost, Path: hookPath + "orderings", OperationID: "order",
-		Summary: "Decide where a cluster's new slots go", MaxBodyBytes: int64(hookBodies.bytes) + 1,
-	}, s.order)
-	route(s, huma.Operation{
-		Method: http.MethodPost, Path: hookPath + "assignments", OperationID: "assign",
-		Summary: "Decide which subtask runs in which of a job's slots", MaxBodyBytes: int64(hookBodies.bytes) + 1,
-	}, s.assign)
-	route(s, huma.Operation{
-		Method: http.MethodPost, Path: hookPath + "outcomes", OperationID: "report-outcome",
-		Summary: "Report whether the hook applied an ordering",
-	}, s.reportOutcome)
+	large := func(path, id, summary string) huma.Operation {
+		described := operation(http.MethodPost, hookPath+path, id, summary)
+		described.MaxBodyBytes = int64(hookBodies.bytes) + 1
+		return described
+	}
+	route(s, large("check-ins", "check-in", "Show that the hook is alive, and fetch moves and backups"), s.checkIn)
+	route(s, large("orderings", "order", "Decide where a cluster's new slots go"), s.order)
+	route(s, large("assignments", "assign", "Decide which subtask runs in which of a job's slots"), s.assign)
+	route(s, operation(http.MethodPost, hookPath+"outcomes", "report-outcome", "Report whether the hook applied an ordering"), s.reportOutcome)
 }
 
 func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[protocol.CheckInReply], error) {

@@ -81,10 +81,8 @@ func (s *server) quarantine(ctx context.Context, input *quarantineInput) (*reply
 		BeganBy:   record.ActorOf(ctx),
 		ExpiresAt: now.Add(time.Duration(input.Body.Seconds * float64(time.Second))),
 	}
-	if input.IfNoneMatch == "*" {
-		return &reply[record.Quarantine]{quarantine}, s.Store.BeginQuarantine(ctx, quarantine)
-	}
-	return &reply[record.Quarantine]{quarantine}, s.Store.Quarantine(ctx, quarantine)
+	mayReplace := input.IfNoneMatch != "*"
+	return &reply[record.Quarantine]{quarantine}, s.Store.Quarantine(ctx, quarantine, mayReplace)
 }
 
 func (s *server) drain(ctx context.Context, input *drainInput) (status.DrainStatus, error) {

@@ -77,7 +77,7 @@ func (s *Service) Cluster(ctx context.Context, name string) (ClusterStatus, erro
 	status := briefOf(seen.View, record.Cluster{State: seen.State().ClusterState, Hook: stored[name].Hook, LastDecision: stored[name].LastDecision})
 	status.Hook.IsUnknown = outage != nil
 	status.Apply, status.Reason, status.Nodes = preview.Apply, preview.Reason, preview.Nodes
-	status.Jobs = s.jobsOf(seen.View)
+	status.Jobs = JobsOf(seen.View, s.Verdicts)
 	return status, nil
 }
 

@@ -19,7 +19,8 @@ type JobStatus struct {
 	Throughput *float64            `json:"throughput,omitempty" doc:"The records that its sources give in a second. Absent if it is not known."`
 }
 
-func (s *Service) jobsOf(view *capacity.View) []JobStatus {
+// JobsOf are those that have not ended, by name.
+func JobsOf(view *capacity.View, verdicts *diagnosis.Tracker) []JobStatus {
 	jobs := []JobStatus{}
 	if view.Polled() == nil {
 		return jobs
@@ -27,15 +28,15 @@ func (s *Service) jobsOf(view *capacity.View) []JobStatus {
 	workload := view.Workload()
 	for _, job := range view.Polled().Jobs {
 		if !job.Ended() {
-			jobs = append(jobs, s.statusOf(job, workload))
+			jobs = append(jobs, statusOf(job, workload, verdicts))
 		}
 	}
 	slices.SortFunc(jobs, func(a, b JobStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return jobs
 }
 
-func (s *Service) statusOf(job fleet.Job, workload *diagnosis.Workload) JobStatus {
-	status := JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: s.Verdicts.Diagnose(workload, job)}
+func statusOf(job fleet.Job, workload *diagnosis.Workload, verdicts *diagnosis.Tracker) JobStatus {
+	status := JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: verdicts.Diagnose(workload, job)}
 	if throughput, isKnown := workload.Throughput(job); isKnown {
 		status.Throughput = &throughput
 	}
@@ -47,7 +48,7 @@ func (s *Service) FollowVerdicts(ctx context.Context) {
 	snapshot := s.Snapshot()
 	for name := range snapshot.ClustersSlowly(ctx) {
 		if view, err := s.Of(snapshot, name); err == nil {
-			s.jobsOf(view)
+			JobsOf(view, s.Verdicts)
 		}
 	}
 	s.Verdicts.Forget(s.Now())

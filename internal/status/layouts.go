@@ -65,7 +65,7 @@ func (s *Service) Job(ctx context.Context, cluster, id string) (JobLayout, error
 	if err := cmp.Or(viewErr, err); err != nil {
 		return JobLayout{}, err
 	}
-	job := JobLayout{JobStatus: s.statusOf(polled.Jobs[id], view.Workload()), Options: planned.Options, IsOfOldRun: planned.IsOfAnotherRun}
+	job := JobLayout{JobStatus: statusOf(polled.Jobs[id], view.Workload(), s.Verdicts), Options: planned.Options, IsOfOldRun: planned.IsOfAnotherRun}
 	job.Prediction = plan.Predict(job.Diagnosis.Verdict, planned)
 	job.WhyNotApplied = view.Settings().WhyNoAssignments(view.State().ClusterState.LoadBalanceMode)
 	job.Vertices, job.TaskManagers = []VertexName{}, []TaskManagerLayout{}

@@ -11,17 +11,8 @@ import (
 // ErrOtherQuarantine means that a node's quarantine is not the one that the caller knew of.
 var ErrOtherQuarantine = errors.New("someone else has changed the node's quarantine")
 
-// Quarantine replaces any that the node has.
-func (s *Store) Quarantine(ctx context.Context, q record.Quarantine) error {
-	return s.putQuarantine(ctx, q, true)
-}
-
-// BeginQuarantine returns [ErrOtherQuarantine] if the node has one.
-func (s *Store) BeginQuarantine(ctx context.Context, q record.Quarantine) error {
-	return s.putQuarantine(ctx, q, false)
-}
-
-func (s *Store) putQuarantine(ctx context.Context, q record.Quarantine, mayReplace bool) error {
+// Quarantine returns [ErrOtherQuarantine] if the node has one that it may not replace.
+func (s *Store) Quarantine(ctx context.Context, q record.Quarantine, mayReplace bool) error {
 	result, err := s.pool.Exec(ctx, `
 		INSERT INTO quarantines (node, reason, drain, began_at, expires_at, began_by) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (node) DO UPDATE SET reason = $2, drain = $3, began_at = $4, expires_at = $5, began_by = $6

@@ -22,19 +22,14 @@ var (
 
 // Store is safe for concurrent use, also by several replicas on one database.
 type Store struct {
-	*shared
-	// pool serves all calls but those of upkeep.
-	pool *pgxpool.Pool
-}
-
-// shared is the same for a store on any of its pools.
-type shared struct {
 	// Names start with those that earlier releases stored. Defaults hold wherever no setting is stored.
-	// Change either only before the store is used.
+	// Change either only before the store is used or copied.
 	Names    identity.Names
 	Defaults settings.Settings
 
 	pools pools
+	// pool serves all calls but those of upkeep.
+	pool *pgxpool.Pool
 }
 
 // Open connects and brings the schema up to date.
@@ -53,7 +48,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{shared: &shared{Defaults: settings.Defaults(), pools: opened}, pool: opened.general}
+	s := &Store{Defaults: settings.Defaults(), pools: opened, pool: opened.general}
 	if err := s.readKeptNames(ctx); err != nil {
 		s.Close()
 		return nil, err
@@ -62,10 +57,10 @@ func Open(ctx context.Context, url string) (*Store, error) {
 }
 
 // Background is the same store on connections of its own, so that a long pass holds up no request.
-func (s *Store) Background() *Store { return &Store{s.shared, s.pools.background} }
+func (s *Store) Background() *Store { return &Store{s.Names, s.Defaults, s.pools, s.pools.background} }
 
 // ForOrderings is the same for orderings, so that no other request holds them up.
-func (s *Store) ForOrderings() *Store { return &Store{s.shared, s.pools.orderings} }
+func (s *Store) ForOrderings() *Store { return &Store{s.Names, s.Defaults, s.pools, s.pools.orderings} }
 
 // Close waits a moment for the calls in progress.
 func (s *Store) Close() {

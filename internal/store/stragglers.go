@@ -48,15 +48,6 @@ func (s *Store) Stragglers(ctx context.Context, cluster string, page Page) ([]re
 	return listRecords[record.Straggler](ctx, s, "stragglers", cluster, page)
 }
 
-// taskCountKey is the node's name for counts that all clusters share, and cluster/node for a cluster's own.
-// Neither name can hold a slash.
-func taskCountKey(cluster, node string) string {
-	if cluster == record.Fleet {
-		return node
-	}
-	return cluster + "/" + node
-}
-
 // CountTasks adds to the nodes' histories, as one cluster sees them or as the whole [record.Fleet] does.
 func (s *Store) CountTasks(ctx context.Context, cluster string, ended map[string]record.TaskHistory, now time.Time) error {
 	batch := &pgx.Batch{}
@@ -67,7 +58,7 @@ func (s *Store) CountTasks(ctx context.Context, cluster string, ended map[string
 			ON CONFLICT (node) DO UPDATE SET counted_at = $4,
 				finished = $2 + (old.finished >> (old.finished + old.failed >= $5)::int),
 				failed = $3 + (old.failed >> (old.finished + old.failed >= $5)::int)`,
-			taskCountKey(cluster, node), ended[node].Finished, ended[node].Failed, now, maxTasksCounted)
+			record.NodeKey(cluster, node), ended[node].Finished, ended[node].Failed, now, maxTasksCounted)
 	}
 	return s.pool.SendBatch(ctx, batch).Close()
 }
@@ -76,8 +67,8 @@ func (s *Store) CountTasks(ctx context.Context, cluster string, ended map[string
 func (s *Store) TaskHistories(ctx context.Context, cluster string, nodes []string) (map[string]record.TaskHistory, error) {
 	nodeOf := map[string]string{}
 	for _, node := range nodes {
-		nodeOf[taskCountKey(record.Fleet, node)] = node
-		nodeOf[taskCountKey(cluster, node)] = node
+		nodeOf[record.NodeKey(record.Fleet, node)] = node
+		nodeOf[record.NodeKey(cluster, node)] = node
 	}
 	rows, _ := s.pool.Query(ctx, `SELECT node, finished, failed FROM node_tasks WHERE node = ANY($1)`, slices.Collect(maps.Keys(nodeOf)))
 	histories := map[string]record.TaskHistory{}

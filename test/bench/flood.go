@@ -22,8 +22,10 @@ import (
 const (
 	floodCallers = 60
 	floodLength  = time.Minute
-	// chartMemory is the chart's limit. The service is not held to it, so that a miss shows by how much.
+	// chartMemory is the chart's limit. The service is not killed at it, so that an excess shows by how much.
 	chartMemory = 1 << 30
+	// goMemory is what the service makes of that limit in a container.
+	goMemory = chartMemory * 8 / 10
 )
 
 // floodResult is how the service fared while many callers sent it the worst bodies.
@@ -39,6 +41,9 @@ type floodResult struct {
 }
 
 func measureFlood(ctx context.Context, dir string) error {
+	if err := os.Setenv("GOMEMLIMIT", fmt.Sprint(goMemory)); err != nil {
+		return err
+	}
 	var all []floodResult
 	for _, flood := range []floodResult{{Owners: 1}, {Owners: floodCallers}, {Owners: floodCallers, InWaves: true}} {
 		flood.Replies = map[string]map[int]int{}

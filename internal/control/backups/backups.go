@@ -88,10 +88,13 @@ func (d Director) CheckIn(ctx context.Context, checkIn protocol.CheckIn, isConfi
 		}
 		return changed
 	})
+	if err != nil {
+		return err
+	}
 	for _, straggler := range begun {
 		d.Events.Tell(v.Cluster(), "StartedBackup", "Slotwise runs a second attempt of a slow task on "+straggler.GotTaskManager+": "+straggler.Why)
 	}
-	return err
+	return nil
 }
 
 func (d Director) look(ctx context.Context, cluster string, checkIn protocol.CheckIn) (*view, error) {

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"slotwise/internal/capacity"
 	"slotwise/internal/fleet"
 	"slotwise/internal/plan"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
+	"slotwise/internal/status"
 	"slotwise/internal/store"
 )
 
@@ -87,7 +87,9 @@ func (r *Reporter) build(ctx context.Context, planningTime time.Duration) (Repor
 		if err != nil {
 			return Report{}, err
 		}
-		report.Jobs = append(report.Jobs, r.jobsOf(view)...)
+		for _, job := range status.JobsOf(view, r.Verdicts) {
+			report.Jobs = append(report.Jobs, Job{Cluster: name, ID: job.ID, Name: job.Name, Diagnosis: job.Diagnosis, Throughput: job.Throughput})
+		}
 	}
 	var short []plan.Job
 	for _, job := range report.Jobs {
@@ -102,21 +104,6 @@ func (r *Reporter) build(ctx context.Context, planningTime time.Duration) (Repor
 	rank(report.Jobs)
 	report.Headline = report.headline()
 	return report, err
-}
-
-func (r *Reporter) jobsOf(view *capacity.View) (jobs []Job) {
-	workload := view.Workload()
-	for _, polled := range view.Polled().Jobs {
-		if polled.Ended() {
-			continue
-		}
-		job := Job{Cluster: view.Cluster(), ID: polled.ID, Name: polled.Name, Diagnosis: r.Verdicts.Diagnose(workload, polled)}
-		if throughput, isKnown := workload.Throughput(polled); isKnown {
-			job.Throughput = &throughput
-		}
-		jobs = append(jobs, job)
-	}
-	return jobs
 }
 
 func gapsOf(snapshot *fleet.Snapshot) []string {

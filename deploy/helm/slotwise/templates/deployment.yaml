@@ -84,10 +84,6 @@ spec:
             - secretRef: {name: {{ quote . }}}
           {{- end }}
           env:
-            # Go then collects garbage sooner as the limit comes near.
-            - name: GOMEMLIMIT
-              valueFrom:
-                resourceFieldRef: {resource: limits.memory}
             - name: SLOTWISE_DATABASE_URL
               valueFrom:
                 secretKeyRef: {name: {{ .Values.database.urlSecret | default (print $name "-postgres") | quote }}, key: url}
