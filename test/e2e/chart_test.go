@@ -35,16 +35,16 @@ func TestTheChartInstallsAndItsRightsAreEnough(t *testing.T) {
 	}
 	output, _ := install("--set", "replica=3")
 	require.Contains(t, output, "schema")
-	output, err = install("--set", "settings.delta=0.9")
+	output, err = install("--set", "settings.delta=0.8")
 	require.NoError(t, err, output)
 	require.NotContains(t, output, "PodSecurity")
 	service, err := kubernetes.RunRelease(ctx, namespace, "slotwise")
 	require.NoError(t, err)
 	require.NoError(t, service.AwaitNodes(ctx, func(status.NodeStatus) bool { return true }))
 
-	var stated struct{ Settings struct{ Delta float64 } }
+	var stated struct{ Delta float64 }
 	require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/settings", nil, &stated))
-	require.InDelta(t, 0.9, stated.Settings.Delta, 0)
+	require.InDelta(t, 0.8, stated.Delta, 0)
 	statuses := func() map[string]doctor.Status {
 		var report doctor.Report
 		require.NoError(t, service.Call(ctx, http.MethodGet, "/api/v1/checks", nil, &report))
