@@ -19,7 +19,7 @@ type Location struct {
 // The namespace is that of its cluster, and empty outside Kubernetes. A team can say anything of its
 // TaskManagers, so these match only where its namespace has a pod.
 func (s *Snapshot) Locate(namespace, id, host string) Location {
-	isOwn := func(pod *Pod) bool { return pod != nil && (namespace == "" || pod.Namespace == namespace) }
+	isOwn := func(pod *Pod) bool { return pod.mayBelongTo(namespace) }
 	ip := ParseIP(host)
 	hasIP := func(pod *Pod) bool { return isOwn(pod) && ip != IP{} && slices.Contains(pod.IPs[:], ip) }
 	if pod := s.pods.solePodNamed(id, hasIP); pod != nil {
@@ -35,7 +35,7 @@ func (s *Snapshot) Locate(namespace, id, host string) Location {
 }
 
 func (s *Snapshot) locateHost(namespace, host string) Location {
-	if pod := s.PodAt(host); pod != nil && (namespace == "" || pod.Namespace == namespace) {
+	if pod := s.PodAt(host); pod.mayBelongTo(namespace) {
 		return Location{Node: pod.Node, Pod: pod}
 	}
 	node := s.directory.byAddress[addressOf(host)]
@@ -55,6 +55,11 @@ func (s *Snapshot) locateHost(namespace, host string) Location {
 		return Location{Node: node, Pod: onTheHostsNetwork[0]}
 	}
 	return Location{Node: node}
+}
+
+// mayBelongTo takes the namespace of a cluster, and may be called on nil.
+func (p *Pod) mayBelongTo(namespace string) bool {
+	return p != nil && (namespace == "" || p.Namespace == namespace)
 }
 
 func (p *Pods) solePodNamed(name string, matches func(*Pod) bool) *Pod {

@@ -28,11 +28,11 @@ func LocateLayout(snapshot *fleet.Snapshot, cluster string, layout protocol.Layo
 		count += len(vertex.Slots)
 		field := fmt.Sprintf("vertices[%d].slots", i)
 		if count > subtasks.MaxSubtasks {
-			return nil, &slots.FieldError{Field: field, Problem: fmt.Sprintf("takes the job over the limit of %d subtasks", subtasks.MaxSubtasks)}
+			return nil, slots.Invalid(field, "takes the job over the limit of %d subtasks", subtasks.MaxSubtasks)
 		}
 		for index, position := range vertex.Slots {
 			if position < 0 || position >= len(layout.Slots) {
-				return nil, &slots.FieldError{Field: field, Problem: fmt.Sprintf("has %d, and the job has %d slots", position, len(layout.Slots))}
+				return nil, slots.Invalid(field, "has %d, and the job has %d slots", position, len(layout.Slots))
 			}
 			located.Current[position].Subtasks = append(located.Current[position].Subtasks, subtasks.Subtask{Vertex: vertex.ID, Index: index})
 		}

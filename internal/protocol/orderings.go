@@ -3,7 +3,6 @@ package protocol
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"slotwise/slots"
 )
@@ -38,7 +37,7 @@ func (r Request) AnswerBytes() (int, error) {
 	bytes := r.SlotCount() * longestID
 	if bytes > maxAnswerBytes {
 		const problem = "with ids this long, the answer for %d slots could be over the limit of %d MiB"
-		return 0, &slots.FieldError{Field: "taskManagers", Problem: fmt.Sprintf(problem, r.SlotCount(), maxAnswerBytes>>20)}
+		return 0, slots.Invalid("taskManagers", problem, r.SlotCount(), maxAnswerBytes>>20)
 	}
 	return bytes, nil
 }

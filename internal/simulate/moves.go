@@ -158,11 +158,11 @@ func (r *streamingRun) caseOf(job *runningJob, move record.Move, usage map[*node
 	c := plan.Case{Hot: []string{move.From}, Slowdown: 1 / job.rate, Refusals: map[string]string{}}
 	c.WhyNoAssignments = record.NoAssignments.As("the model has no vertices")
 	cpu := scoring.Cores(job.rate) * r.Cluster.Options.SlotCPU
-	c.Graph.Vertices = []subtasks.Vertex{{ID: "job", CPU: slices.Repeat([]scoring.Cores{cpu}, len(job.slots))}}
+	c.Graph.Vertices = []subtasks.Vertex{{ID: plan.WholeJob, CPU: slices.Repeat([]scoring.Cores{cpu}, len(job.slots))}}
 	held := map[*taskManager]int{}
 	for i, tm := range job.slots {
 		held[tm]++
-		c.Current = append(c.Current, subtasks.Slot{TaskManager: tm.ID, Subtasks: []subtasks.Subtask{{Vertex: "job", Index: i}}})
+		c.Current = append(c.Current, subtasks.Slot{TaskManager: tm.ID, Subtasks: []subtasks.Subtask{{Vertex: plan.WholeJob, Index: i}}})
 	}
 	for _, n := range r.nodes {
 		host := slots.Node{Name: n.Name, Allocatable: n.Allocatable, Speed: 1 / n.slowness, Usage: &scoring.Resources{CPU: usage[n]}}
