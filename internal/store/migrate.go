@@ -23,7 +23,12 @@ func migrate(ctx context.Context, config *pgx.ConnConfig) error {
 	if _, err := connection.Exec(ctx, takeLock); err != nil {
 		return err
 	}
-	if err := applyMigrations(ctx, config); err != nil {
+	err = applyMigrations(ctx, config)
+	if hasCode(err, insufficientPrivilege) {
+		return fmt.Errorf("%w; the role must own its database, so have an administrator run ALTER DATABASE %s OWNER TO %s",
+			err, pgx.Identifier{config.Database}.Sanitize(), pgx.Identifier{config.User}.Sanitize())
+	}
+	if err != nil {
 		return err
 	}
 	// The lock ends with the connection too, should a server's timeout have closed that.

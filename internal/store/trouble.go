@@ -29,20 +29,21 @@ func Troubles() []Trouble { return []Trouble{Down, ReadOnly, Full, Locked, Bug} 
 
 // Postgres' error codes, and the classes that their first two characters name.
 const (
-	readOnlyTransaction  = "25006"
-	idleInTransaction    = "25P03"
-	diskFull             = "53100"
-	lockNotAvailable     = "55P03"
-	transactionRollback  = "40"
-	connectionException  = "08"
-	lackOfResources      = "53"
-	operatorIntervention = "57"
-	systemError          = "58"
-	badAuthorization     = "28"
-	noSuchDatabase       = "3D"
-	badData              = "22"
-	brokenConstraint     = "23"
-	overALimit           = "54"
+	readOnlyTransaction   = "25006"
+	idleInTransaction     = "25P03"
+	insufficientPrivilege = "42501"
+	diskFull              = "53100"
+	lockNotAvailable      = "55P03"
+	transactionRollback   = "40"
+	connectionException   = "08"
+	lackOfResources       = "53"
+	operatorIntervention  = "57"
+	systemError           = "58"
+	badAuthorization      = "28"
+	noSuchDatabase        = "3D"
+	badData               = "22"
+	brokenConstraint      = "23"
+	overALimit            = "54"
 )
 
 // TroubleOf tells what kind an error of the store is.
