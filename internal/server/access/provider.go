@@ -68,12 +68,36 @@ func (p *Provider) Redeem(ctx context.Context, redirectURL string, attempt Attem
 	if err := identity.Claims(&claims); err != nil {
 		return Caller{}, err
 	}
+	if claims[p.GroupsClaim] == nil {
+		if err := p.addGroups(ctx, provider, tokens, identity.Subject, claims); err != nil {
+			return Caller{}, err
+		}
+	}
 	return p.personOf(identity.Subject, claims)
+}
+
+// addGroups asks for those that the ID token lacks, as some providers give them only at their UserInfo endpoint.
+func (p *Provider) addGroups(ctx context.Context, provider *oidc.Provider, tokens *oauth2.Token, subject string, claims map[string]any) error {
+	if elsewhere, _ := claims["_claim_names"].(map[string]any); elsewhere[p.GroupsClaim] != nil {
+		return errors.New("you are in more groups than the provider puts into a token: " +
+			"have it send only the groups that are assigned to Slotwise, or use app roles with --oidc-groups-claim roles")
+	}
+	if provider.UserInfoEndpoint() == "" {
+		return nil
+	}
+	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
+	if err != nil {
+		return fmt.Errorf("the ID token has no claim %q, and the provider's UserInfo failed: %w", p.GroupsClaim, err)
+	}
+	if info.Subject != subject {
+		return errors.New("the provider's UserInfo is of another person")
+	}
+	return info.Claims(&claims)
 }
 
 func (p *Provider) personOf(subject string, claims map[string]any) (Caller, error) {
 	email, _ := claims["email"].(string)
-	if claims["email_verified"] == false {
+	if fmt.Sprint(claims["email_verified"]) == "false" { // Cognito sends a string.
 		email = "" // It could be anybody's.
 	}
 	person := Caller{Name: cmp.Or(email, subject)}
