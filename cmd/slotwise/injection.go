@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"slotwise/internal/control/injection"
+	"slotwise/internal/control/rescue"
 	"slotwise/internal/fleet"
 	"slotwise/internal/server/access"
 	"slotwise/internal/source"
@@ -36,22 +37,28 @@ func (o *injectionOptions) validate() error {
 	return nil
 }
 
-// build adds its watch to the inputs. The accounts are nil unless there is a Kubernetes to review tokens.
-func (o *injectionOptions) build(in *inputs, log *slog.Logger) (*injection.Injector, *access.Accounts, error) {
-	injector := &injection.Injector{Image: o.image, URL: o.url, CAFile: o.caFile, Log: log}
-	if in.kubernetes == nil {
-		return injector, nil, nil
-	}
-	if o.image != "" {
+// build adds its watch to the inputs. The rescuer has pods to follow only if the webhook may change any.
+func (o *injectionOptions) build(in *inputs, hasWebhook bool, log *slog.Logger) (*injection.Injector, *rescue.Rescuer) {
+	injector, rescuer := &injection.Injector{Image: o.image, URL: o.url, CAFile: o.caFile}, &rescue.Rescuer{Log: log}
+	if in.kubernetes != nil && hasWebhook {
 		watched := in.kubernetes.WatchInjectable()
-		injector.Kubernetes = injection.Connected{Injectable: watched, Client: in.kubernetes.Core()}
+		injector.Pods, rescuer.Pods = watched.Pods, watched.Pods
+		rescuer.Delete = rescue.DeleteThrough(in.kubernetes.Core())
 		in.addWatch("injection", watched.Check)
+	}
+	return injector, rescuer
+}
+
+// accounts are nil unless there is a Kubernetes to review tokens.
+func (in *inputs) accounts() (*access.Accounts, error) {
+	if in.kubernetes == nil {
+		return nil, nil
 	}
 	reviewer, err := in.kubernetes.NewTokenReviewer()
 	if err != nil {
-		return nil, nil, fmt.Errorf("--kubeconfig: %w", err)
+		return nil, fmt.Errorf("--kubeconfig: %w", err)
 	}
-	return injector, access.NewAccounts(reviewer, time.Now), nil
+	return access.NewAccounts(reviewer, time.Now), nil
 }
 
 func (in *inputs) watchLabelled(isNeeded bool) *kube.Labelled {

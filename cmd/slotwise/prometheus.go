@@ -22,13 +22,14 @@ func (o *prometheusOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.CAFile, "prometheus-ca-file", "", "a PEM `file` of the authorities to trust for Prometheus")
 	flags.StringArrayVar(&o.headers, "prometheus-header", nil, "a header for Prometheus, such as a tenant's, as `NAME=VALUE`; repeatable")
 	flags.StringArrayVar(&o.queries, "prometheus-query", nil, "a query in place of the built-in one, as `NAME=PROMQL`; repeatable")
-	flags.DurationVar(&o.Window, "prometheus-window", 75*time.Second, "the span of each rate; it must hold two scrapes")
+	flags.DurationVar(&o.Window, "prometheus-window", 75*time.Second, "what $window stands for in your own queries; it must hold two scrapes")
+	flags.StringVar(&o.Selector, "prometheus-selector", "", "label `matchers` for the series of your Kubernetes cluster, such as cluster=\"east\"")
 }
 
 // connect returns nil if there is no Prometheus.
 func (o *prometheusOptions) connect() (_ *prometheus.Client, err error) {
 	if o.URL == "" {
-		if o.TokenFile != "" || o.CAFile != "" || len(o.headers)+len(o.queries) > 0 {
+		if o.TokenFile != "" || o.CAFile != "" || o.Selector != "" || len(o.headers)+len(o.queries) > 0 {
 			return nil, errors.New("--prometheus-url: is needed with the other flags for Prometheus")
 		}
 		return nil, nil

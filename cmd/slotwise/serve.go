@@ -66,18 +66,20 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	injector, accounts, err := options.injection.build(&in, log)
+	hasWebhook := options.webhook.listen != "" || options.injection.image != ""
+	injector, rescuer := options.injection.build(&in, hasWebhook, log)
+	accounts, err := in.accounts()
 	if err != nil {
 		return err
 	}
 	var runners []runner
 	var labelled *kube.Labelled
 	if in.kubernetes != nil {
-		labelled = in.watchLabelled(options.webhook.listen != "" || options.injection.image != "")
+		labelled = in.watchLabelled(hasWebhook)
 		runners = append(runners, in.kubernetes.Run)
 	}
-	if injector.Kubernetes != nil {
-		runners = append(runners, injector.Run)
+	if rescuer.Pods != nil {
+		runners = append(runners, rescuer.Run)
 	}
 	if accounts != nil {
 		runners = append(runners, accounts.Run)
@@ -139,7 +141,7 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 
 	poller := source.New(in.sources(database, roster), database.Names, options.pollInterval, options.pollTimeout, log)
 	stages := server.NewStages(fleet.Live{Snapshot: poller.Snapshot, Now: time.Now}, database, roster, options.databaseDeadline)
-	stages.Injector, stages.History = injector, in.history
+	stages.Injector, stages.Rescuer, stages.History = injector, rescuer, in.history
 	if err := stages.Views.Renew(ctx); err != nil {
 		return cli.Failed("reading the settings", err)
 	}

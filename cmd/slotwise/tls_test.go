@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"slotwise/internal/capacity"
-	"slotwise/internal/control/injection"
+	"slotwise/internal/control/rescue"
 	"slotwise/internal/plan"
 	"slotwise/internal/server"
 	"slotwise/internal/status"
@@ -48,7 +48,7 @@ func TestTheWebhookCanRequireAClientCertificate(t *testing.T) {
 	certFile, keyFile := newPair(t)
 	config, err := (&webhookOptions{listen: "127.0.0.1:0", certFile: certFile, keyFile: keyFile, clientCAFile: certFile}).tlsConfig(t.Context())
 	require.NoError(t, err)
-	stages := server.Stages{Status: &status.Service{Planner: &plan.Planner{Views: &capacity.Views{}}}, Injector: &injection.Injector{}}
+	stages := server.Stages{Status: &status.Service{Planner: &plan.Planner{Views: &capacity.Views{}}}, Rescuer: &rescue.Rescuer{}}
 	service := server.New(stages, server.Access{}, "test", slog.New(slog.DiscardHandler))
 	webhook := httptest.NewUnstartedServer(service.WebhookPort(server.Proof{NeedsCertificate: true}))
 	webhook.Listener = tls.NewListener(webhook.Listener, config)

@@ -10,6 +10,7 @@ import (
 
 	"slotwise/flinkapi"
 	"slotwise/internal/fleet"
+	"slotwise/internal/fleet/podfit"
 	"slotwise/scoring"
 )
 
@@ -66,4 +67,29 @@ func TestTheErrorOfAnySourceIsCutShortBetweenCharacters(t *testing.T) {
 	builder.Add(nodesID, fleet.Report{})
 	builder.Record(fleet.Poll{Source: nodesID, Err: errors.New(strings.Repeat("€", 2<<20))})
 	require.Equal(t, strings.Repeat("€", 333)+"…", builder.Snapshot().Sources[0].Error)
+}
+
+func TestANodeThatPrometheusSpellsOtherwiseIsOneNode(t *testing.T) {
+	known := fleet.Report{}
+	for _, name := range []string{"aks-pool-vmss00000a", "ip-10-0-0-7.ec2.internal", "worker", "twin.east", "twin.west"} {
+		known.Machines = append(known.Machines, fleet.Machine{Name: name, Capacity: 4, Offer: &podfit.Offer{}})
+	}
+	now := time.Now()
+	measured := fleet.Report{Readings: map[string]scoring.Reading{}}
+	for _, name := range []string{"aks-pool-vmss00000A", "ip-10-0-0-7", "worker.example.org", "twin"} {
+		measured.Machines = append(measured.Machines, fleet.Machine{Name: name, Capacity: 4})
+		measured.Readings[name] = scoring.Reading{Usage: scoring.Resources{CPU: 3}, At: now}
+	}
+	prometheus := fleet.SourceID{Kind: fleet.Prometheus}
+	var builder fleet.Builder
+	builder.Add(nodesID, known)
+	builder.Add(prometheus, fleet.Report{})
+	builder.Record(fleet.Poll{Source: prometheus, Ended: now, Report: measured})
+	hasReading := map[string]bool{}
+	for _, node := range builder.Snapshot().Nodes {
+		hasReading[node.Name] = node.Reading != nil
+	}
+	require.Equal(t, map[string]bool{
+		"aks-pool-vmss00000a": true, "ip-10-0-0-7.ec2.internal": true, "worker": true, "twin": true, "twin.east": false, "twin.west": false,
+	}, hasReading)
 }

@@ -10,10 +10,10 @@ import (
 // FlinkPod is what a JobManager's or a TaskManager's pod says of its cluster.
 type FlinkPod struct {
 	IsJobManager bool
-	// App is its label of that name. Workload is the name of its Deployment, StatefulSet or Job, less the component.
+	// App is the id in its labels. Workload is the name of its Deployment, StatefulSet or Job, less the component.
 	// Either may be empty.
 	App, Workload string
-	// IsTyped is set if Flink or its operator has labelled it. App is then the cluster's id.
+	// IsTyped is set if Flink, or an operator or a chart for it, has labelled it. App is then the cluster's id.
 	IsTyped bool
 	// UID is kept only for a JobManager.
 	UID string

@@ -14,7 +14,8 @@ type Location struct {
 }
 
 // Locate maps a TaskManager by the first of these that has exactly one match: a pod named like its id with its host
-// as IP, any pod named like its id, a running pod with its host as IP, a node named like its host, a node with that address.
+// as IP, any pod named like its id, a running pod with its host as IP, a node named like its host or with that
+// address, a pod with its host as DNS name.
 //
 // The namespace is that of its cluster, and empty outside Kubernetes. A team can say anything of its
 // TaskManagers, so these match only where its namespace has a pod.
@@ -39,6 +40,9 @@ func (s *Snapshot) locateHost(namespace, host string) Location {
 		return Location{Node: pod.Node, Pod: pod}
 	}
 	node := s.directory.byAddress[addressOf(host)]
+	if node == "" {
+		return s.locateDNSName(namespace, host)
+	}
 	if namespace == "" {
 		return Location{Node: node}
 	}
@@ -48,6 +52,9 @@ func (s *Snapshot) locateHost(namespace, host string) Location {
 			onTheHostsNetwork = append(onTheHostsNetwork, pod)
 		}
 	}
+	if slices.ContainsFunc(onTheHostsNetwork, (*Pod).IsTaskManager) {
+		onTheHostsNetwork = slices.DeleteFunc(onTheHostsNetwork, func(pod *Pod) bool { return !pod.IsTaskManager() })
+	}
 	switch len(onTheHostsNetwork) {
 	case 0:
 		return Location{}
@@ -55,6 +62,26 @@ func (s *Snapshot) locateHost(namespace, host string) Location {
 		return Location{Node: node, Pod: onTheHostsNetwork[0]}
 	}
 	return Location{Node: node}
+}
+
+// locateDNSName goes by the first part of the name, which is the pod's own name, or its IP with dashes.
+func (s *Snapshot) locateDNSName(namespace, host string) Location {
+	name := addressOf(host).name
+	first, domain, _ := strings.Cut(name, ".")
+	isMeant := func(pod *Pod) bool {
+		// Outside Kubernetes, a host may be named like any team's pod.
+		return pod.mayBelongTo(namespace) && (namespace != "" || slices.Contains(strings.Split(domain, "."), pod.Namespace))
+	}
+	pod := s.pods.solePodNamed(first, isMeant)
+	for _, separator := range []string{".", ":"} {
+		if pod == nil && strings.Contains(first, "-") {
+			pod = s.PodAt(strings.ReplaceAll(first, "-", separator))
+		}
+	}
+	if !isMeant(pod) {
+		return Location{}
+	}
+	return Location{Node: pod.Node, Pod: pod}
 }
 
 // mayBelongTo takes the namespace of a cluster, and may be called on nil.

@@ -107,3 +107,28 @@ func TestPodsThatShareANameAndAnIPLeaveOneByOne(t *testing.T) {
 	require.Same(t, later, snapshot.Locate("", "later", "").Pod)
 	require.Nil(t, snapshot.Locate("", "tm", "10.0.0.1").Pod, "a pod that takes a removed one's place is not found under its keys")
 }
+
+func TestATaskManagerIsFoundByItsPodsDNSNameOrOnTheHostsNetwork(t *testing.T) {
+	named := &fleet.Pod{PodName: fleet.PodName{Namespace: "shop", Name: "tm-0"}, Node: "n1", IPs: ips("10.1.0.5"), Running: true}
+	onHost := &fleet.Pod{PodName: fleet.PodName{Namespace: "shop", Name: "tm-1"}, Node: "n1", HostNetwork: true, Flink: &fleet.FlinkPod{}}
+	agent := &fleet.Pod{PodName: fleet.PodName{Namespace: "shop", Name: "agent"}, Node: "n1", HostNetwork: true}
+	var builder fleet.Builder
+	builder.Add(fleet.SourceID{}, fleet.Report{
+		Machines: []fleet.Machine{{Name: "n1", Addresses: []string{"10.0.0.1"}}}, Pods: fleet.IndexPods([]*fleet.Pod{named, onHost, agent}),
+	})
+	for _, test := range []struct {
+		namespace, host string
+		pod             *fleet.Pod
+	}{
+		{"shop", "tm-0.headless.shop.svc.cluster.local", named},
+		{"shop", "tm-0", named},
+		{"shop", "10-1-0-5.shop.pod.cluster.local", named},
+		{"", "tm-0.headless.shop.svc.cluster.local.", named},
+		{"", "tm-0.example.org", nil},
+		{"other", "tm-0.headless.shop.svc.cluster.local", nil},
+		{"other", "10-1-0-5.shop.pod.cluster.local", nil},
+		{"shop", "10.0.0.1", onHost},
+	} {
+		require.Equal(t, test.pod, builder.Snapshot().Locate(test.namespace, "any-id", test.host).Pod, test)
+	}
+}

@@ -53,6 +53,8 @@ type podIndexes struct {
 	byIP       podIndex[IP]
 	byNode     map[string]nodePods
 	bySteering map[string]*Pod
+	// unbound has the steerings of the pods that wait for a node.
+	unbound map[string]bool
 	// jobManagers has each pod under all of its possibleClusters. The lists are replaced, as those of nodePods are.
 	jobManagers map[protocol.ClusterRef][]*Pod
 }
@@ -72,7 +74,8 @@ func IndexPods(pods []*Pod) *Pods {
 	table := &podTable{}
 	p := &Pods{podIndexes: podIndexes{
 		table: table, byName: newPodIndex[uint64](table), byIP: newPodIndex[IP](table),
-		byNode: map[string]nodePods{}, bySteering: map[string]*Pod{}, jobManagers: map[protocol.ClusterRef][]*Pod{},
+		byNode: map[string]nodePods{}, bySteering: map[string]*Pod{}, unbound: map[string]bool{},
+		jobManagers: map[protocol.ClusterRef][]*Pod{},
 	}}
 	for _, pod := range pods {
 		p.Put(pod)
@@ -92,8 +95,11 @@ func (p *Pods) Replace(pods []*Pod) {
 func (p *Pods) Put(pod *Pod) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.remove(pod.PodName)
+	p.remove(pod)
 	if pod.Node == "" {
+		if pod.Steering != "" {
+			p.unbound[pod.Steering] = true
+		}
 		return
 	}
 	number := p.table.add(pod)
@@ -117,11 +123,12 @@ func (p *Pods) Put(pod *Pod) {
 func (p *Pods) Remove(pod *Pod) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.remove(pod.PodName)
+	p.remove(pod)
 }
 
-func (p *Pods) remove(name PodName) {
-	pod, number := p.named(name)
+func (p *Pods) remove(newer *Pod) {
+	delete(p.unbound, newer.Steering)
+	pod, number := p.named(newer.PodName)
 	if pod == nil {
 		return
 	}
@@ -196,4 +203,11 @@ func (s *Snapshot) SteeredPod(steering string, name PodName) *Pod {
 		return pod
 	}
 	return s.pods.bySteering[steering]
+}
+
+// IsUnbound reports whether the pod of a steering exists, and waits for a node.
+func (s *Snapshot) IsUnbound(steering string) bool {
+	s.pods.mutex.RLock()
+	defer s.pods.mutex.RUnlock()
+	return s.pods.unbound[steering]
 }

@@ -16,6 +16,7 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"slotwise/internal/control/podpatch"
+	"slotwise/internal/control/rescue"
 	"slotwise/internal/identity"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
@@ -140,7 +141,9 @@ func (s *server) admit(ctx context.Context, request *admission.AdmissionRequest,
 		response.Warnings = []string{kube.NotInjected + err.Error()}
 	}
 	isDryRun := request.DryRun != nil && *request.DryRun
-	if err := s.Steerer.Steer(ctx, patch, isDryRun || !s.mayStoreSteering(ctx, &pod, believed)); err != nil {
+	if err := s.Rescuer.Check(rescue.Steering, pod.Namespace); err != nil {
+		s.logPod(slog.LevelInfo, "a pod was not steered", request, err)
+	} else if err := s.Steerer.Steer(ctx, patch, isDryRun || !s.mayStoreSteering(ctx, &pod, believed)); err != nil {
 		s.logPod(slog.LevelWarn, "a pod was not steered", request, err)
 	}
 	if len(patch.Operations) == 0 {
@@ -160,6 +163,9 @@ func (s *server) inject(patch *podpatch.Patch) error {
 		return errors.New("the fleet's mode is not known")
 	case view.Settings().Mode == settings.Off:
 		return errors.New("the fleet's mode is off: run slotwise settings set mode=shadow, or mode=apply")
+	}
+	if err := s.Rescuer.Check(rescue.Injection, patch.Pod.Namespace); err != nil {
+		return err
 	}
 	return s.Injector.Inject(patch)
 }

@@ -46,7 +46,7 @@ func New(stages Stages, callers Access, version string, log *slog.Logger) Server
 	s := &server{Stages: stages, Access: callers, sweeper: sweep.New(stages.Status, stages.History), metrics: newMetrics(stages), log: log}
 	s.intake = newIntake()
 	stages.Status.TokenProblem = callers.Tokens.Problem
-	stages.Status.InjectionPauses = stages.Injector.Pauses
+	stages.Status.Pauses = stages.Rescuer.Pauses
 	s.pages = web.New(web.Sources{Service: s.Status, Sweeper: s.sweeper, Reporter: s.Reporter, PersonOf: s.personOf, Log: log})
 
 	gin.SetMode(gin.ReleaseMode)

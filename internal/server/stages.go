@@ -9,6 +9,7 @@ import (
 	"slotwise/internal/control/injection"
 	"slotwise/internal/control/moves"
 	"slotwise/internal/control/ordering"
+	"slotwise/internal/control/rescue"
 	"slotwise/internal/control/steering"
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/events"
@@ -32,6 +33,7 @@ type Stages struct {
 	Assigner *assignment.Assigner
 	Steerer  *steering.Steerer
 	Injector *injection.Injector
+	Rescuer  *rescue.Rescuer
 	Mover    *moves.Mover
 	Backups  backups.Director
 	Status   *status.Service
@@ -59,6 +61,7 @@ func NewStages(live fleet.Live, database *store.Store, roster *identity.Roster, 
 		Assigner:   &assignment.Assigner{Views: views, Store: database, Events: recorder},
 		Steerer:    &steering.Steerer{Views: views, Store: database},
 		Injector:   &injection.Injector{},
+		Rescuer:    &rescue.Rescuer{},
 		Mover:      &moves.Mover{Planner: planner, Store: database, Events: recorder},
 		Backups:    backups.Director{Views: views, Store: database, Events: recorder},
 		Reporter:   &report.Reporter{Planner: planner},

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"slotwise/internal/capacity"
+	"slotwise/internal/control/rescue"
 	"slotwise/internal/fleet"
 	"slotwise/internal/plan"
 	"slotwise/internal/protocol"
@@ -22,8 +23,8 @@ type Service struct {
 	Replica *replica.Replica
 	// TokenProblem says what is wrong with the token file. It may be nil.
 	TokenProblem func() error
-	// InjectionPauses says where injection is paused, and why. It may be nil.
-	InjectionPauses func() []string
+	// Pauses says where the webhook leaves pods alone, and why. It may be nil.
+	Pauses func() []rescue.Pause
 }
 
 // lastSeen is a cluster as it was last seen, in the form of a request that nobody made.

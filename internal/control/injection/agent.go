@@ -98,7 +98,7 @@ func (i *Injector) initContainer(spec core.PodSpec, main core.Container) core.Co
 		Command:         []string{helper, "install", "/opt/slotwise/" + kube.HookJar, agentDir},
 		VolumeMounts:    []core.VolumeMount{{Name: agentVolume, MountPath: agentDir}},
 		Resources:       resourcesOf(main),
-		SecurityContext: kube.Confined(userFor(spec, main)),
+		SecurityContext: securityFor(spec, main),
 	}
 }
 
@@ -116,10 +116,14 @@ func withoutDevices(all core.ResourceList) core.ResourceList {
 	return kept
 }
 
-// userFor is Flink's user unless that is root, as a platform may allow a namespace only some users.
-func userFor(spec core.PodSpec, main core.Container) int64 {
-	ofContainer := cmp.Or(main.SecurityContext, &core.SecurityContext{}).RunAsUser
-	ofPod := cmp.Or(spec.SecurityContext, &core.PodSecurityContext{}).RunAsUser
-	user := cmp.Or(ofContainer, ofPod, new(int64))
-	return cmp.Or(*user, imageUser)
+// securityFor names a user and a seccomp profile only as the pod does, since OpenShift allows a namespace only some.
+func securityFor(spec core.PodSpec, main core.Container) *core.SecurityContext {
+	ofMain := cmp.Or(main.SecurityContext, &core.SecurityContext{})
+	security := kube.Confined(imageUser)
+	security.SeccompProfile = ofMain.SeccompProfile
+	user := cmp.Or(ofMain.RunAsUser, cmp.Or(spec.SecurityContext, &core.PodSecurityContext{}).RunAsUser)
+	if isRoot := user != nil && *user == 0; !isRoot {
+		security.RunAsUser = user
+	}
+	return security
 }

@@ -1,13 +1,10 @@
 package injection
 
 import (
-	"context"
 	"encoding/json"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -23,20 +20,8 @@ const agent = "-javaagent:/slotwise/agent/slotwise-hook.jar"
 
 var orders = protocol.ClusterRef{Namespace: "shop", ClusterID: "orders"}
 
-type watched struct {
-	pods    []kube.FlinkPod
-	deleted []string
-}
-
-func (w *watched) Pods() []kube.FlinkPod { return w.pods }
-
-func (w *watched) Delete(_ context.Context, pod kube.FlinkPod) error {
-	w.deleted = append(w.deleted, pod.Name)
-	return nil
-}
-
 func newInjector(pods ...kube.FlinkPod) *Injector {
-	return &Injector{Image: "slotwise:1", URL: "http://slotwise:8470", Kubernetes: &watched{pods: pods}, Log: slog.New(slog.DiscardHandler)}
+	return &Injector{Image: "slotwise:1", URL: "http://slotwise:8470", Pods: func() []kube.FlinkPod { return pods }}
 }
 
 func podOf(component kube.Component, variables ...core.EnvVar) *core.Pod {
@@ -158,21 +143,29 @@ func TestAJobManagerGetsTheAuthoritiesOrNothing(t *testing.T) {
 	require.Contains(t, injected.Spec.Containers[1].Env, core.EnvVar{Name: "SLOTWISE_HOOK_CA_FILE", Value: "/slotwise/identity/ca.crt"})
 }
 
-func TestAStuckPodIsReplacedOnlyOnceAllReplicasHavePaused(t *testing.T) {
-	injector := newInjector(
-		kube.FlinkPod{Cluster: orders, Name: "owned", UID: "1", HasOwner: true, Stuck: "ImagePullBackOff"},
-		kube.FlinkPod{Cluster: orders, Name: "bare", UID: "2", Stuck: "ImagePullBackOff"},
-		kube.FlinkPod{Cluster: orders, Name: "starting", UID: "3", HasOwner: true})
-	cluster := injector.Kubernetes.(*watched)
-	now := time.Now()
-	seen := injector.rescue(t.Context(), nil, now)
-	require.Empty(t, cluster.deleted)
-	_, err := inject(t, injector, podOf(kube.JobManager))
-	require.ErrorContains(t, err, "ImagePullBackOff")
-	injector.rescue(t.Context(), seen, now.Add(noticeTime))
-	require.Equal(t, []string{"owned"}, cluster.deleted)
+func TestTheInitContainerAsksOpenShiftForNothingThatFlinksDoesNot(t *testing.T) {
+	profile := &core.SeccompProfile{Type: core.SeccompProfileTypeRuntimeDefault}
+	for constraint, own := range map[string]core.SecurityContext{
+		"anyuid":        {},
+		"restricted-v2": {RunAsUser: new(int64(1_000_680_000)), SeccompProfile: profile},
+	} {
+		pod := podOf(kube.TaskManager)
+		pod.Spec.Containers[1].SecurityContext = &own
+		injected, err := inject(t, newInjector(), pod)
+		require.NoError(t, err)
+		added := injected.Spec.InitContainers[0].SecurityContext
+		require.Equal(t, own, core.SecurityContext{RunAsUser: added.RunAsUser, SeccompProfile: added.SeccompProfile}, constraint)
+	}
+}
 
-	injector.rescue(t.Context(), nil, now.Add(-pauseLength))
-	_, err = inject(t, injector, podOf(kube.JobManager))
-	require.NoError(t, err, "the pause is over")
+func TestAPodThatIsNotRecognisedIsToldWhatToAdd(t *testing.T) {
+	for name, labels := range map[string]map[string]string{
+		"it asks for injection": {kube.InjectLabel: "true"},
+		"it names no cluster":   {"app.kubernetes.io/component": "jobmanager"},
+	} {
+		pod := podOf(kube.JobManager)
+		pod.Labels = labels
+		_, err := inject(t, newInjector(), pod)
+		require.ErrorContains(t, err, kube.LabelsForPods, name)
+	}
 }

@@ -57,7 +57,8 @@ func (c *choice) slotsOfSiblings() int {
 func (c *choice) leaveRoomFor(unplaced []record.Steering) {
 	promised := map[string]podfit.Amounts{}
 	for _, earlier := range unplaced {
-		if earlier.Apply && c.room[earlier.AskedNode] > 0 && steeredPod(c.Snapshot(), earlier) == nil {
+		isComing := c.Now().Sub(earlier.DecidedAt) < longestCreation || c.Snapshot().IsUnbound(earlier.ID)
+		if earlier.Apply && isComing && c.room[earlier.AskedNode] > 0 && steeredPod(c.Snapshot(), earlier) == nil {
 			promised[earlier.AskedNode] = promised[earlier.AskedNode].Plus(earlier.Requests)
 		}
 	}

@@ -3,6 +3,7 @@ package steering
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"slotwise/internal/capacity"
 	"slotwise/internal/record"
@@ -14,6 +15,8 @@ const (
 	maxAvoided = 200
 	// alike is the ratio up to which two nodes count as equally good.
 	alike = 1.1
+	// autopilotPrefix starts the name of each node there.
+	autopilotPrefix = "gk3-"
 )
 
 // preferred are the asked node and the next best. With few candidates there are none, as the scheduler then sees the asked one.
@@ -54,6 +57,10 @@ func (c *choice) avoided(asked string) []string {
 func (c *choice) whyNoPreferences(steering record.Steering, candidates []slots.Node) string {
 	couldLandThere := func(name string) bool { return c.room[name] > 0 }
 	switch {
+	case !slices.ContainsFunc(c.nodes, couldLandThere):
+		return "no node has room for the pod, and preferences could keep an autoscaler from adding one"
+	case strings.HasPrefix(c.nodes[0], autopilotPrefix):
+		return "GKE Autopilot may refuse a pod that prefers a node by its name"
 	case c.pod.Weight == 0:
 		return "any preference would outweigh the pod's own, whose weights are small or close together"
 	case steering.AskedNode == "" || c.servesAMove() || slices.ContainsFunc(steering.Avoided, couldLandThere):

@@ -20,8 +20,12 @@ import (
 	"slotwise/scoring"
 )
 
-// longestBinding is how long a pod with no node counts against the one that was asked for.
-const longestBinding = 15 * time.Second
+const (
+	// longestBinding is how long a pod with no node counts against the one that was asked for.
+	longestBinding = 15 * time.Second
+	// longestCreation is the same for a pod that the watch does not show. A quota may have refused it, as that comes after us.
+	longestCreation = 2 * time.Second
+)
 
 // Store is what steering needs of Postgres.
 type Store interface {
@@ -59,7 +63,7 @@ func (s *Steerer) Steer(ctx context.Context, patch *podpatch.Patch, dryRun bool)
 	pod := patch.Pod
 	flink := kube.Describe(pod)
 	isTaskManager := flink != nil && flink.IsTyped && !flink.IsJobManager
-	// The annotation shows a second call for one pod, after another webhook has changed it.
+	// A copy of a steered pod has the annotation, and so has a pod for which a configuration has us called twice.
 	if !isTaskManager || pod.Spec.NodeName != "" || pod.Annotations[kube.SteeringAnnotation] != "" {
 		return nil
 	}

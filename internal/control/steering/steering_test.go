@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	core "k8s.io/api/core/v1"
@@ -168,4 +169,38 @@ func TestAPodIsAllowedWhateverGoesWrong(t *testing.T) {
 	require.Contains(t, malformed.Body.String(), `"allowed":true`)
 	r.Stages.Store.Close()
 	require.Empty(t, r.Steer(servertest.TaskManagerPod("tm", "1")))
+}
+
+func TestAPodThatNeedsANewNodeGetsNoPreference(t *testing.T) {
+	r := servertest.PodRig(t)
+	require.Equal(t, http.StatusOK, r.Call(http.MethodPut, "/api/v1/nodes/s2/quarantine", `{"reason":"disk","seconds":600}`).Code)
+	require.Nil(t, r.Admit(servertest.TaskManagerPod("tm", "16"), false).Spec.Affinity)
+	require.Contains(t, r.Steerings()[0].Reason, "autoscaler")
+}
+
+func TestNoPodIsSteeredOnAutopilot(t *testing.T) {
+	r := servertest.NewRig(t, "gk3-a", "gk3-b")
+	r.DescribeNodes(func(*core.Node) {})
+	r.Read(0.1, 3.9)
+	require.Nil(t, r.Admit(servertest.TaskManagerPod("tm", "1"), false).Spec.Affinity)
+	require.Contains(t, r.Steerings()[0].Reason, "Autopilot")
+}
+
+func TestAPodThatAQuotaRefusedTakesNoRoom(t *testing.T) {
+	for isCreated, wanted := range map[bool]int{false: 3, true: 2} {
+		r := servertest.PodRig(t)
+		require.Equal(t, "s1", r.Steer(servertest.TaskManagerPod("first", "3")))
+		if isCreated {
+			r.ListPods(&fleet.Pod{PodName: fleet.PodName{Namespace: "flink", Name: "first"}, Steering: r.Steerings()[0].ID})
+		}
+		r.Wait(3 * time.Second)
+		r.Steer(servertest.TaskManagerPod("second", "3"))
+		require.Len(t, r.Steerings()[0].Nodes, wanted, "the nodes that have room")
+	}
+}
+
+func TestDoctorAsksToCordonANodeThatIsDrained(t *testing.T) {
+	r := servertest.PodRig(t)
+	r.Call(http.MethodPut, "/api/v1/nodes/s2/quarantine", `{"reason":"upgrade","seconds":600,"drain":true}`)
+	require.Contains(t, r.Call(http.MethodGet, "/api/v1/checks", nil).Body.String(), "kubectl cordon s2")
 }

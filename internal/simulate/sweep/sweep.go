@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -171,6 +172,11 @@ func (s *Sweeper) scoresOf(ctx context.Context, nodes []slots.Node) (map[string]
 	limited, cancel := context.WithTimeout(ctx, timeout/2)
 	defer cancel()
 	earlier, _ := s.history(limited, now.Add(-span), oldest)
+	for alias, usages := range maps.Clone(earlier) {
+		if node := s.service.Snapshot().Node(alias); node != nil {
+			earlier[node.Name] = usages
+		}
+	}
 	for _, node := range nodes {
 		for _, past := range slices.Backward(earlier[node.Name]) {
 			score := record.NodeScore{RecordedAt: past.At, Allocatable: node.Allocatable, Usage: &past.Usage, TaskManagerCPU: past.TaskManagerCPU}

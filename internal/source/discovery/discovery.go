@@ -30,9 +30,9 @@ func Direct(credentials *flinkapi.Options) Route {
 
 // ThroughAPIServer works from wherever the kubeconfig does.
 func ThroughAPIServer(cluster *kube.Cluster) (Route, error) {
-	server, transport, err := cluster.Proxy()
+	outside, err := cluster.FromOutside()
 	return func(service kube.FlinkService) (string, flinkapi.Options) {
-		return server + service.ProxyPath, flinkapi.Options{Transport: transport}
+		return "http://" + service.DNSAddress, flinkapi.Options{Transport: outside.TransportTo(service)}
 	}, err
 }
 

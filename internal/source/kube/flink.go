@@ -4,53 +4,15 @@ import (
 	"strings"
 
 	core "k8s.io/api/core/v1"
-	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"slotwise/internal/fleet"
-	"slotwise/internal/protocol"
 )
 
 // SteeringAnnotation holds the id of the steering that changed a pod.
 const SteeringAnnotation = "slotwise/steering"
 
-// The labels that Flink and its operator put on their pods and Services.
-const (
-	typeLabel, clusterLabel, componentLabel = "type", "app", "component"
-	native, standalone                      = "flink-native-kubernetes", "flink-standalone-kubernetes"
-)
-
-// Component is the part that a pod plays in its Flink cluster.
-type Component string
-
-// The values of the label "component".
-const (
-	JobManager  Component = "jobmanager"
-	TaskManager Component = "taskmanager"
-)
-
-// ComponentOf is empty for a pod that is not Flink's. It needs no label "type", which manifests that are written by hand lack.
-func ComponentOf(pod *core.Pod) (protocol.ClusterRef, Component) {
-	ref, _ := clusterRefOf(pod.ObjectMeta)
-	component := Component(pod.Labels[componentLabel])
-	if !hasValidName(ref) || (component != JobManager && component != TaskManager) {
-		return ref, ""
-	}
-	return ref, component
-}
-
-func clusterRefOf(object meta.ObjectMeta) (ref protocol.ClusterRef, isFlink bool) {
-	ref = protocol.ClusterRef{Namespace: object.Namespace, ClusterID: object.Labels[clusterLabel]}
-	kind := object.Labels[typeLabel]
-	return ref, (kind == native || kind == standalone) && hasValidName(ref)
-}
-
-func hasValidName(ref protocol.ClusterRef) bool {
-	return protocol.IsClusterName(ref.ClusterID) && protocol.IsClusterName(ref.ClusterID+"."+ref.Namespace)
-}
-
-// Describe is nil for a pod that is not Flink's. It also knows the labels of other charts and operators, and pods
-// with none, since a drain must miss no pod of Flink.
+// Describe is nil for a pod that is not Flink's. It also knows pods with no labels, since a drain must miss none.
 func Describe(pod *core.Pod) *fleet.FlinkPod {
 	component := guessComponent(pod)
 	if component == "" {
@@ -65,7 +27,7 @@ func Describe(pod *core.Pod) *fleet.FlinkPod {
 }
 
 func guessComponent(pod *core.Pod) Component {
-	signs := []string{pod.Labels[componentLabel], pod.Labels["app.kubernetes.io/component"], pod.Labels["flink-deployment-type"]}
+	signs := []string{string(labelledComponent(pod.Labels))}
 	for _, container := range pod.Spec.Containers {
 		signs = append(signs, container.Name)
 		if len(container.Args) > 0 {

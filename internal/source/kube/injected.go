@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -42,11 +43,15 @@ type FlinkPod struct {
 	Name      string
 	UID       types.UID
 	Component Component
-	// HasOwner is set if something will replace the pod when it is deleted.
-	HasOwner               bool
+	// IsReplaceable is set if something will replace the pod when it is deleted.
+	IsReplaceable          bool
 	IsInjected, IsHandMade bool
 	// Stuck says why the injected init container can't run, if it can't.
 	Stuck string
+	// WaitingSince is when that container became the next to run. It is zero once it runs.
+	WaitingSince time.Time
+	// IsSteeredAndUnschedulable is set while the scheduler finds no node for a pod with our preferences.
+	IsSteeredAndUnschedulable bool
 }
 
 // FlinkPodOf is empty for a pod that is not Flink's, or that is being deleted.
@@ -55,7 +60,8 @@ func FlinkPodOf(pod *core.Pod) FlinkPod {
 	if component == "" || pod.DeletionTimestamp != nil {
 		return FlinkPod{}
 	}
-	found := FlinkPod{Cluster: ref, Name: pod.Name, UID: pod.UID, Component: component, HasOwner: len(pod.OwnerReferences) > 0}
+	found := FlinkPod{Cluster: ref, Name: pod.Name, UID: pod.UID, Component: component, IsReplaceable: isReplaceable(pod), WaitingSince: waitingSince(pod)}
+	found.IsSteeredAndUnschedulable = pod.Annotations[SteeringAnnotation] != "" && isUnschedulable(pod)
 	found.IsInjected = slices.ContainsFunc(pod.Spec.InitContainers, func(c core.Container) bool { return c.Name == InitContainer })
 	found.IsHandMade = !found.IsInjected && slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), namesTheHook)
 	for _, status := range pod.Status.InitContainerStatuses {
@@ -67,6 +73,37 @@ func FlinkPodOf(pod *core.Pod) FlinkPod {
 		}
 	}
 	return found
+}
+
+// isReplaceable is false for the pod of a Job that may never be run again, as a deleted pod counts as the Job's failure.
+func isReplaceable(pod *core.Pod) bool {
+	return len(pod.OwnerReferences) > 0 && (pod.OwnerReferences[0].Kind != "Job" || pod.Spec.RestartPolicy != core.RestartPolicyNever)
+}
+
+func isUnschedulable(pod *core.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition core.PodCondition) bool {
+		return condition.Type == core.PodScheduled && condition.Reason == core.PodReasonUnschedulable
+	})
+}
+
+func waitingSince(pod *core.Pod) time.Time {
+	if pod.Status.StartTime == nil || pod.Status.Phase != core.PodPending {
+		return time.Time{}
+	}
+	since := pod.Status.StartTime.Time
+	for _, status := range pod.Status.InitContainerStatuses {
+		switch state := status.State; {
+		case status.Name == InitContainer && state.Waiting != nil:
+			return since
+		case state.Terminated != nil && state.Terminated.ExitCode == 0:
+			since = state.Terminated.FinishedAt.Time
+		case state.Running != nil && status.Ready: // A sidecar
+			since = state.Running.StartedAt.Time
+		default:
+			return time.Time{}
+		}
+	}
+	return time.Time{}
 }
 
 func namesTheHook(container core.Container) bool {
@@ -85,19 +122,32 @@ func failureOf(state core.ContainerState) string {
 
 // Injectable follows Flink's pods, also those that have no node.
 type Injectable struct {
-	pods *table[FlinkPod]
+	tables []*table[FlinkPod]
 }
 
 // WatchInjectable is to be called before Run.
 func (c *Cluster) WatchInjectable() *Injectable {
-	components := fmt.Sprintf("%s in (%s,%s)", componentLabel, JobManager, TaskManager)
-	watched := &Injectable{newTable(c.labelled("pods", core.NamespaceAll, components), &core.Pod{}, FlinkPodOf)}
-	c.others = append(c.others, watched.pods.mirror)
+	watched := &Injectable{}
+	for _, label := range componentLabels {
+		pods := newTable(c.labelled("pods", core.NamespaceAll, fmt.Sprintf("%s in (%s,%s)", label, JobManager, TaskManager)), &core.Pod{}, FlinkPodOf)
+		watched.tables = append(watched.tables, pods)
+		c.others = append(c.others, pods.mirror)
+	}
 	return watched
 }
 
 // Check says why the watch does not work, or returns nil.
-func (i *Injectable) Check(ctx context.Context) error { return i.pods.await(ctx) }
+func (i *Injectable) Check(ctx context.Context) (err error) {
+	for _, pods := range i.tables {
+		err = cmp.Or(err, pods.await(ctx))
+	}
+	return err
+}
 
-// Pods has an empty entry for each pod that [FlinkPodOf] leaves out.
-func (i *Injectable) Pods() []FlinkPod { return i.pods.values() }
+// Pods has an empty entry for each pod that [FlinkPodOf] leaves out. A pod may come more than once.
+func (i *Injectable) Pods() (all []FlinkPod) {
+	for _, pods := range i.tables {
+		all = append(all, pods.values()...)
+	}
+	return all
+}

@@ -39,13 +39,12 @@ func (i *Inspector) Namespace(ctx context.Context, name string) (namespace core.
 	return namespace, err
 }
 
-// JobManagers are the pods of those that have not ended.
-func (i *Inspector) JobManagers(ctx context.Context, namespace string) ([]core.Pod, error) {
+// Pods are those of a namespace that have not ended.
+func (i *Inspector) Pods(ctx context.Context, namespace string) ([]core.Pod, error) {
 	var list core.PodList
-	request := i.core.Get().Namespace(namespace).Resource("pods").Param("labelSelector", componentLabel+"="+string(JobManager))
-	err := request.Do(ctx).Into(&list)
+	err := i.core.Get().Namespace(namespace).Resource("pods").Do(ctx).Into(&list)
 	return slices.DeleteFunc(list.Items, func(pod core.Pod) bool {
-		return FlinkPodOf(&pod).Component == "" || pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
+		return pod.DeletionTimestamp != nil || pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
 	}), err
 }
 

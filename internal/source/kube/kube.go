@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -94,16 +92,6 @@ func (c *Cluster) labelled(resource, namespace, selector string) *cache.ListWatc
 
 // Core is a client of the core API, for those who change something.
 func (c *Cluster) Core() rest.Interface { return c.core }
-
-// Proxy is the apiserver's URL, with a transport that has this connection's credentials.
-func (c *Cluster) Proxy() (url string, _ http.RoundTripper, err error) {
-	server, _, err := rest.DefaultServerUrlFor(c.config)
-	if err != nil {
-		return "", nil, err
-	}
-	transport, err := rest.TransportFor(c.config)
-	return strings.TrimSuffix(server.String(), "/"), transport, err
-}
 
 // Run keeps what is watched up to date until the context ends.
 func (c *Cluster) Run(ctx context.Context) error {

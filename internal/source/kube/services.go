@@ -11,6 +11,7 @@ import (
 
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"slotwise/internal/protocol"
 )
@@ -20,9 +21,10 @@ type FlinkService struct {
 	Ref protocol.ClusterRef
 	// Address has the cluster IP if there is one, and DNSAddress the name that a certificate holds.
 	Address, DNSAddress string
-	// ProxyPath is where the apiserver passes calls on to it.
-	ProxyPath string
-	createdAt time.Time
+	// proxyPath is where the apiserver passes calls on to it, and targetPort is the port of its pods.
+	proxyPath  string
+	targetPort intstr.IntOrString
+	createdAt  time.Time
 	// workload is the Service's name, less what says that it is a JobManager's.
 	workload string
 	selector labels.Set
@@ -38,7 +40,6 @@ func (c *Cluster) WatchFlink(namespaces []string, selector string) (*FlinkServic
 	if _, err := labels.Parse(selector); err != nil {
 		return nil, err
 	}
-	selector = strings.TrimSuffix(fmt.Sprintf("%s in (%s,%s),%s", typeLabel, native, standalone, strings.TrimSpace(selector)), ",")
 	if len(namespaces) == 0 {
 		namespaces = []string{core.NamespaceAll}
 	}
@@ -59,13 +60,13 @@ func (f *FlinkServices) List(ctx context.Context) ([]FlinkService, error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, some...)
+		all = append(all, slices.DeleteFunc(some, func(service FlinkService) bool { return service.Address == "" })...)
 	}
 	slices.SortFunc(all, func(a, b FlinkService) int {
 		return cmp.Or(a.createdAt.Compare(b.createdAt), cmp.Compare(a.DNSAddress, b.DNSAddress))
 	})
 	tellApart(all)
-	seen := map[protocol.ClusterRef]bool{{}: true}
+	seen := map[protocol.ClusterRef]bool{}
 	return slices.DeleteFunc(all, func(service FlinkService) bool {
 		isRepeat := seen[service.Ref]
 		seen[service.Ref] = true
@@ -88,17 +89,26 @@ func tellApart(services []FlinkService) {
 	}
 }
 
-// flinkServiceOf is empty for a cluster's other Service, which has the same labels and no REST port.
+// restPortNames are Flink's own, that of Spotify's, Lyft's and Ververica's operators, and that of Bitnami's chart.
+var restPortNames = []string{"rest", "ui", "http"}
+
+// flinkServiceOf is empty for a cluster's other Services, which have like labels and no REST port.
 func flinkServiceOf(service *core.Service) FlinkService {
 	ref, isFlink := clusterRefOf(service.ObjectMeta)
-	rest := slices.IndexFunc(service.Spec.Ports, func(port core.ServicePort) bool { return port.Name == "rest" })
-	if !isFlink || rest < 0 {
+	rest := -1
+	for _, name := range restPortNames {
+		if rest < 0 {
+			rest = slices.IndexFunc(service.Spec.Ports, func(port core.ServicePort) bool { return port.Name == name })
+		}
+	}
+	if !isFlink || rest < 0 || labelledComponent(service.Spec.Selector) == TaskManager {
 		return FlinkService{}
 	}
 	port := fmt.Sprint(service.Spec.Ports[rest].Port)
 	dnsName := service.Name + "." + service.Namespace + ".svc"
 	found := FlinkService{Ref: ref, DNSAddress: net.JoinHostPort(dnsName, port), createdAt: service.CreationTimestamp.Time}
-	found.ProxyPath = "/api/v1/namespaces/" + service.Namespace + "/services/" + service.Name + ":" + port + "/proxy"
+	found.targetPort = service.Spec.Ports[rest].TargetPort
+	found.proxyPath = "/api/v1/namespaces/" + service.Namespace + "/services/" + service.Name + ":" + port + "/proxy"
 	found.workload, found.selector = idFrom(strings.TrimSuffix(service.Name, "-rest")), service.Spec.Selector
 	found.Address = found.DNSAddress
 	if net.ParseIP(service.Spec.ClusterIP) != nil {

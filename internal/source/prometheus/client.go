@@ -26,7 +26,9 @@ type Options struct {
 	Headers           map[string]string
 	// Queries replace those of the same names.
 	Queries map[string]string
-	// Window is the span of each rate.
+	// Selector has label matchers for every series that a query reads.
+	Selector string
+	// Window is the span of each rate in those queries.
 	Window time.Duration
 }
 
@@ -47,7 +49,7 @@ func New(options Options) (*Client, error) {
 		// The URL may hold a password, so it is not repeated.
 		return nil, errors.New("--prometheus-url: it must look like http://prometheus:9090")
 	}
-	queries, err := queriesWith(options.Queries, options.Window)
+	queries, err := queriesOf(options)
 	if err != nil {
 		return nil, fmt.Errorf("--prometheus-query: %w", err)
 	}
@@ -80,10 +82,13 @@ func (w withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
 	return w.next.RoundTrip(request)
 }
 
-// vectors has the answers to some queries, by their names.
+// vectors has the answers to some queries, by their names. It refuses the series of several clusters, which the queries would merge.
 func (c *Client) vectors(ctx context.Context, at time.Time, names ...string) (map[string]model.Vector, error) {
 	answers := map[string]model.Vector{}
-	for _, name := range names {
+	for _, name := range append(names, clusters) {
+		if c.queries[name] == "" {
+			continue
+		}
 		value, _, _, err := c.api.Query(ctx, c.queries[name], at)
 		if err != nil {
 			return nil, fmt.Errorf("the query %s: %w", name, err)
@@ -93,6 +98,10 @@ func (c *Client) vectors(ctx context.Context, at time.Time, names ...string) (ma
 			return nil, fmt.Errorf("the query %s gives a %s, and must give an instant vector", name, value.Type())
 		}
 		answers[name] = vector
+	}
+	if found := answers[clusters]; len(found) > 1 {
+		return nil, fmt.Errorf("the server has the series of %d clusters: choose yours with --prometheus-selector, such as %s",
+			len(found), found[len(found)-1].Metric)
 	}
 	return answers, nil
 }

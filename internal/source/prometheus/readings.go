@@ -45,13 +45,14 @@ func (n nodeNamer) nodeOf(series model.Metric) string {
 
 func (c *Client) pollNodes(ctx context.Context) (fleet.Report, error) {
 	now := time.Now()
-	answers, err := c.vectors(ctx, now, nodeNames, nodeCores, nodeMemoryTotal, nodeCPU, nodeMemory)
+	answers, err := c.vectors(ctx, now, nodeNames, nodeCores, nodeMemoryTotal, nodeCPU, nodeMemory, nodeSampledAt, nodeSampleGap)
 	if err != nil {
 		return fleet.Report{}, err
 	}
 	namer := namerOf(answers[nodeNames])
 	byNode := func(query string) map[string]float64 { return amountsBy(answers[query], namer.nodeOf) }
 	cores, totals, cpus, memories := byNode(nodeCores), byNode(nodeMemoryTotal), byNode(nodeCPU), byNode(nodeMemory)
+	sampledAt, gaps := byNode(nodeSampledAt), byNode(nodeSampleGap)
 	addresses := map[string][]string{}
 	for instance, node := range namer {
 		if host, _, err := net.SplitHostPort(string(instance)); err == nil {
@@ -64,12 +65,14 @@ func (c *Client) pollNodes(ctx context.Context) (fleet.Report, error) {
 		slices.Sort(addresses[name])
 		report.Machines = append(report.Machines, fleet.Machine{Name: name, Addresses: addresses[name], Capacity: size.CPU, Allocatable: size})
 		if usage, isKnown := usageOf(name, cpus, memories); isKnown {
-			report.Readings[name] = scoring.Reading{Usage: usage, At: now, Window: c.window, MemoryExcludesCache: true}
+			reading := c.readingOf(usage, now, sampledAt[name], gaps[name])
+			reading.MemoryExcludesCache = true
+			report.Readings[name] = reading
 		}
 	}
 	if len(report.Readings) == 0 {
 		return report, errors.New("the queries give no node its name, its CPU and its memory; " +
-			"node_exporter must be scraped at least twice in --prometheus-window")
+			"node_exporter must have two samples in the last five minutes")
 	}
 	return report, nil
 }
@@ -79,19 +82,29 @@ func (c *Client) pollPods(ctx context.Context) (fleet.Report, error) {
 	if now.Sub(c.podsReadAt) < podInterval {
 		return c.pods, nil
 	}
-	answers, err := c.vectors(ctx, now, podCPU, podMemory, podThrottled)
+	answers, err := c.vectors(ctx, now, podCPU, podMemory, podThrottled, podSampledAt, podSampleGap)
 	if err != nil {
 		return fleet.Report{}, err
 	}
 	cpus, memories := amountsBy(answers[podCPU], podOf), amountsBy(answers[podMemory], podOf)
+	sampledAt, gaps := amountsBy(answers[podSampledAt], podOf), amountsBy(answers[podSampleGap], podOf)
 	c.pods = fleet.Report{PodReadings: map[fleet.PodName]*scoring.Reading{}, Throttled: amountsBy(answers[podThrottled], podOf)}
 	for pod := range cpus {
 		if usage, isKnown := usageOf(pod, cpus, memories); isKnown {
-			c.pods.PodReadings[pod] = &scoring.Reading{Usage: usage, At: now, Window: c.window}
+			c.pods.PodReadings[pod] = new(c.readingOf(usage, now, sampledAt[pod], gaps[pod]))
 		}
 	}
 	c.podsReadAt = now
 	return c.pods, nil
+}
+
+// readingOf is dated by its samples, so that a late one loses to a fresher source, and expires. Their times are in seconds, and 0 if unknown.
+func (c *Client) readingOf(usage scoring.Resources, askedAt time.Time, sampledAt, gap float64) scoring.Reading {
+	reading := scoring.Reading{Usage: usage, At: askedAt, Window: cmp.Or(time.Duration(gap*float64(time.Second)), c.window)}
+	if sampledAt > 0 {
+		reading.At = time.UnixMilli(int64(1000 * sampledAt))
+	}
+	return reading
 }
 
 func podOf(series model.Metric) fleet.PodName {

@@ -25,7 +25,7 @@ const (
 
 // Check is one finding. A healthy link has one that says so.
 type Check struct {
-	Link    string `json:"link" enum:"Postgres,Tokens,Kubernetes,RBAC,Metrics-Server,node_exporter,Readings,Flink,Node mapping,Hook,Prometheus,Label,Webhook,Injection,Token,Node drains"`
+	Link    string `json:"link" enum:"Postgres,Tokens,Kubernetes,RBAC,Metrics-Server,node_exporter,Readings,Flink,Node mapping,Hook,Prometheus,Label,Webhook,Injection,Token,Node drains,Steering"`
 	Status  Status `json:"status" enum:"ok,warning,failed"`
 	Cluster string `json:"cluster,omitempty"`
 	Detail  string `json:"detail"`
@@ -61,11 +61,14 @@ func Examine(ctx context.Context, service *status.Service) (r Report) {
 	if problem := service.TokenProblem; problem != nil && problem() != nil {
 		r.add(Check{Link: "Tokens", Status: Failed, Detail: problem().Error(), Fix: "Correct the file that --auth-file names."})
 	}
-	r.checkInjection(service.InjectionPauses)
+	if service.Pauses != nil {
+		r.checkPauses(service.Pauses())
+	}
 	r.checkSources(service.Snapshot().Sources)
 	r.HasDatabase = err == nil
 	if nodesErr == nil {
 		r.checkReadings()
+		r.checkDrains(service.Snapshot())
 	}
 	if r.HasDatabase {
 		r.checkClusters(service.Now())
@@ -91,19 +94,6 @@ const fixTheSource = "This follows from the source that fails, so put that right
 func (r *Report) pass(link, detail string) {
 	if !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Link == link }) {
 		r.add(Check{Link: link, Status: OK, Detail: detail})
-	}
-}
-
-// FixImage is the remedy for an init container that can't run.
-const FixImage = "Put the image of --hook-image where that namespace can pull it, for its nodes' architecture. " +
-	"Restart Slotwise to end the pause, and then the Flink cluster."
-
-func (r *Report) checkInjection(pauses func() []string) {
-	if pauses == nil {
-		return
-	}
-	for _, pause := range pauses() {
-		r.add(Check{Link: "Injection", Status: Warning, Detail: pause, Fix: FixImage})
 	}
 }
 

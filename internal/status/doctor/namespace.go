@@ -19,8 +19,10 @@ type Namespace struct {
 	NamespaceOf func(ctx context.Context, token string) (string, error)
 	Clusters    func(context.Context) ([]status.ClusterStatus, error)
 
-	jobManagers []core.Pod
-	trial       kube.Trial
+	jobManagers  []core.Pod
+	unrecognised []string
+	clusters     []status.ClusterStatus
+	trial        kube.Trial
 }
 
 // Examine stops at the first link that is broken, or that can't be checked.
@@ -28,7 +30,10 @@ func (n Namespace) Examine(ctx context.Context) (r Report) {
 	links := []struct {
 		name  string
 		check func(context.Context) Check
-	}{{"Label", n.checkLabel}, {"Webhook", n.checkWebhook}, {"Injection", n.checkInjection}, {"Token", n.checkToken}, {"Hook", n.checkHooks}}
+	}{
+		{"Label", n.checkLabel}, {"Webhook", n.checkWebhook}, {"Injection", n.checkInjection}, {"Token", n.checkToken}, {"Hook", n.checkHooks},
+		{"Flink", n.checkPolls},
+	}
 	for _, link := range links {
 		check := link.check(ctx)
 		check.Link = link.name
@@ -36,6 +41,12 @@ func (n Namespace) Examine(ctx context.Context) (r Report) {
 		if check.Status != OK {
 			break
 		}
+	}
+	if len(n.unrecognised) > 0 {
+		r.add(Check{
+			Link: "Label", Status: Warning, Fix: kube.LabelsForPods,
+			Detail: fmt.Sprintf("pods whose labels name no Flink cluster are not injected (%d), such as %s", len(n.unrecognised), n.unrecognised[0]),
+		})
 	}
 	if n.trial.IsInjected {
 		r.add(Check{
@@ -62,14 +73,20 @@ func (n *Namespace) checkLabel(ctx context.Context) Check {
 	if err != nil {
 		return unchecked(err)
 	}
-	all, err := n.Kubernetes.JobManagers(ctx, n.Name)
+	all, err := n.Kubernetes.Pods(ctx, n.Name)
 	if err != nil {
 		return unchecked(err)
 	}
 	isLabelled := namespace.Labels[kube.InjectLabel] == "true"
-	n.jobManagers = slices.DeleteFunc(all, func(pod core.Pod) bool {
-		return !kube.Consents(&pod, isLabelled) || kube.FlinkPodOf(&pod).IsHandMade
-	})
+	consenting := slices.DeleteFunc(all, func(pod core.Pod) bool { return !kube.Consents(&pod, isLabelled) })
+	for _, whole := range consenting {
+		if kube.IsUnrecognised(&whole) {
+			n.unrecognised = append(n.unrecognised, whole.Name)
+		}
+		if pod := kube.FlinkPodOf(&whole); pod.Component == kube.JobManager && !pod.IsHandMade {
+			n.jobManagers = append(n.jobManagers, whole)
+		}
+	}
 	switch {
 	case isLabelled:
 		return passed("the namespace has %s=true", kube.InjectLabel)
@@ -90,19 +107,19 @@ func (n *Namespace) checkWebhook(ctx context.Context) Check {
 	case !n.trial.IsInjected && n.trial.WhyNot == "":
 		return broken("the apiserver got no answer from the webhook for a dry run of a JobManager's pod",
 			"Check that the chart has webhook.enabled, that its webhook.namespaceSelector matches, and that the apiserver can reach "+
-				"port 10250 of Slotwise's pods. The apiserver's log says \"failed calling webhook\" with the cause.")
+				"webhook.port of Slotwise's pods. That is 10250 by default, which is the kubelet's own on Fargate. The apiserver's log says \"failed calling webhook\" with the cause.")
 	}
 	return passed("the apiserver reaches it")
 }
 
 func (n *Namespace) checkInjection(context.Context) Check {
 	if !n.trial.IsInjected {
-		return broken("new pods are not injected, as "+n.trial.WhyNot, "Put that right. If injection is paused: "+FixImage)
+		return broken("new pods are not injected, as "+n.trial.WhyNot, "Put that right. If injection is paused: "+fixImage)
 	}
 	for _, whole := range n.jobManagers {
 		switch pod := kube.FlinkPodOf(&whole); {
 		case pod.Stuck != "":
-			return broken(fmt.Sprintf("the init container of %s can't run: %s", pod.Name, pod.Stuck), FixImage)
+			return broken(fmt.Sprintf("the init container of %s can't run: %s", pod.Name, pod.Stuck), fixImage)
 		case !pod.IsInjected:
 			return broken(pod.Name+" was created without the hook", "Restart that Flink cluster when it suits you. Only new pods are injected.")
 		}
@@ -140,10 +157,25 @@ func (n *Namespace) checkHooks(ctx context.Context) Check {
 		isAlive := func(c status.ClusterStatus) bool {
 			return c.Ref != nil && c.Ref.Namespace == n.Name && slices.Contains(ids, c.Ref.ClusterID) && c.Hook.Alive
 		}
-		if !slices.ContainsFunc(clusters, isAlive) {
+		alive := slices.IndexFunc(clusters, isAlive)
+		if alive < 0 {
 			return broken(fmt.Sprintf("the hook of %s has not checked in lately; its pod is %s", pod.Name, whole.Status.Phase),
-				"Look for \"Slotwise is\" in its log, and check that no NetworkPolicy keeps it from the service's --hook-url.")
+				"Look for \"Slotwise is\" in its log, and check that no NetworkPolicy keeps it from the service's --hook-url. "+
+					"With no such line its Java is older than 11, which the hook needs.")
 		}
+		n.clusters = append(n.clusters, clusters[alive])
 	}
 	return passed("that of each JobManager has checked in (%d)", len(n.jobManagers))
+}
+
+func (n *Namespace) checkPolls(context.Context) Check {
+	for _, cluster := range n.clusters {
+		if !cluster.Polled {
+			return Check{
+				Status: Warning, Detail: "the REST API of " + cluster.Name + " is not polled, so its jobs are neither diagnosed nor moved",
+				Fix: kube.LabelsForServices + " If it has those, run slotwise doctor with no namespace.",
+			}
+		}
+	}
+	return passed("each cluster is polled (%d)", len(n.clusters))
 }
