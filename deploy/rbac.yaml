@@ -1,5 +1,5 @@
-# All that Slotwise needs without --hook-image. Change the subject to the account that it runs as.
-# docs/security.md lists what injection needs too.
+# All that Slotwise needs without the webhook. Change the subject to the account that it runs as.
+# docs/security.md lists what injection and steering need too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

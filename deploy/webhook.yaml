@@ -16,7 +16,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
-    objectSelector:
-      matchExpressions:
-        - {key: component, operator: In, values: [jobmanager, taskmanager]}
-        - {key: app, operator: Exists}
+    matchConditions:
+      - name: may-be-flink
+        expression: >-
+          (has(object.metadata.labels) && object.metadata.labels.exists(key,
+            key in ['component', 'app.kubernetes.io/component', 'flink-deployment-type'] ?
+            object.metadata.labels[key] in ['jobmanager', 'taskmanager'] :
+            key == 'slotwise/inject' && object.metadata.labels[key] == 'true')) ||
+          object.spec.containers.exists(container, container.name in ['jobmanager', 'taskmanager'])

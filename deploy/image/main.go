@@ -68,7 +68,7 @@ func run(architectures []string, out, push string) error {
 
 func imageFor(platform v1.Platform) (v1.Image, error) {
 	files := map[string]string{"opt/slotwise/slotwise-hook.jar": "hook/target/slotwise-hook.jar"}
-	for _, source := range []string{"cmd/slotwise", "deploy/image/cp", "deploy/image/slotwise-init"} {
+	for _, source := range []string{"cmd/slotwise", "deploy/image/cp", "deploy/image/slotwise-init", "deploy/image/slotwise-secrets"} {
 		program := "bin/" + filepath.Base(source)
 		binary, err := filepath.Abs(filepath.Join(staging, platform.Architecture, program))
 		if err != nil {

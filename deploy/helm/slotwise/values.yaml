@@ -8,24 +8,29 @@ image:
   pullSecrets: []
 
 database:
-  # A Secret whose key "url" is the URL of your Postgres. If empty, a single Postgres for a trial runs beside Slotwise.
+  # A Secret with the URL of your Postgres. If empty, a single Postgres for a trial runs beside Slotwise.
   urlSecret: ""
+  # The URL's key in that Secret. In CloudNativePG's it is uri.
+  urlKey: url
+  # A Secret whose key "ca.crt" signed the certificate of your Postgres, which is then verified.
+  caSecret: ""
   trial:
     image: postgres:17
     storage: 10Gi
     storageClass: ""
 
 auth:
-  # A Secret whose key "auth.csv" is a token file. If empty, the chart makes one token for each role.
+  # A Secret whose key "auth.csv" is a token file. If empty, one token is made for each role.
   secret: ""
 
 tls:
-  # A kubernetes.io/tls Secret for the API and the UI. Injected hooks trust its key "ca.crt".
-  # If empty, the API and the UI are plain HTTP, and injected hooks use the webhook's TLS port.
+  # A kubernetes.io/tls Secret for the API and the UI. If empty, they are plain HTTP.
   secret: ""
 
 webhook:
   enabled: true
+  # That of the pods. A private GKE cluster lets the apiserver reach only 10250. On Fargate that is the kubelet's own, so take 9443.
+  port: 10250
   # A Secret whose key "ca.crt" signed the apiserver's client certificate, which reviews must then come with.
   clientCASecret: ""
   namespaceSelector: {}
@@ -47,8 +52,10 @@ config:
 serviceMonitor:
   enabled: false
   labels: {}
-  # The key "viewer" of this Secret is a viewer's token. If empty, it is that of the tokens that the chart made.
+  # The key "viewer" of this Secret is a viewer's token. If empty, it is that of the tokens that were made.
   tokenSecret: ""
+  # The key of tls.secret with the authority to trust. kubectl create secret tls writes no ca.crt, so take tls.crt then.
+  caKey: ca.crt
 
 # Enough for 5,000 nodes. A CPU limit would throttle orderings past the hook's deadline.
 resources:

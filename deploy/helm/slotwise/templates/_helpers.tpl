@@ -19,9 +19,35 @@ labels:
   {{- include "slotwise.selector" . | nindent 2 }}
 {{- end }}
 
-{{/* The data of a Secret that an earlier install made, so that an upgrade keeps it. */}}
-{{- define "slotwise.kept" -}}
-{{ (lookup "v1" "Secret" .root.Release.Namespace .name).data | default dict | toJson }}
+{{/* The Secrets that slotwise-secrets makes, by the names of its flags. */}}
+{{- define "slotwise.madeSecrets" -}}
+{{- $name := include "slotwise.name" . }}
+{{- if not .Values.auth.secret }}
+tokens: {{ $name }}-tokens
+{{- end }}
+{{- if not .Values.database.urlSecret }}
+postgres: {{ $name }}-postgres
+{{- end }}
+{{- if .Values.webhook.enabled }}
+webhook: {{ $name }}-webhook
+{{- end }}
+{{- end }}
+
+{{/* It names no user. The image has one, and OpenShift gives each namespace its own. */}}
+{{- define "slotwise.podSettings" -}}
+# A Service named slotwise would otherwise set variables that start with SLOTWISE_.
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+nodeSelector: {{ toJson .Values.nodeSelector }}
+tolerations: {{ toJson .Values.tolerations }}
 {{- end }}
 
 {{- define "slotwise.confined" -}}

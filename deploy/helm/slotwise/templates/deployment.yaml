@@ -1,4 +1,5 @@
 {{- $name := include "slotwise.name" . }}
+{{- $webhookPort := .Values.webhook.port | default 10250 }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -24,21 +25,7 @@ spec:
         checksum/config: {{ list .Values.config .Values.settings | toJson | sha256sum }}
     spec:
       serviceAccountName: {{ $name }}
-      # A Service named slotwise would otherwise set variables that start with SLOTWISE_.
-      enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
+      {{- include "slotwise.podSettings" . | nindent 6 }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -60,7 +47,7 @@ spec:
             - --tls-key-file=/etc/slotwise/tls/tls.key
             {{- end }}
             {{- if .Values.webhook.enabled }}
-            - --webhook-listen=:10250
+            - --webhook-listen=:{{ $webhookPort }}
             - --webhook-cert-file=/etc/slotwise/webhook/tls.crt
             - --webhook-key-file=/etc/slotwise/webhook/tls.key
             - --webhook-secret-file=/etc/slotwise/webhook/path-secret
@@ -70,14 +57,9 @@ spec:
             {{- end }}
             {{- if include "slotwise.injects" . }}
             - --hook-image={{ include "slotwise.image" . }}
-            {{- if .Values.tls.secret }}
-            - --hook-url={{ include "slotwise.url" . }}
-            - --hook-ca-file=/etc/slotwise/tls/ca.crt
-            {{- else }}
             # The webhook's port has a certificate, and serves hooks too.
             - --hook-url=https://{{ $name }}.{{ .Release.Namespace }}.svc
             - --hook-ca-file=/etc/slotwise/webhook/ca.crt
-            {{- end }}
             {{- end }}
           {{- with .Values.envSecret }}
           envFrom:
@@ -86,11 +68,18 @@ spec:
           env:
             - name: SLOTWISE_DATABASE_URL
               valueFrom:
-                secretKeyRef: {name: {{ .Values.database.urlSecret | default (print $name "-postgres") | quote }}, key: url}
+                {{- if .Values.database.urlSecret }}
+                secretKeyRef: {name: {{ quote .Values.database.urlSecret }}, key: {{ .Values.database.urlKey | default "url" | quote }}}
+                {{- else }}
+                secretKeyRef: {name: {{ $name }}-postgres, key: url}
+                {{- end }}
+            {{- if .Values.database.caSecret }}
+            - {name: PGSSLROOTCERT, value: /etc/slotwise/database/ca.crt}
+            - {name: PGSSLMODE, value: verify-full}
+            {{- end }}
           ports:
             - {name: api, containerPort: 8470}
-            # A private GKE cluster lets the apiserver reach a pod only on this port and on 443, which needs root.
-            - {name: webhook, containerPort: 10250}
+            - {name: webhook, containerPort: {{ $webhookPort }}}
           {{- $scheme := .Values.tls.secret | empty | ternary "HTTP" "HTTPS" }}
           # A migration may take minutes. Once a replica has started it must stay in the Service even
           # without Postgres, or hooks could not reach its degraded orderings.
@@ -113,7 +102,7 @@ spec:
           resources: {{ toJson .Values.resources }}
           securityContext:
             {{- include "slotwise.confined" . | nindent 12 }}
-          {{- $secrets := dict "auth" (.Values.auth.secret | default (print $name "-tokens")) "tls" .Values.tls.secret }}
+          {{- $secrets := dict "auth" (.Values.auth.secret | default (print $name "-tokens")) "tls" .Values.tls.secret "database" .Values.database.caSecret }}
           {{- if .Values.webhook.enabled }}
           {{- $secrets = merge $secrets (dict "webhook" (print $name "-webhook") "apiserver" .Values.webhook.clientCASecret) }}
           {{- end }}
@@ -125,7 +114,16 @@ spec:
       volumes:
         - {name: config, configMap: {name: {{ $name }}}}
         {{- range $volume, $secret := $secrets }}{{ if $secret }}
-        - {name: {{ $volume }}, secret: {secretName: {{ quote $secret }}}}
+        - name: {{ $volume }}
+          secret:
+            secretName: {{ quote $secret }}
+            {{- /* The pod waits until the Secret has these keys, and gets no authority's own key. */}}
+            {{- with get (dict "webhook" (list "ca.crt" "tls.crt" "tls.key" "path-secret") "database" (list "ca.crt")) $volume }}
+            items:
+              {{- range . }}
+              - {key: {{ . }}, path: {{ . }}}
+              {{- end }}
+            {{- end }}
         {{- end }}{{ end }}
 ---
 apiVersion: policy/v1

@@ -1,19 +1,5 @@
 {{- if not .Values.database.urlSecret }}
 {{- $name := print (include "slotwise.name" .) "-postgres" }}
-{{- $kept := include "slotwise.kept" (dict "root" . "name" $name) | fromJson }}
-{{- $password := get $kept "password" | b64dec | default (randAlphaNum 40) }}
-apiVersion: v1
-kind: Secret
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  annotations:
-    # The volume outlives the release, and opens only with this password.
-    helm.sh/resource-policy: keep
-data:
-  password: {{ b64enc $password | quote }}
-  url: {{ printf "postgres://slotwise:%s@%s:5432/slotwise" $password $name | b64enc | quote }}
----
 apiVersion: v1
 kind: Service
 metadata:
@@ -40,9 +26,12 @@ spec:
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
+        {{- /* OpenShift gives each namespace its own user, and refuses any other. */}}
+        {{- if not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
         runAsUser: 999
         runAsGroup: 999
         fsGroup: 999
+        {{- end }}
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:

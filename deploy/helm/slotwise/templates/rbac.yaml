@@ -24,9 +24,7 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
-  {{- end }}
-  {{- if include "slotwise.injects" . }}
-  # The policy in rescue.yaml confines this to pods that the injected init container holds up.
+  # The policy in rescue.yaml confines this to pods that the webhook has changed, and that have not started.
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete]

@@ -1,4 +1,4 @@
-{{- if include "slotwise.injects" . }}
+{{- if .Values.webhook.enabled }}
 # RBAC can't narrow the right to delete pods, so this does.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -14,9 +14,10 @@ spec:
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "slotwise.name" . }}'
   validations:
     - expression: >-
-        oldObject.status.phase == 'Pending' && has(oldObject.spec.initContainers) &&
-        oldObject.spec.initContainers.exists(container, container.name == 'slotwise-inject')
-      message: Slotwise may delete only a pod that it injected, and that has not started
+        oldObject.status.phase == 'Pending' && (
+          has(oldObject.spec.initContainers) && oldObject.spec.initContainers.exists(container, container.name == 'slotwise-inject') ||
+          has(oldObject.metadata.annotations) && 'slotwise/steering' in oldObject.metadata.annotations)
+      message: Slotwise may delete only a pod that it injected or steered, and that has not started
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

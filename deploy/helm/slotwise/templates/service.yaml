@@ -36,6 +36,6 @@ spec:
       tlsConfig:
         serverName: {{ $name }}.{{ $.Release.Namespace }}.svc
         ca:
-          secret: {name: {{ quote . }}, key: ca.crt}
+          secret: {name: {{ quote . }}, key: {{ $.Values.serviceMonitor.caKey | default "ca.crt" | quote }}}
       {{- end }}
 {{- end }}

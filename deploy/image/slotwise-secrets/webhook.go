@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/open-policy-agent/cert-controller/pkg/rotator"
+	admission "k8s.io/api/admissionregistration/v1"
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+const (
+	// pathKey has the part of the webhook's path that only the apiserver knows, as any pod can reach its port.
+	pathKey      = "path-secret"
+	authorityKey = "ca.crt"
+	renewAhead   = 90 * 24 * time.Hour
+)
+
+// register tells the apiserver the path and the authority, both of which the chart leaves out.
+func (k *keeper) register(ctx context.Context, secret values) error {
+	var before admission.MutatingWebhookConfiguration
+	if err := k.client.Get(ctx, client.ObjectKey{Name: k.webhook.configuration}, &before); err != nil {
+		return err
+	}
+	after := before.DeepCopy()
+	for i := range after.Webhooks {
+		target := &after.Webhooks[i].ClientConfig
+		target.CABundle = secret[authorityKey]
+		target.Service.Path = new("/admission/pods/" + string(secret[pathKey]))
+	}
+	if equality.Semantic.DeepEqual(&before, after) {
+		return nil
+	}
+	return k.client.Update(ctx, after)
+}
+
+// renewCertificate makes the certificate, and renews it under the same authority until the context ends.
+func (k *keeper) renewCertificate(ctx context.Context, config *rest.Config) error {
+	if wait.PollUntilContextCancel(ctx, checkInterval, true, k.needsRotator) != nil {
+		return nil //nolint:nilerr // The context has ended.
+	}
+	controllers, err := manager.New(config, manager.Options{Metrics: metrics.Options{BindAddress: "0"}})
+	if err != nil {
+		return err
+	}
+	err = rotator.AddRotator(controllers, &rotator.CertRotator{
+		SecretKey:         k.webhookSecret(),
+		CertDir:           k.webhook.dir,
+		CAName:            "slotwise-webhook",
+		CAOrganization:    "Slotwise",
+		DNSName:           k.webhook.host,
+		LookaheadInterval: renewAhead,
+		IsReady:           make(chan struct{}),
+	})
+	if err != nil {
+		return err
+	}
+	return controllers.Start(ctx)
+}
+
+func (k *keeper) webhookSecret() client.ObjectKey {
+	return client.ObjectKey{Namespace: k.namespace, Name: k.webhook.secret}
+}
+
+// needsRotator is false while a good certificate has an authority whose key we lack. The rotator would replace that
+// authority, which running hooks trust.
+func (k *keeper) needsRotator(ctx context.Context) (bool, error) {
+	var secret core.Secret
+	if k.webhook.secret == "" || k.client.Get(ctx, k.webhookSecret(), &secret) != nil {
+		return false, nil //nolint:nilerr // keep makes the Secret, and logs why it can't.
+	}
+	held := secret.Data
+	isGood, _ := rotator.ValidCert(held[authorityKey], held[core.TLSCertKey], held[core.TLSPrivateKeyKey], k.webhook.host, nil, time.Now().Add(renewAhead))
+	return !isGood || len(held["ca.key"]) > 0, nil
+}
