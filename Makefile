@@ -1,7 +1,9 @@
 # test/install puts the tools that it fetches here. Those that are already on the PATH win.
 export PATH := $(PATH):$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slotwise/bin
 
-flink = flink-$(shell sed -n 's/.*$(1)Flink = "\(.*\)"/\1/p' test/lab/lab.go)
+version = $(shell sed -n 's/.*$(1)Flink = "\(.*\)"/\1/p' test/lab/lab.go)
+flink = flink-$(call version,$(1))
+kubelab = kubernetes kubelets kafka helm flink-home-$(call version,Newest)
 # Through env, as old versions of make look programs up in the PATH that they were started with.
 GO := env go
 MAVEN := env mvn --batch-mode --quiet -Dstyle.color=never
@@ -48,6 +50,7 @@ flink_scenarios = $(filter-out scale flood outages pages,$(SCENARIO))
 bench: build
 	@$(if $(flink_scenarios),false,true) || test "$$(id -u)" = 0 || { echo "make bench needs root, as its nodes are cgroups" >&2; exit 1; }
 	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(findstring churn,$(SCENARIO)),$(call flink,Oldest) zookeeper) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
+	@$(if $(findstring kafka,$(SCENARIO)),test/install $(kubelab) && $(MAKE) --no-print-directory image ARCHITECTURES=$$($(GO) env GOARCH))
 	@$(GO) -C test build -o ../build/benchmark ./bench
 	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS" $(if $(STEADY),-steady)
 
@@ -62,8 +65,8 @@ test: build $(WEB_TOOLS)
 
 e2e: ARCHITECTURES = $(shell $(GO) env GOARCH)
 e2e: build image
-	@test/install postgres $(call flink,Oldest) $(call flink,Newest) kubernetes helm zookeeper prometheus runc
-	$(GO) -C test test -vet=off -count=1 -parallel=3 -timeout=20m ./e2e
+	@test/install postgres $(kubelab) flink-home-$(call version,Oldest) zookeeper prometheus
+	$(GO) -C test test -vet=off -count=1 -p=1 -parallel=3 -timeout=30m ./kubelab ./e2e
 
 # The last patch of each release that docs/limits.md claims. make test has only the first and the last, and only one for a long test.
 FLINK_VERSIONS ?= 1.20.5 2.0.2 2.1.3 2.2.1 2.3.0
@@ -84,7 +87,8 @@ lint: $(WEB_TOOLS)
 	$(MAVEN) spotless:check test-compile spotbugs:check
 	env golangci-lint run
 	cd test && golangci-lint run
-	cd deploy/image && golangci-lint run
+	@# These are the settings of make image, whose compiled packages it then shares.
+	cd deploy/image && CGO_ENABLED=0 GOFLAGS="$$GOFLAGS -trimpath" golangci-lint run
 	cd web && npm run --silent lint
 	env helm lint --strict deploy/helm/slotwise --kube-version 1.34.0 --set serviceMonitor.enabled=true,tls.secret=api,webhook.clientCASecret=apiserver
 	env promtool check rules deploy/monitoring/alerts.yaml

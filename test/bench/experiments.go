@@ -10,7 +10,6 @@ import (
 	"text/tabwriter"
 
 	"slotwise/internal/cli/chart"
-	"slotwise/slots"
 	"slotwise/test/lab"
 )
 
@@ -30,14 +29,8 @@ func experiments() map[string]experiment {
 	withNeighbour := func(share float64) []budget {
 		return []budget{unlimited(0.5, share), unlimited(0.5, 0), unlimited(0.5, 0)}
 	}
-	pod := budget{Cores: 0.5, Request: podRequest, Limit: podLimit}
-	hotPod := pod
-	hotPod.Neighbour = 0.8
 	return map[string]experiment{
 		"hotspot": {withNeighbour(0.8), []string{flinkSlots, byDefault}, map[string]int{"tally": 0}, startHotspot},
-		"native": {
-			[]budget{hotPod, pod, pod}, []string{kubeDefault, byDefault, slots.Headroom}, map[string]int{"wordcount": 312_500}, startNative,
-		},
 		"probe": {
 			[]budget{{Cores: 0.5}, {Cores: 0.5}}, []string{withoutProbe, withProbe}, map[string]int{"steady": 12_000}, startProbeCost,
 		},

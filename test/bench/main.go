@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"slotwise/test/kubelab"
 	"slotwise/test/lab"
 )
 
@@ -53,14 +54,14 @@ func main() {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "\nbench:", err)
-	if !errors.Is(err, lab.ErrNoCgroups) {
+	if !errors.Is(err, lab.ErrNoCgroups) && !errors.Is(err, kubelab.ErrUnsupported) {
 		fmt.Fprintln(os.Stderr, "The same command goes on from the last finished run.")
 	}
 	os.Exit(1)
 }
 
 func (o options) check(names []string) error {
-	others := []string{"churn", "diagnosis", "flood", "outages", "pace", "pages", "report", "scale", "subtasks"}
+	others := []string{"churn", "diagnosis", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "subtasks"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -141,6 +142,8 @@ func (o options) runOther(ctx context.Context, name string) error {
 		return measureDiagnosis(ctx, o.dir)
 	case "flood":
 		return measureFlood(ctx, o.dir)
+	case "kafka":
+		return measureKafka(ctx, o)
 	case "slow-node":
 		// What the service learns of its nodes must reach no other scenario.
 		return o.runScenarios(ctx, []string{name})

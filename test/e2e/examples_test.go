@@ -18,3 +18,8 @@ func (r *rig) testCalibrateJob(t *testing.T) {
 	const path = "/apis/batch/v1/namespaces/default/jobs?dryRun=All&fieldValidation=Strict"
 	require.NoError(t, r.kubernetes.Call(t.Context(), http.MethodPost, path, job, nil))
 }
+
+func (r *realRig) testSessionClusterExample(t *testing.T) {
+	_, err := r.Kubectl(t.Context(), "create", "--dry-run=server", "--filename", r.Lab.Path("deploy/examples/session-cluster.yaml"))
+	require.NoError(t, err)
+}

@@ -1,4 +1,4 @@
-// Package e2e tests the whole path, on a real etcd, kube-apiserver, Metrics-Server, Postgres and Flink.
+// Package e2e tests the whole path, on a real etcd, kube-apiserver, Metrics-Server, Postgres and Flink, and on real kubelets.
 package e2e
 
 import (

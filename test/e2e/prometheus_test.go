@@ -127,3 +127,48 @@ func TestTheQueriesSuitKubePrometheusStack(t *testing.T) {
 		require.InDelta(t, 2.9, result.Hours, 0.2, result.WhyNone)
 	})
 }
+
+// fullNodeSeries are five samples of a node with one core, which is 99% busy.
+func fullNodeSeries(cluster, node string, newest time.Time, gap time.Duration) string {
+	labels := fmt.Sprintf(`cluster=%q,instance="%s:9100"`, cluster, node)
+	var text strings.Builder
+	for age := 4 * gap; age >= 0; age -= gap {
+		at := newest.Add(-age).Unix()
+		fmt.Fprintf(&text, "node_uname_info{%s,nodename=%q} 1 %d\n", labels, node, at)
+		fmt.Fprintf(&text, "node_memory_MemTotal_bytes{%s} 2e9 %d\nnode_memory_MemAvailable_bytes{%[1]s} 1e9 %[2]d\n", labels, at)
+		for mode, share := range map[string]float64{"user": 0.99, "idle": 0.01} {
+			fmt.Fprintf(&text, "node_cpu_seconds_total{%s,cpu=\"0\",mode=%q} %f %d\n", labels, mode, share*float64(at), at)
+		}
+	}
+	return text.String()
+}
+
+func TestAFullNodeReadsAsFullHoweverLateItsSamplesAre(t *testing.T) {
+	t.Parallel()
+	now := time.Now().Truncate(time.Second)
+	nodes := map[string]struct{ lateness, gap time.Duration }{
+		"late": {15 * time.Second, 15 * time.Second}, "later": {45 * time.Second, 30 * time.Second}, "seldom": {50 * time.Second, time.Minute},
+	}
+	past := fullNodeSeries("west", "late", now, time.Minute)
+	for name, node := range nodes {
+		past += fullNodeSeries("east", name, now.Add(-node.lateness), node.gap)
+	}
+	server, err := lab.ForTest(t).StartPrometheus(t.Context(), past)
+	require.NoError(t, err)
+	poll := func(selector string) (fleet.Report, error) {
+		client, err := prometheus.New(prometheus.Options{URL: server.URL, Window: 75 * time.Second, Selector: selector})
+		require.NoError(t, err)
+		return client.Sources()[0].Poll(t.Context())
+	}
+	_, err = poll("")
+	require.ErrorContains(t, err, "2 clusters: choose yours with --prometheus-selector")
+
+	report, err := poll(`cluster="east"`)
+	require.NoError(t, err)
+	for name, node := range nodes {
+		reading := report.Readings[name]
+		require.InDelta(t, 0.99, float64(reading.Usage.CPU), 0.001, name)
+		require.WithinDuration(t, now.Add(-node.lateness), reading.At, time.Millisecond, name)
+		require.InDelta(t, node.gap.Seconds(), reading.Window.Seconds(), 0.01, name)
+	}
+}

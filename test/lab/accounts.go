@@ -36,7 +36,7 @@ func (k *Kubernetes) requestToken(ctx context.Context, namespace, account string
 
 // Expiring returns a token with another expiry, signed with this apiserver's key. It issues none for less than ten minutes.
 func (k *Kubernetes) Expiring(token string, at time.Time) (string, error) {
-	key, keyErr := keyutil.PrivateKeyFromFile(k.signingKeyFile)
+	key, keyErr := keyutil.PrivateKeyFromFile(k.serving.keyFile)
 	parsed, parseErr := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.ES256})
 	if err := errors.Join(keyErr, parseErr); err != nil {
 		return "", err

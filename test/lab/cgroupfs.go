@@ -94,7 +94,7 @@ func (v cgroupV1) cpuSeconds(node string) (float64, error) {
 }
 
 func (v cgroupV1) remove(group string) error {
-	return errors.Join(removeDirs(v.dir("cpu", group)), removeDirs(v.dir("cpuacct", group)), removeDirs(v.dir("cpuset", group)))
+	return errors.Join(RemoveCgroup(v.dir("cpu", group)), RemoveCgroup(v.dir("cpuacct", group)), RemoveCgroup(v.dir("cpuset", group)))
 }
 
 // cgroupV2 has one tree.
@@ -142,7 +142,7 @@ func (v cgroupV2) cpuSeconds(node string) (float64, error) {
 	return micros / 1e6, err
 }
 
-func (v cgroupV2) remove(group string) error { return removeDirs(v.dir(group)) }
+func (v cgroupV2) remove(group string) error { return RemoveCgroup(v.dir(group)) }
 
 func quotaOf(cores float64, none string) string {
 	if cores == 0 {
@@ -171,15 +171,15 @@ func scanFile(path, format string) (value float64, err error) {
 	return value, err
 }
 
-// removeDirs removes only directories, as the kernel lets nobody remove a group's files.
-func removeDirs(dir string) error {
+// RemoveCgroup takes all groups below it too. It removes only directories, as the kernel lets nobody remove a group's files.
+func RemoveCgroup(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
 		if entry.IsDir() {
-			err = errors.Join(err, removeDirs(filepath.Join(dir, entry.Name())))
+			err = errors.Join(err, RemoveCgroup(filepath.Join(dir, entry.Name())))
 		}
 	}
 	return errors.Join(err, os.Remove(dir))

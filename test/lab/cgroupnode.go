@@ -50,7 +50,7 @@ func newCgroupNode(n *Node) (*cgroupNode, error) {
 		groups: map[*member]string{}, countedAt: time.Now(),
 	}
 	// The node's processes start later, so the lab kills them before this.
-	n.lab.onClose(func() {
+	n.lab.OnClose(func() {
 		if err := c.files.remove(c.group); err != nil {
 			log.Printf("a cgroup of the lab is left behind: %v", err)
 		}
@@ -170,7 +170,7 @@ func (l *Lab) Resize(cores map[*Node]float64) error {
 	for _, n := range l.Nodes {
 		sizes = append(sizes, cmp.Or(cores[n], n.Cores))
 	}
-	pins, err := spread(sizes, machineCores())
+	pins, err := Pins(sizes)
 	if err != nil {
 		return err
 	}
@@ -192,6 +192,9 @@ func (n *Node) Core() int {
 	defer n.mutex.Unlock()
 	return n.limiter.(*cgroupNode).core //nolint:forcetypeassert // No other node is pinned.
 }
+
+// Pins has the machine's core for each node, by the index of its size.
+func Pins(sizes []float64) (map[int]int, error) { return spread(sizes, machineCores()) }
 
 // spread gives each node, largest first, the core that has most left.
 func spread(sizes []float64, cores []int) (pins map[int]int, err error) {

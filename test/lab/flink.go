@@ -20,7 +20,8 @@ const (
 	SlotsPerNode = 4
 )
 
-const jobsJar = "test/jobs/target/slotwise-jobs.jar"
+// JobsJar has the classes of test/jobs.
+const JobsJar = "test/jobs/target/slotwise-jobs.jar"
 
 // Config is Flink's configuration.
 type Config map[string]string
@@ -30,8 +31,6 @@ type Flink struct {
 	URL        string
 	Client     *flinkapi.Client
 	JobManager *Process
-	// Pods is nil unless the cluster is native.
-	Pods *Pods
 
 	lab          *Lab
 	rest         *resty.Client
@@ -47,15 +46,11 @@ type Flink struct {
 func (n *Node) TaskManagerID() string { return "tm-" + n.Name }
 
 func (l *Lab) newFlink(version, restHost string) (*Flink, error) {
-	cache, err := os.UserCacheDir()
+	home, err := Installed("flink-" + version)
 	if err != nil {
 		return nil, err
 	}
-	home := filepath.Join(cache, "slotwise", "flink-"+version)
-	if _, err := os.Stat(home); err != nil {
-		return nil, fmt.Errorf("run test/install flink-%s: %w", version, err)
-	}
-	f := &Flink{lab: l, classPath: home + "/*:" + l.Path(jobsJar), base: baseConfig(restHost), taskManagers: map[*Node]*Process{}}
+	f := &Flink{lab: l, classPath: home + "/*:" + l.Path(JobsJar), base: baseConfig(restHost), taskManagers: map[*Node]*Process{}}
 	return f, f.UseRESTPort(FreePort())
 }
 
@@ -124,7 +119,7 @@ func (l *Lab) AgentOption() string {
 func (f *Flink) ServingSeconds() (byThread map[int]float64, err error) {
 	byThread = map[int]float64{}
 	for _, taskManager := range f.taskManagers {
-		err = errors.Join(err, taskManager.threadSeconds("flink-", byThread))
+		err = errors.Join(err, ThreadSeconds(taskManager.handle.Pid, "flink-", byThread))
 	}
 	return byThread, err
 }
@@ -144,11 +139,11 @@ func (f *Flink) StartJobManagerWithinBudgets(ctx context.Context, config Config)
 	if err != nil {
 		return err
 	}
-	if err := f.JobManager.await(ctx, func() error { return f.allSlotsFree(ctx) }); err != nil {
+	if err := f.JobManager.Await(ctx, func() error { return f.allSlotsFree(ctx) }); err != nil {
 		return err
 	}
 	var upload struct{ Filename string }
-	err = check(f.rest.R().SetContext(ctx).SetFile("jarfile", f.lab.Path(jobsJar)).SetResult(&upload).Post("/jars/upload"))
+	err = check(f.rest.R().SetContext(ctx).SetFile("jarfile", f.lab.Path(JobsJar)).SetResult(&upload).Post("/jars/upload"))
 	f.jarID = filepath.Base(upload.Filename)
 	return err
 }
@@ -165,16 +160,24 @@ func (f *Flink) StartApplication(ctx context.Context, config Config, spec JobSpe
 	if err != nil {
 		return job, err
 	}
-	return f.awaitOnlyJob(ctx, spec)
+	return f.AwaitOnlyJob(ctx, spec.Class)
 }
 
-func (f *Flink) awaitOnlyJob(ctx context.Context, spec JobSpec) (job Job, err error) {
-	err = f.JobManager.await(ctx, func() error {
+// FlinkAt is a cluster that something else runs. It serves only to follow jobs.
+func (l *Lab) FlinkAt(url string) (f *Flink, err error) {
+	f = &Flink{URL: url, lab: l, rest: newRESTClient(url).SetTransport(l.Network.Transport())}
+	f.Client, err = flinkapi.New(url, flinkapi.Options{Transport: l.Network.Transport()})
+	return f, err
+}
+
+// AwaitOnlyJob waits until a cluster in application mode lists its job.
+func (f *Flink) AwaitOnlyJob(ctx context.Context, class string) (job Job, err error) {
+	err = f.JobManager.Await(ctx, func() error {
 		jobs, err := f.Client.Jobs(ctx)
 		if len(jobs) == 0 {
 			return errors.Join(errors.New("it lists no job"), err)
 		}
-		job = Job{ID: jobs[0].ID, class: spec.Class, flink: f}
+		job = Job{ID: jobs[0].ID, class: class, flink: f}
 		return nil
 	})
 	return job, err
@@ -193,6 +196,11 @@ func (f *Flink) launchJobManager(entrypoint string, config Config, arguments ...
 		return nil, err
 	}
 	return f.lab.Start("jobmanager", command[0], append(command[1:], arguments...)...)
+}
+
+// Get decodes a reply of the REST API.
+func (f *Flink) Get(ctx context.Context, path string, reply any) error {
+	return check(f.rest.R().SetContext(ctx).SetResult(reply).Get(path))
 }
 
 // TaskManagerMetrics is Flink's list of the names of a TaskManager's metrics.

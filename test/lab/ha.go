@@ -32,7 +32,7 @@ func (l *Lab) StartZooKeeper(ctx context.Context) (Config, error) {
 	config["high-availability.zookeeper.quorum"] = address
 	config["high-availability.zookeeper.client.session-timeout"] = "10 s"
 	config["high-availability.zookeeper.client.connection-timeout"] = "10 s"
-	return config, server.await(ctx, func() error {
+	return config, server.Await(ctx, func() error {
 		connection, err := net.Dial("tcp", address)
 		if err != nil {
 			return err
@@ -45,7 +45,7 @@ func (l *Lab) StartZooKeeper(ctx context.Context) (Config, error) {
 func (k *Kubernetes) HighAvailability() Config {
 	config := k.lab.highAvailability("kubernetes")
 	maps.Copy(config, Config{
-		"kubernetes.cluster-id": Cluster, "kubernetes.namespace": Namespace, "kubernetes.config.file": k.adminKubeconfig,
+		"kubernetes.cluster-id": Cluster, "kubernetes.namespace": Namespace, "kubernetes.config.file": k.Kubeconfig,
 		"high-availability.kubernetes.leader-election.lease-duration": "10 s",
 		"high-availability.kubernetes.leader-election.renew-deadline": "8 s",
 		"high-availability.kubernetes.leader-election.retry-period":   "1 s",
@@ -81,7 +81,7 @@ func (f *Flink) StartStandby(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	return process.await(ctx, func() error {
+	return process.Await(ctx, func() error {
 		_, err := client.TaskManagers(ctx)
 		return err
 	})

@@ -13,6 +13,9 @@ import (
 // Namespace holds the TaskManagers' pods.
 const Namespace = "default"
 
+// PodsPath lists them.
+const PodsPath = "/api/v1/namespaces/" + Namespace + "/pods"
+
 // NodeMetricsPath is where the apiserver serves Metrics-Server's readings of nodes.
 const NodeMetricsPath = "/apis/metrics.k8s.io/v1beta1/nodes"
 
@@ -54,7 +57,7 @@ type podObject struct {
 	cpu  CPU
 }
 
-// Publish brings the nodes' sizes and the pods up to date, for a cluster that is not native. A pod
+// Publish brings the nodes' sizes and the pods up to date. A pod
 // with a new request or limit is created anew, as a resize can't change its QoS class.
 func (k *Kubernetes) Publish(ctx context.Context) error {
 	var wanted []podObject

@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 
@@ -17,24 +19,48 @@ import (
 // Kubernetes is a real etcd, kube-apiserver and Metrics-Server, with the lab's nodes registered.
 type Kubernetes struct {
 	APIServer, MetricsServer *Process
+	// Kubeconfig is the path of the administrator's.
+	Kubeconfig string
 
 	lab                                        *Lab
 	admin                                      *resty.Client
-	adminKubeconfig, serviceKubeconfig         string
+	serviceKubeconfig                          string
 	apiServerArguments, metricsServerArguments []string
-	signingKeyFile                             string
+	serving                                    identity
 	// pods are those that the lab has created.
 	pods map[podObject]bool
 }
 
 // StartControlPlane starts only etcd and the apiserver, and registers no node.
 func (l *Lab) StartControlPlane(ctx context.Context) (k *Kubernetes, err error) {
-	k = &Kubernetes{lab: l, pods: map[podObject]bool{}}
-	k.adminKubeconfig, err = k.startControlPlane(ctx)
+	k, err = l.startControlPlane(ctx, nil,
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=127.0.1.0/24", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
 	if err != nil {
 		return nil, err
 	}
 	return k, k.grantServiceItsRole(ctx)
+}
+
+// StartControlPlaneForKubelets starts all parts of one, for a lab with a Network of its own that has the address.
+func (l *Lab) StartControlPlaneForKubelets(ctx context.Context, address net.IP, services netip.Prefix) (*Kubernetes, error) {
+	ownService := services.Addr().Next().AsSlice()
+	k, err := l.startControlPlane(ctx, []net.IP{address, ownService},
+		"--advertise-address="+address.String(), "--service-cluster-ip-range="+services.String(),
+		"--kubelet-preferred-address-types=InternalIP")
+	if err != nil {
+		return nil, err
+	}
+	_, err = l.Start("kube-controller-manager", "kube-controller-manager", "--kubeconfig="+k.Kubeconfig,
+		"--secure-port=0", "--leader-elect=false", "--flex-volume-plugin-dir="+filepath.Join(l.Dir, "flex"),
+		"--root-ca-file="+k.serving.certFile, "--service-account-private-key-file="+k.serving.keyFile)
+	return k, errors.Join(err, k.StartScheduler(), k.registerMetricsServer(ctx, k.Kubeconfig), k.StartMetricsServer())
+}
+
+// StartScheduler starts the real kube-scheduler, and does not wait for it.
+func (k *Kubernetes) StartScheduler() error {
+	_, err := k.lab.Start("kube-scheduler", "kube-scheduler", "--kubeconfig="+k.Kubeconfig, "--secure-port=0", "--leader-elect=false")
+	return err
 }
 
 // StartKubernetes returns once Metrics-Server has a reading of each node.
@@ -48,18 +74,23 @@ func (l *Lab) StartKubernetes(ctx context.Context) (*Kubernetes, error) {
 			return nil, err
 		}
 	}
-	if err := k.registerMetricsServer(ctx, k.adminKubeconfig); err != nil {
+	if err := k.registerMetricsServer(ctx, k.Kubeconfig); err != nil {
 		return nil, err
 	}
 	if err := k.StartMetricsServer(); err != nil {
 		return nil, err
 	}
-	return k, k.MetricsServer.await(ctx, func() error {
+	return k, k.AwaitReadings(ctx, len(l.Nodes))
+}
+
+// AwaitReadings waits until Metrics-Server has a reading of so many nodes.
+func (k *Kubernetes) AwaitReadings(ctx context.Context, nodes int) error {
+	return k.MetricsServer.Await(ctx, func() error {
 		var list struct{ Items []any }
-		if err := k.Call(ctx, http.MethodGet, NodeMetricsPath, nil, &list); err != nil || len(list.Items) == len(l.Nodes) {
+		if err := k.Call(ctx, http.MethodGet, NodeMetricsPath, nil, &list); err != nil || len(list.Items) == nodes {
 			return err
 		}
-		return fmt.Errorf("%d of %d nodes have a reading", len(list.Items), len(l.Nodes))
+		return fmt.Errorf("%d of %d nodes have a reading", len(list.Items), nodes)
 	})
 }
 
@@ -67,7 +98,14 @@ func (l *Lab) StartKubernetes(ctx context.Context) (*Kubernetes, error) {
 func (k *Kubernetes) Flags() []string { return []string{"--kubeconfig", k.serviceKubeconfig} }
 
 // AdminFlags give a command the rights of the cluster's administrator.
-func (k *Kubernetes) AdminFlags() []string { return []string{"--kubeconfig", k.adminKubeconfig} }
+func (k *Kubernetes) AdminFlags() []string { return []string{"--kubeconfig", k.Kubeconfig} }
+
+// Helm runs helm as the cluster's administrator.
+func (k *Kubernetes) Helm(ctx context.Context, arguments ...string) (string, error) {
+	home := filepath.Join(k.lab.Dir, "helm")
+	environment := []string{"HELM_CACHE_HOME=" + home, "HELM_CONFIG_HOME=" + home, "HELM_DATA_HOME=" + home}
+	return k.lab.Output(ctx, environment, "helm", append(arguments, k.AdminFlags()...)...)
+}
 
 // Call sends JSON to the apiserver as its administrator, and decodes the reply. Either may be nil.
 func (k *Kubernetes) Call(ctx context.Context, method, path string, body, reply any) error {
@@ -78,46 +116,45 @@ func (k *Kubernetes) Call(ctx context.Context, method, path string, body, reply 
 	return check(k.admin.R().SetContext(ctx).SetHeader("Content-Type", contentType).SetBody(body).SetResult(reply).Execute(method, path))
 }
 
-func (k *Kubernetes) startControlPlane(ctx context.Context) (adminKubeconfig string, err error) {
-	l := k.lab
+func (l *Lab) startControlPlane(ctx context.Context, moreIPs []net.IP, flags ...string) (k *Kubernetes, err error) {
+	k = &Kubernetes{lab: l, pods: map[podObject]bool{}}
 	etcd, peer, address := "http://"+FreeAddress(), "http://"+FreeAddress(), FreeAddress()
 	_, err = l.Start("etcd", "etcd", "--data-dir", filepath.Join(l.Dir, "etcd"),
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 
-	serving, servingErr := l.newIdentity("kube-apiserver")
+	serving, servingErr := l.newIdentity("kubernetes.default.svc", moreIPs...)
 	proxy, proxyErr := l.newIdentity("front-proxy")
 	adminToken, serviceToken := rand.Text(), rand.Text()
 	tokenFile := filepath.Join(l.Dir, "tokens.csv")
 	tokens := fmt.Sprintf("%s,admin,admin,system:masters\n%s,system:serviceaccount:slotwise:slotwise,slotwise\n", adminToken, serviceToken)
-	adminKubeconfig = filepath.Join(l.Dir, "admin.kubeconfig")
+	k.Kubeconfig = filepath.Join(l.Dir, "admin.kubeconfig")
 	k.serviceKubeconfig = filepath.Join(l.Dir, "slotwise.kubeconfig")
 	err = errors.Join(servingErr, proxyErr,
 		os.WriteFile(tokenFile, []byte(tokens), 0o600),
-		writeKubeconfig(adminKubeconfig, address, serving, adminToken),
+		writeKubeconfig(k.Kubeconfig, address, serving, adminToken),
 		writeKubeconfig(k.serviceKubeconfig, address, serving, serviceToken))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 
-	k.signingKeyFile = serving.keyFile
-	k.apiServerArguments = []string{"--etcd-servers=" + etcd,
-		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + portOf(address), "--endpoint-reconciler-type=none",
-		"--tls-cert-file=" + serving.certFile, "--tls-private-key-file=" + serving.keyFile,
-		"--token-auth-file=" + tokenFile, "--authorization-mode=RBAC", "--client-ca-file=" + serving.certFile,
-		"--service-account-issuer=lab", "--service-account-key-file=" + serving.keyFile,
-		"--service-account-signing-key-file=" + serving.keyFile,
-		"--service-cluster-ip-range=127.0.1.0/24", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+	k.serving = serving
+	k.apiServerArguments = append(flags, "--etcd-servers="+etcd, "--secure-port="+portOf(address),
+		"--tls-cert-file="+serving.certFile, "--tls-private-key-file="+serving.keyFile,
+		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC", "--client-ca-file="+serving.certFile,
+		"--service-account-issuer=lab", "--service-account-key-file="+serving.keyFile,
+		"--service-account-signing-key-file="+serving.keyFile,
 		"--feature-gates=WatchList=false", // etcd 3.4 can't serve it.
-		"--requestheader-client-ca-file=" + proxy.certFile, "--requestheader-allowed-names=front-proxy",
+		"--requestheader-client-ca-file="+proxy.certFile, "--requestheader-allowed-names=front-proxy",
 		"--requestheader-username-headers=X-Remote-User",
 		"--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",
-		"--proxy-client-cert-file=" + proxy.certFile, "--proxy-client-key-file=" + proxy.keyFile}
-	k.admin = newRESTClient("https://" + address).SetRootCertificateFromString(string(serving.pem)).SetAuthToken(adminToken)
-	return adminKubeconfig, k.StartAPIServer(ctx)
+		"--proxy-client-cert-file="+proxy.certFile, "--proxy-client-key-file="+proxy.keyFile)
+	k.admin = newRESTClient("https://" + address).SetTransport(l.Network.Transport())
+	k.admin.SetRootCertificateFromString(string(serving.pem)).SetAuthToken(adminToken)
+	return k, k.StartAPIServer(ctx)
 }
 
 // StartAPIServer starts it again after a kill.
@@ -126,7 +163,7 @@ func (k *Kubernetes) StartAPIServer(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return k.APIServer.await(ctx, func() error {
+	return k.APIServer.Await(ctx, func() error {
 		return errors.Join(
 			k.Call(ctx, http.MethodGet, "/readyz", nil, nil),
 			k.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+Namespace, nil, nil))

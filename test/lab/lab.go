@@ -29,6 +29,8 @@ type Lab struct {
 	MetricResolution time.Duration
 	// UsesProbe gives the probe to the standalone TaskManagers that are started from now on.
 	UsesProbe bool
+	// Network is where the lab's processes run and its calls are made.
+	Network *Network
 
 	project string
 	// cgroups is nil unless the nodes are on cgroups.
@@ -54,7 +56,7 @@ func newLab(cgroups cgroupFS, nodes []NodeSpec) (*Lab, error) {
 		return nil, err
 	}
 	l := &Lab{Dir: dir, MetricResolution: 10 * time.Second, project: project, cgroups: cgroups}
-	l.onClose(func() { _ = os.RemoveAll(dir) })
+	l.OnClose(func() { _ = os.RemoveAll(dir) })
 	for _, spec := range nodes {
 		if _, err := l.AddNode(spec); err != nil {
 			l.Close()
@@ -85,10 +87,24 @@ func (l *Lab) released(name, builtIn string) string {
 	return filepath.Join(cmp.Or(os.Getenv("RELEASE_DIR"), l.Path(builtIn)), name)
 }
 
-func (l *Lab) onClose(cleanUp func()) {
+// OnClose adds a step to Close.
+func (l *Lab) OnClose(cleanUp func()) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.cleanUps = append(l.cleanUps, cleanUp)
+}
+
+// Installed is the path of something that test/install puts into the cache.
+func Installed(name string) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(cache, "slotwise", name)
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("run test/install, as the Makefile does: %w", err)
+	}
+	return path, nil
 }
 
 func findProject() (string, error) {

@@ -14,7 +14,7 @@ func ForTest(t *testing.T, nodes ...NodeSpec) *Lab {
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(l.logEnds())
+			t.Log(l.LogEnds())
 		}
 		l.Close()
 	})

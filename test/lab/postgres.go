@@ -40,7 +40,7 @@ func (l *Lab) StartPostgres(ctx context.Context) (*Postgres, error) {
 
 func (l *Lab) newPostgres(name string) *Postgres {
 	p := &Postgres{lab: l, dir: filepath.Join(l.Dir, name)}
-	l.onClose(func() {
+	l.OnClose(func() {
 		if p.wasKilled {
 			_ = p.Start(context.Background()) // Only a new start frees the shared memory of a killed server.
 		}
@@ -66,7 +66,7 @@ func (p *Postgres) StartPooler(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.lab.onClose(pooler.Stop)
+	p.lab.OnClose(pooler.Stop)
 	return []string{"--database-url", pooler.URLFor(p.URL())}, nil
 }
 

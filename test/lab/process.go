@@ -1,6 +1,8 @@
 package lab
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -24,18 +26,24 @@ type Process struct {
 
 // Start runs a program, with its output in a log file.
 func (l *Lab) Start(name, program string, arguments ...string) (*Process, error) {
+	return l.StartCommand(l.Network, name, exec.Command(program, arguments...))
+}
+
+// StartCommand is Start for a command with an input, variables or namespaces of its own.
+func (l *Lab) StartCommand(network *Network, name string, command *exec.Cmd) (*Process, error) {
 	log, err := os.CreateTemp(l.Dir, name+"-*.log")
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	command := exec.Command(program, arguments...)
 	command.Dir = l.Dir
 	command.Stdout, command.Stderr = log, log
-	command.Env = ownEnvironment()
+	command.Env = append(ownEnvironment(), command.Env...)
 	// In a group of its own, a child does not hear Ctrl-C before the lab has stopped its users.
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	if err := command.Start(); err != nil {
+	command.SysProcAttr = cmp.Or(command.SysProcAttr, &syscall.SysProcAttr{})
+	command.SysProcAttr.Setpgid = true
+	command.SysProcAttr.Pdeathsig = syscall.SIGKILL
+	if err := network.Do(command.Start); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", name, err)
 	}
 	p := &Process{name: name, logPath: log.Name(), handle: command.Process, exited: make(chan struct{})}
@@ -43,7 +51,7 @@ func (l *Lab) Start(name, program string, arguments ...string) (*Process, error)
 		_ = command.Wait() // The log says more than the exit status.
 		close(p.exited)
 	}()
-	l.onClose(p.Kill)
+	l.OnClose(p.Kill)
 	return p, nil
 }
 
@@ -73,8 +81,8 @@ func (p *Process) Log() string {
 	return string(log)
 }
 
-// logEnds has the last lines of each process that the lab has started.
-func (l *Lab) logEnds() string {
+// LogEnds has the last lines of each process that the lab has started.
+func (l *Lab) LogEnds() string {
 	var ends strings.Builder
 	paths, _ := filepath.Glob(filepath.Join(l.Dir, "*.log"))
 	for _, path := range paths {
@@ -85,9 +93,13 @@ func (l *Lab) logEnds() string {
 	return ends.String()
 }
 
-// await waits for the process to be ready, and shows the end of its log if it never is.
-func (p *Process) await(ctx context.Context, ready func() error) error {
-	err := Await(ctx, 3*time.Minute, func() error {
+// Await waits for the process to be ready, and shows the end of its log if it never is. It is nil for one in a pod.
+func (p *Process) Await(ctx context.Context, ready func() error) error {
+	const limit = 3 * time.Minute
+	if p == nil {
+		return Await(ctx, limit, ready)
+	}
+	err := Await(ctx, limit, func() error {
 		if p.hasExited() {
 			return permanentError{os.ErrProcessDone}
 		}
@@ -117,9 +129,9 @@ func (p *Process) CPUSeconds() (float64, error) {
 	return float64(now.Nano()) / 1e9, err
 }
 
-// threadSeconds adds the CPU time of each living thread whose name has the prefix to byThread.
-func (p *Process) threadSeconds(prefix string, byThread map[int]float64) error {
-	threads, err := procfs.AllThreads(p.handle.Pid)
+// ThreadSeconds adds the CPU time of each living thread whose name has the prefix to byThread.
+func ThreadSeconds(pid int, prefix string, byThread map[int]float64) error {
+	threads, err := procfs.AllThreads(pid)
 	for _, thread := range threads {
 		// A thread may end at any moment, and is then left out.
 		stat, err := thread.Stat()
@@ -158,8 +170,10 @@ func (l *Lab) Output(ctx context.Context, environment []string, program string, 
 	command := exec.CommandContext(ctx, program, arguments...)
 	command.Dir = l.Dir
 	command.Env = append(ownEnvironment(), environment...)
-	output, err := command.CombinedOutput()
-	return string(output), err
+	var output bytes.Buffer
+	command.Stdout, command.Stderr = &output, &output
+	err := l.Network.Do(command.Run)
+	return output.String(), err
 }
 
 // ownEnvironment keeps the user's settings from leading a child to a real database, cluster or proxy.

@@ -18,7 +18,7 @@ type Prometheus struct {
 	URL string
 }
 
-// StartPrometheus scrapes each URL once a second, and keeps the labels that a page has. The past, in the OpenMetrics
+// StartPrometheus scrapes each URL every three seconds, and keeps the labels that a page has. The past, in the OpenMetrics
 // format, may be empty.
 func (l *Lab) StartPrometheus(ctx context.Context, past string, urls ...string) (Prometheus, error) {
 	const user, password = "slotwise", "the-labs-password"
@@ -28,7 +28,7 @@ func (l *Lab) StartPrometheus(ctx context.Context, past string, urls ...string) 
 		targets = append(targets, strings.TrimPrefix(url, "http://"))
 	}
 	config, configErr := json.Marshal(object{"scrape_configs": []object{{
-		"job_name": "node-exporter", "scrape_interval": "1s", "honor_labels": true, "static_configs": []object{{"targets": targets}},
+		"job_name": "node-exporter", "scrape_interval": "3s", "honor_labels": true, "static_configs": []object{{"targets": targets}},
 	}}})
 	hash, hashErr := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	err := errors.Join(configErr, hashErr,
@@ -50,11 +50,11 @@ func (l *Lab) StartPrometheus(ctx context.Context, past string, urls ...string) 
 		return Prometheus{}, err
 	}
 	rest := newRESTClient("http://"+address).SetBasicAuth(user, password).SetDisableWarn(true)
-	err = process.await(ctx, func() error { return check(rest.R().SetContext(ctx).Get("/-/ready")) })
+	err = process.Await(ctx, func() error { return check(rest.R().SetContext(ctx).Get("/-/ready")) })
 	return Prometheus{URL: "http://" + user + ":" + password + "@" + address}, err
 }
 
-// Flags make the service read this Prometheus, with a window that suits its scrapes.
+// Flags make the service read this Prometheus.
 func (p Prometheus) Flags() []string {
-	return []string{"--prometheus-url", p.URL, "--prometheus-window", "8s"}
+	return []string{"--prometheus-url", p.URL}
 }

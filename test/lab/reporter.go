@@ -74,7 +74,7 @@ func (l *Lab) newServer(ip string, handler http.HandlerFunc) (*httptest.Server, 
 		return nil, err
 	}
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}}
-	l.onClose(server.Close)
+	l.OnClose(server.Close)
 	return server, nil
 }
 

@@ -50,6 +50,11 @@ func (l *Lab) LaunchService(flags ...[]string) (*Service, error) {
 	return s, s.launch()
 }
 
+// ServiceAt is a service that runs in a pod.
+func (l *Lab) ServiceAt(url, token string) *Service {
+	return &Service{URL: url, lab: l, rest: newRESTClient(url).SetTransport(l.Network.Transport()).SetAuthToken(token).SetDisableWarn(true)}
+}
+
 // labTimes suit a lab that shares a few cores, and whose tests wait for polls. A later flag wins.
 var labTimes = []string{"--poll-interval", "1s", "--database-deadline", "3s"}
 
@@ -73,13 +78,13 @@ func (s *Service) launch() (err error) {
 	if err != nil {
 		return err
 	}
-	s.lab.onClose(s.Stop) // Unlike a kill, this waits for Postgres.
+	s.lab.OnClose(s.Stop) // Unlike a kill, this waits for Postgres.
 	return nil
 }
 
 // AwaitSuccess waits until a GET of the path succeeds. It fails at once if the service ends.
 func (s *Service) AwaitSuccess(ctx context.Context, path string) error {
-	return s.await(ctx, func() error { return s.Call(ctx, http.MethodGet, path, nil, nil) })
+	return s.Await(ctx, func() error { return s.Call(ctx, http.MethodGet, path, nil, nil) })
 }
 
 // FreezeAmid makes many calls at once, and freezes the service when the first has ended.

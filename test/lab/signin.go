@@ -15,7 +15,7 @@ const (
 func (l *Lab) StartProvider() (Provider, error) {
 	server, err := mockoidc.Run()
 	if err == nil {
-		l.onClose(func() { _ = server.Server.Close() })
+		l.OnClose(func() { _ = server.Server.Close() })
 	}
 	return Provider{server}, err
 }

@@ -24,7 +24,7 @@ func (p *Postgres) UseSmallDisk(ctx context.Context) (*SmallDisk, error) {
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("mode=0700,size=", smallDiskBytes)); err != nil {
 		return nil, fmt.Errorf("mounting a tmpfs: %w", err)
 	}
-	p.lab.onClose(func() {
+	p.lab.OnClose(func() {
 		p.Stop()
 		_ = syscall.Unmount(dir, syscall.MNT_DETACH)
 	})

@@ -13,14 +13,14 @@ import (
 // StartSynthetic starts a made-up fleet, for what no real one on this machine could show.
 func (l *Lab) StartSynthetic(size synthetic.Size) (*synthetic.Fleet, error) {
 	fleet, err := synthetic.Start(l.Dir, size)
-	l.onClose(fleet.Close)
+	l.OnClose(fleet.Close)
 	return fleet, err
 }
 
 // PlayHooks checks in for each of a made-up fleet's clusters once in each interval, until the lab closes.
 func (s *Service) PlayHooks(fleet *synthetic.Fleet, interval time.Duration) {
 	ctx, cancel := context.WithCancel(context.Background())
-	s.lab.onClose(cancel)
+	s.lab.OnClose(cancel)
 	next := 0
 	go wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		path := "/api/v1/clusters/" + synthetic.ClusterName(next) + "/check-ins"

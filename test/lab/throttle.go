@@ -40,7 +40,7 @@ func (b *bucket) drain(used, elapsed float64) (covered float64) {
 func startThrottle(n *Node) *throttle {
 	t := &throttle{node: n, accounts: map[*member]*account{}}
 	ctx, cancel := context.WithCancel(context.Background())
-	n.lab.onClose(cancel)
+	n.lab.OnClose(cancel)
 	go func() {
 		ticks := time.Tick(throttleTick)
 		for last := time.Now(); ctx.Err() == nil; {

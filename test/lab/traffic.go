@@ -94,7 +94,7 @@ func (l *Lab) startCallers(callers int, pause time.Duration, send func(ctx conte
 			}
 		})
 	}
-	l.onClose(t.stop)
+	l.OnClose(t.stop)
 	return t
 }
 

@@ -1,0 +1,177 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"slotwise/test/kubelab"
+	"slotwise/test/lab"
+)
+
+// flinkAlone runs in a namespace that Slotwise neither changes nor polls. Each placement names its namespace.
+const flinkAlone = "flink"
+
+const (
+	kafkaWorkers, kafkaWorkerCores = 3, 0.45
+	// Each worker has another team's pod with this request, so the scheduler can't tell which one is noisy.
+	neighbourRequest               = 0.1
+	onEqualNodes, besideANeighbour = "equal", "neighbour"
+)
+
+// kafkaSizes are those of a TaskManager. Flink's native mode always sets a limit, so the node's size stands for none.
+var kafkaSizes = map[string]lab.CPU{"limited": {Request: 0.3, Limit: 0.3}, "unlimited": {Request: 0.1, Limit: kafkaWorkerCores}}
+
+type kafkaBench struct {
+	*kubelab.Cluster
+	service *lab.Service
+	results *results
+}
+
+func measureKafka(ctx context.Context, o options) error {
+	r, err := openResults(o.dir, "kafka", slices.Repeat([]budget{{Cores: kafkaWorkerCores}}, kafkaWorkers), map[string]int{})
+	if err != nil {
+		return err
+	}
+	b := &kafkaBench{results: &r}
+	defer func() {
+		if b.Cluster != nil {
+			b.Close()
+		}
+	}()
+	for round := range o.rounds {
+		for _, size := range slices.Sorted(maps.Keys(kafkaSizes)) {
+			for _, placement := range rotated([]string{flinkAlone, byDefault}, round) {
+				if err := b.takeTurn(ctx, round, size, placement); err != nil {
+					return fmt.Errorf("%s under %s: %w", size, placement, err)
+				}
+			}
+		}
+	}
+	return reportKafka(os.Stdout, &r)
+}
+
+func (b *kafkaBench) start(ctx context.Context) (err error) {
+	b.Cluster, err = kubelab.Start(ctx, []string{lab.NewestFlink}, slices.Repeat([]float64{kafkaWorkerCores}, kafkaWorkers)...)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(b.PushSlotwise(ctx, b.Lab.Path("."), "0.1.0"), b.AddStorage(ctx), b.NewFlinkNamespace(ctx, flinkAlone), b.NewFlinkNamespace(ctx, byDefault))
+	if err != nil {
+		return err
+	}
+	if _, err := b.Install(ctx, "install", b.Lab.Path(kubelab.Chart), "--set", "config.discover-namespace="+byDefault); err != nil {
+		return err
+	}
+	b.service, err = b.AwaitRelease(ctx)
+	return errors.Join(err, b.Label(ctx, byDefault, "true"))
+}
+
+func (b *kafkaBench) takeTurn(ctx context.Context, round int, size, placement string) error {
+	if b.results.has(round, size+"-"+onEqualNodes, placement) {
+		return nil
+	}
+	if b.Cluster == nil {
+		if err := lab.Step("Starting Kubernetes", func() error { return b.start(ctx) }); err != nil {
+			return err
+		}
+	}
+	// Each job meets these noisy nodes in turn, where "" is none. The scheduler's choice can't depend on which it is,
+	// so one job beside each gives Flink's mean over all its choices. Slotwise's does, so it starts a job for each case.
+	jobs := [][]string{{"", "a", "b", "c"}}
+	if placement != flinkAlone {
+		jobs = [][]string{{""}, {b.Workers[round%kafkaWorkers].Name}}
+	}
+	for _, noisyNodes := range jobs {
+		runs, err := b.runJob(ctx, size, placement, noisyNodes)
+		if err != nil {
+			return err
+		}
+		for _, one := range runs {
+			one.Round = round
+			b.results.Runs = append(b.results.Runs, one)
+		}
+	}
+	return b.results.save()
+}
+
+func (b *kafkaBench) runJob(ctx context.Context, size, placement string, noisyNodes []string) (runs []run, err error) {
+	if err := b.setNoisy(ctx, noisyNodes[0]); err != nil {
+		return nil, err
+	}
+	if placement != flinkAlone {
+		if err := b.awaitReadings(ctx, noisyNodes[0]); err != nil {
+			return nil, err
+		}
+	}
+	job, err := b.startWarm(ctx, kubelab.ApplicationSpec{Namespace: placement, Name: size, Flink: lab.NewestFlink, TaskManagers: 2, Slots: 2, CPU: kafkaSizes[size]})
+	if err != nil {
+		return nil, err
+	}
+	for i, noisy := range noisyNodes {
+		if i > 0 {
+			if err := b.setNoisy(ctx, noisy); err != nil {
+				return nil, err
+			}
+		}
+		measured, err := b.measure(ctx, job, noisy)
+		if err != nil {
+			return nil, err
+		}
+		measured.Workload, measured.Placement = size+"-"+besideANeighbour, placement
+		if noisy == "" {
+			measured.Workload = size + "-" + onEqualNodes
+		}
+		fmt.Printf("%-19s  %-7s  slots %v  %v\n", measured.Workload, placement, measured.Slots, measured.Figures)
+		runs = append(runs, measured)
+	}
+	return runs, job.Delete(ctx)
+}
+
+func (b *kafkaBench) setNoisy(ctx context.Context, noisy string) error {
+	var neighbours []kubelab.Neighbour
+	for _, worker := range b.Workers {
+		neighbours = append(neighbours, kubelab.Neighbour{Node: worker.Name, CPU: lab.CPU{Request: neighbourRequest}, IsNoisy: worker.Name == noisy})
+	}
+	return b.SetNeighbours(ctx, neighbours...)
+}
+
+// awaitReadings waits until the last job has left the readings, and the neighbour has come into them.
+func (b *kafkaBench) awaitReadings(ctx context.Context, noisy string) error {
+	return lab.Await(ctx, 2*time.Minute, func() error {
+		nodes, err := b.service.Nodes(ctx)
+		for _, worker := range b.Workers {
+			node := nodes[worker.Name]
+			isAsItShouldBe := node.Usage != nil && node.Load() < 0.2
+			if worker.Name == noisy {
+				isAsItShouldBe = node.Hot
+			}
+			if err == nil && !isAsItShouldBe {
+				return fmt.Errorf("node %s has a load of %.2f", worker.Name, node.Load())
+			}
+		}
+		return err
+	})
+}
+
+// startWarm returns once the job has all its state, and has read some more.
+func (b *kafkaBench) startWarm(ctx context.Context, spec kubelab.ApplicationSpec) (*kubelab.Application, error) {
+	const records = 3 * kubelab.Accounts
+	job, err := b.Submit(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	job.Follow(kubelab.Steady(20_000))
+	if err := job.AwaitProgress(ctx, func(p kubelab.Progress) bool { return p.Stored >= records }); err != nil {
+		return nil, err
+	}
+	job.Follow(kubelab.Steady(0))
+	if err := job.AwaitStart(ctx); err != nil {
+		return nil, err
+	}
+	return job, job.AwaitProgress(ctx, func(p kubelab.Progress) bool { return p.Lag() == 0 })
+}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	core "k8s.io/api/core/v1"
+
+	"slotwise/test/kubelab"
+	"slotwise/test/lab"
+)
+
+const (
+	// kafkaWindow is the job's interval between checkpoints, so that each window has one.
+	kafkaWindow = 20 * time.Second
+	// lagShare is the input for the lag, as a share of the highest rate in the first run of that size.
+	lagShare = 0.7
+)
+
+// The figures of a run. Serving is the threads of the TaskManagers that answer the JobManager, where the probe runs too.
+const (
+	highestRate, worstLagSeconds                    = "recordsPerSecond", "worstLagSeconds"
+	taskManagerCores, jobManagerCores, servingCores = "taskManagerCores", "jobManagerCores", "servingCores"
+)
+
+// measure has the job run flat out, and then at a steady input. Its time is that of a million records.
+func (b *kafkaBench) measure(ctx context.Context, job *kubelab.Application, noisy string) (run, error) {
+	taskManagers, taskManagersErr := job.Pods(ctx, "taskmanager")
+	jobManagers, jobManagersErr := job.Pods(ctx, "jobmanager")
+	if err := errors.Join(taskManagersErr, jobManagersErr, keepBehind(ctx, job, 4*time.Second)); err != nil {
+		return run{}, err
+	}
+	before, beforeErr := b.count(ctx, job, taskManagers, jobManagers)
+	flatOutErr := keepBehind(ctx, job, kafkaWindow)
+	after, afterErr := b.count(ctx, job, taskManagers, jobManagers)
+	if err := errors.Join(beforeErr, flatOutErr, afterErr); err != nil {
+		return run{}, err
+	}
+	figures := after.since(before)
+	if b.results.Sizes[job.Name] == 0 {
+		b.results.Sizes[job.Name] = int(lagShare * figures[highestRate])
+	}
+	lag, err := worstLag(ctx, job, float64(b.results.Sizes[job.Name]))
+	figures[worstLagSeconds] = lag
+	for name, value := range figures {
+		figures[name] = math.Round(value*1e4) / 1e4
+	}
+	return run{Seconds: rounded(1e6 / figures[highestRate]), Figures: figures, Slots: b.slotsByWorker(job, taskManagers, noisy)}, err
+}
+
+// slotsByWorker has the noisy one first.
+func (b *kafkaBench) slotsByWorker(job *kubelab.Application, taskManagers []core.Pod, noisy string) (slots []int) {
+	first := slices.IndexFunc(b.Workers, func(worker *kubelab.Node) bool { return worker.Name == noisy })
+	for _, worker := range rotated(b.Workers, max(0, first)) {
+		isElsewhere := func(pod core.Pod) bool { return pod.Spec.NodeName != worker.Name }
+		slots = append(slots, job.Slots*len(slices.DeleteFunc(slices.Clone(taskManagers), isElsewhere)))
+	}
+	return slots
+}
+
+type kafkaCounters struct {
+	kubelab.Progress
+	taskManagerSeconds, jobManagerSeconds float64
+	servingSeconds                        map[int]float64
+}
+
+func (b *kafkaBench) count(ctx context.Context, job *kubelab.Application, taskManagers, jobManagers []core.Pod) (kafkaCounters, error) {
+	progress, progressErr := job.Progress(ctx)
+	ofTaskManagers, taskManagersErr := b.CPUSeconds(taskManagers...)
+	ofJobManager, jobManagerErr := b.CPUSeconds(jobManagers...)
+	counters := kafkaCounters{progress, ofTaskManagers, ofJobManager, b.ThreadSeconds("flink-", taskManagers...)}
+	return counters, errors.Join(progressErr, taskManagersErr, jobManagerErr)
+}
+
+func (c kafkaCounters) since(earlier kafkaCounters) map[string]float64 {
+	seconds := c.At.Sub(earlier.At).Seconds()
+	figures := map[string]float64{
+		highestRate:      c.RateSince(earlier.Progress),
+		taskManagerCores: (c.taskManagerSeconds - earlier.taskManagerSeconds) / seconds,
+		jobManagerCores:  (c.jobManagerSeconds - earlier.jobManagerSeconds) / seconds,
+	}
+	for thread, used := range c.servingSeconds {
+		figures[servingCores] += (used - earlier.servingSeconds[thread]) / seconds
+	}
+	return figures
+}
+
+// keepBehind tops the backlog up, so that the job runs flat out and the backlog stays small.
+func keepBehind(ctx context.Context, job *kubelab.Application, length time.Duration) error {
+	const wantedLag, topUpSeconds = 120_000, 1
+	defer job.Follow(kubelab.Steady(0))
+	return followProgress(ctx, job, length, func(now kubelab.Progress) {
+		job.Follow(kubelab.Steady(float64(max(0, wantedLag-now.Lag())) / topUpSeconds))
+	})
+}
+
+// worstLag is in seconds of the input, which begins once the job has caught up.
+func worstLag(ctx context.Context, job *kubelab.Application, recordsPerSecond float64) (worst float64, _ error) {
+	if err := job.AwaitProgress(ctx, func(now kubelab.Progress) bool { return now.Lag() == 0 }); err != nil {
+		return 0, err
+	}
+	job.Follow(kubelab.Steady(recordsPerSecond))
+	defer job.Follow(kubelab.Steady(0))
+	err := followProgress(ctx, job, kafkaWindow, func(now kubelab.Progress) { worst = max(worst, float64(now.Lag())/recordsPerSecond) })
+	return worst, err
+}
+
+func followProgress(ctx context.Context, job *kubelab.Application, length time.Duration, see func(kubelab.Progress)) error {
+	for end := time.Now().Add(length); time.Now().Before(end); {
+		now, err := job.Progress(ctx)
+		if err != nil {
+			return err
+		}
+		see(now)
+		if err := lab.Sleep(ctx, min(250*time.Millisecond, time.Until(end))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package kubelab
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"slotwise/test/lab"
+)
+
+// positionsFile has a number for each partition, which Positions.java keeps at the offset of the next record to read.
+const positionsFile = "positions"
+
+func (a *Application) makePositions() error {
+	path := filepath.Join(a.dir, positionsFile)
+	return errors.Join(os.WriteFile(path, make([]byte, 8*partitions), 0o600), os.Chmod(path, 0o666))
+}
+
+// Progress is the truth about one moment. It rests on no metric of Flink's, so reading it costs the job nothing.
+type Progress struct {
+	At time.Time
+	// Stored is what the broker has, and Read is what the source has passed on.
+	Stored, Read int64
+}
+
+// Lag is in records.
+func (p Progress) Lag() int64 { return max(0, p.Stored-p.Read) }
+
+// RateSince is the records that the job read in a second.
+func (p Progress) RateSince(earlier Progress) float64 {
+	return float64(p.Read-earlier.Read) / p.At.Sub(earlier.At).Seconds()
+}
+
+// Progress asks the broker, and reads the source's positions.
+func (a *Application) Progress(ctx context.Context) (Progress, error) {
+	stored, err := a.stored(ctx)
+	positions, readErr := os.ReadFile(filepath.Join(a.dir, positionsFile))
+	progress := Progress{At: time.Now(), Stored: stored}
+	for position := range slices.Chunk(positions, 8) {
+		progress.Read += int64(binary.BigEndian.Uint64(position))
+	}
+	return progress, errors.Join(err, readErr)
+}
+
+// AwaitProgress waits until it passes the check.
+func (a *Application) AwaitProgress(ctx context.Context, passes func(Progress) bool) error {
+	return lab.Await(ctx, 5*time.Minute, func() error {
+		progress, err := a.Progress(ctx)
+		if err == nil && !passes(progress) {
+			return fmt.Errorf("the job has read %d of %d records", progress.Read, progress.Stored)
+		}
+		return err
+	})
+}
+
+// CheckCounts ends the input, and waits until the job's output adds up to exactly what was sent.
+func (a *Application) CheckCounts(ctx context.Context) error {
+	sent, endErr := a.end(ctx)
+	output, err := a.cluster.kafka.connect(ctx, kgo.ConsumeTopics(a.outputTopic()))
+	if err := errors.Join(endErr, err); err != nil {
+		return err
+	}
+	type window struct {
+		Region    int
+		WindowEnd int64
+	}
+	// After a restart the sink repeats some windows, and the last word counts.
+	windows := map[window]totals{}
+	return lab.Await(ctx, 3*time.Minute, func() (err error) {
+		briefly, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		output.PollFetches(briefly).EachRecord(func(record *kgo.Record) {
+			var result struct {
+				window
+				totals
+			}
+			err = errors.Join(err, json.Unmarshal(record.Value, &result))
+			windows[result.window] = result.totals
+		})
+		var counted totals
+		for _, one := range windows {
+			counted.Orders += one.Orders
+			counted.Seen += one.Seen
+		}
+		if counted != sent {
+			return errors.Join(err, fmt.Errorf("the job has counted %+v, and the feeder %+v", counted, sent))
+		}
+		return err
+	})
+}
