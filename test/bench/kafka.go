@@ -13,8 +13,10 @@ import (
 	"slotwise/test/lab"
 )
 
-// flinkAlone runs in a namespace that Slotwise neither changes nor polls. Each placement names its namespace.
+// flinkAlone runs in a namespace that Slotwise neither changes nor polls.
 const flinkAlone = "flink"
+
+func namespaceOf(placement string) string { return "under-" + placement }
 
 const (
 	kafkaWorkers, kafkaWorkerCores = 3, 0.45
@@ -60,15 +62,16 @@ func (b *kafkaBench) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(b.PushSlotwise(ctx, b.Lab.Path("."), "0.1.0"), b.AddStorage(ctx), b.NewFlinkNamespace(ctx, flinkAlone), b.NewFlinkNamespace(ctx, byDefault))
+	alone, served := namespaceOf(flinkAlone), namespaceOf(byDefault)
+	err = errors.Join(b.PushSlotwise(ctx, b.Lab.Path("."), "0.1.0"), b.AddStorage(ctx), b.NewFlinkNamespace(ctx, alone), b.NewFlinkNamespace(ctx, served))
 	if err != nil {
 		return err
 	}
-	if _, err := b.Install(ctx, "install", b.Lab.Path(kubelab.Chart), "--set", "config.discover-namespace="+byDefault); err != nil {
+	if _, err := b.Install(ctx, "install", b.Lab.Path(kubelab.Chart), "--set", "config.discover-namespace="+served); err != nil {
 		return err
 	}
 	b.service, err = b.AwaitRelease(ctx)
-	return errors.Join(err, b.Label(ctx, byDefault, "true"))
+	return errors.Join(err, b.Label(ctx, served, "true"))
 }
 
 func (b *kafkaBench) takeTurn(ctx context.Context, round int, size, placement string) error {
@@ -108,7 +111,8 @@ func (b *kafkaBench) runJob(ctx context.Context, size, placement string, noisyNo
 			return nil, err
 		}
 	}
-	job, err := b.startWarm(ctx, kubelab.ApplicationSpec{Namespace: placement, Name: size, Flink: lab.NewestFlink, TaskManagers: 2, Slots: 2, CPU: kafkaSizes[size]})
+	spec := kubelab.ApplicationSpec{Namespace: namespaceOf(placement), Name: size, Flink: lab.NewestFlink, TaskManagers: 2, Slots: 2, CPU: kafkaSizes[size]}
+	job, err := b.startWarm(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
