@@ -18,10 +18,14 @@ func reportKafka(out io.Writer, r *results) error {
 			alone := func(figure string) []float64 { return r.byRound(workload, flinkAlone, figure) }
 			ours := func(figure string) []float64 { return r.byRound(workload, byDefault, figure) }
 			added := func(figure string) float64 { return mean(ours(figure)) - mean(alone(figure)) }
-			cost := (added(servingCores) + added(jobManagerCores)) / (mean(ours(taskManagerCores)) + mean(ours(jobManagerCores)))
-			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%v\t%v\t%.2f\t%.1f\t%.1f\t%.2f%%\n", workload, mean(alone(highestRate)), mean(ours(highestRate)),
+			cost := ""
+			if nodes == onEqualNodes { // Only there are both sides' jobs of one age.
+				share := (added(servingCores) + added(jobManagerCores)) / (mean(ours(taskManagerCores)) + mean(ours(jobManagerCores)))
+				cost = fmt.Sprintf("%.2f%%", 100*share)
+			}
+			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%v\t%v\t%.2f\t%.1f\t%.1f\t%s\n", workload, mean(alone(highestRate)), mean(ours(highestRate)),
 				pairedRatio(ours(highestRate), alone(highestRate)), pairedRatio(ours(taskManagerCores), alone(taskManagerCores)),
-				idealForKafka(size, nodes), mean(alone(worstLagSeconds)), mean(ours(worstLagSeconds)), 100*cost)
+				idealForKafka(size, nodes), mean(alone(worstLagSeconds)), mean(ours(worstLagSeconds)), cost)
 		}
 	}
 	fmt.Fprintln(table, "\nA ratio is default's over Flink's, with its 95% interval. The CPU is what the TaskManagers got while they ran flat out.\n"+

@@ -145,7 +145,8 @@ func (r *realRig) testReport(t *testing.T) {
 		output, err := r.Run(t.Context(), nil, r.Lab.Binary(), append([]string{"report", "--watch", "9s", "--json"}, flags...)...)
 		require.NoError(t, err)
 		var made report.Report
-		require.NoError(t, json.Unmarshal([]byte(output[strings.Index(output, "{"):]), &made), output)
+		_, afterProgress, _ := strings.Cut(output, "{")
+		require.NoError(t, json.Unmarshal([]byte("{"+afterProgress), &made), output)
 		require.Empty(t, made.Gaps)
 		require.Len(t, made.Jobs, 1)
 		require.Equal(t, r.orders.ID, made.Jobs[0].ID)

@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-resty/resty/v2"
 	"k8s.io/client-go/tools/clientcmd"
@@ -142,7 +143,7 @@ func (l *Lab) startControlPlane(ctx context.Context, moreIPs []net.IP, flags ...
 	}
 
 	k.serving = serving
-	k.apiServerArguments = append(flags, "--etcd-servers="+etcd, "--secure-port="+portOf(address),
+	k.apiServerArguments = append(slices.Clip(flags), "--etcd-servers="+etcd, "--secure-port="+portOf(address),
 		"--tls-cert-file="+serving.certFile, "--tls-private-key-file="+serving.keyFile,
 		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC", "--client-ca-file="+serving.certFile,
 		"--service-account-issuer=lab", "--service-account-key-file="+serving.keyFile,

@@ -3,6 +3,7 @@ package injection
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"slotwise/internal/control/podpatch"
@@ -20,7 +21,7 @@ type Injector struct {
 // Inject adds to the patch of a Flink pod that has given its consent. An error says why such a pod stays as it is.
 func (i *Injector) Inject(patch *podpatch.Patch) error {
 	if kube.IsUnrecognised(patch.Pod) {
-		return errors.New("its labels do not say which Flink cluster it is part of. " + kube.LabelsForPods)
+		return fmt.Errorf("its labels do not say which Flink cluster it is part of. %s", kube.LabelsForPods)
 	}
 	pod := kube.FlinkPodOf(patch.Pod)
 	if pod.Component == "" || pod.IsInjected {

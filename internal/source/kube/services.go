@@ -89,18 +89,20 @@ func tellApart(services []FlinkService) {
 	}
 }
 
-// restPortNames are Flink's own, that of Spotify's, Lyft's and Ververica's operators, and that of Bitnami's chart.
-var restPortNames = []string{"rest", "ui", "http"}
+// restPortOf is the index of that port, or -1.
+func restPortOf(service *core.Service) int {
+	names := []string{"rest"}
+	if kind := service.Labels[typeLabel]; kind != native && kind != standalone {
+		// Spotify's, Lyft's and Ververica's operators have the first of these, and Bitnami's chart the second.
+		names = append(names, "ui", "http")
+	}
+	return slices.IndexFunc(service.Spec.Ports, func(port core.ServicePort) bool { return slices.Contains(names, port.Name) })
+}
 
 // flinkServiceOf is empty for a cluster's other Services, which have like labels and no REST port.
 func flinkServiceOf(service *core.Service) FlinkService {
 	ref, isFlink := clusterRefOf(service.ObjectMeta)
-	rest := -1
-	for _, name := range restPortNames {
-		if rest < 0 {
-			rest = slices.IndexFunc(service.Spec.Ports, func(port core.ServicePort) bool { return port.Name == name })
-		}
-	}
+	rest := restPortOf(service)
 	if !isFlink || rest < 0 || labelledComponent(service.Spec.Selector) == TaskManager {
 		return FlinkService{}
 	}
