@@ -64,6 +64,8 @@ type PlanNode struct {
 	ID     string `json:"id"`
 	Inputs []struct {
 		ID string `json:"id"`
+		// Strategy is HASH for a keyed input.
+		Strategy string `json:"ship_strategy"`
 	} `json:"inputs"`
 }
 
@@ -82,6 +84,18 @@ func (g JobGraph) IsSource(vertexID string) bool {
 	for _, node := range g.Plan.Nodes {
 		if node.ID == vertexID {
 			return len(node.Inputs) == 0
+		}
+	}
+	return false
+}
+
+// IsKeyed reports whether a vertex gets its records by key group.
+func (g JobGraph) IsKeyed(vertexID string) bool {
+	for _, node := range g.Plan.Nodes {
+		for _, input := range node.Inputs {
+			if node.ID == vertexID && input.Strategy == "HASH" {
+				return true
+			}
 		}
 	}
 	return false

@@ -57,11 +57,11 @@ func metricQueries(indexes []int, names []string, maxLength int) []string {
 	return queries
 }
 
-// MetricNames lists the metrics that any of a vertex's first hundred subtasks has. Those of an operator
+// MetricNames lists the metrics that any of a vertex's subtasks has. Those of an operator
 // start with its name and a dot.
 func (c *Client) MetricNames(ctx context.Context, jobID, vertexID string) ([]string, error) {
 	var listed []struct{ ID string }
-	err := c.get(ctx, vertexPath(jobID, vertexID)+"/subtasks/metrics", "subtasks=0-99", &listed)
+	err := c.get(ctx, vertexPath(jobID, vertexID)+"/subtasks/metrics", "", &listed)
 	names := make([]string, len(listed))
 	for i, metric := range listed {
 		names[i] = metric.ID
@@ -69,7 +69,7 @@ func (c *Client) MetricNames(ctx context.Context, jobID, vertexID string) ([]str
 	return names, err
 }
 
-// MetricSums adds up each metric over all of a vertex's subtasks.
+// MetricSums adds up each metric over all of a vertex's subtasks. One name that no subtask has empties the reply.
 func (c *Client) MetricSums(ctx context.Context, jobID, vertexID string, names ...string) (Metrics, error) {
 	return c.metrics(ctx, vertexPath(jobID, vertexID)+"/subtasks/metrics", "agg=sum&"+queryFor(names))
 }
@@ -79,8 +79,12 @@ func (c *Client) TaskManagerMetrics(ctx context.Context, taskManagerID string, n
 	return c.metrics(ctx, "/taskmanagers/"+url.PathEscape(taskManagerID)+"/metrics", queryFor(names))
 }
 
-// CPULoadMetric is the share of its machine's cores that a TaskManager's JVM used between Flink's last two fetches.
-const CPULoadMetric = "Status.JVM.CPU.Load"
+const (
+	// CPULoadMetric is the share of its quota, or else of its machine, that a TaskManager's JVM used between Flink's last two fetches.
+	CPULoadMetric = "Status.JVM.CPU.Load"
+	// CollectionMetric is the milliseconds in a second that it spent collecting garbage, over the last minute.
+	CollectionMetric = "Status.JVM.GarbageCollector.All.TimeMsPerSecond"
+)
 
 func queryFor(names []string) string { return "get=" + url.QueryEscape(strings.Join(names, ",")) }
 

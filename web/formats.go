@@ -71,10 +71,10 @@ func toneOf(word any) string {
 	switch fmt.Sprint(word) {
 	case "ok", "open", "alive", "applied", "better", "keeping-up", "succeeded", "won":
 		return "good"
-	case "warning", "silent", "absent", "proposed", "skew", "slow-operator", "waiting", "falling-behind", "ineffective", "worse",
+	case "warning", "silent", "absent", "proposed", "skew", "slow-operator", "waiting", "falling-behind", "catching-up", "ineffective", "worse",
 		"capped", "no-node", "unavailable", "not applied", "degraded", "quarantined", "draining":
 		return "warn"
-	case "failed", "gated", "hot", "hot-node", "slow", "slow-node", "throttled":
+	case "failed", "gated", "hot", "hot-node", "slow", "slow-node", "throttled", "stalled", "restarting", "short-of-memory":
 		return "bad"
 	}
 	return "plain"

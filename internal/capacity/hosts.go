@@ -2,6 +2,8 @@ package capacity
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/fleet"
@@ -16,7 +18,7 @@ func (v *View) Host(tm *fleet.TaskManager, limit scoring.Cores) diagnosis.Host {
 	host := diagnosis.Host{Node: tm.Node, NodeCPU: v.CPUShare(tm.Node), IsHot: v.IsHot(tm.Node), Limit: limit}
 	claim := scoring.Claim{Demand: 1}
 	if tm.Pod != nil {
-		claim.Request = tm.Pod.CPURequest
+		host.Request, claim.Request = tm.Pod.CPURequest, tm.Pod.CPURequest
 		host.Limit = cmp.Or(limit, tm.Pod.CPULimit)
 		host.Throttled = v.snapshot.Throttled(tm.Pod)
 	}
@@ -31,9 +33,31 @@ func (v *View) Host(tm *fleet.TaskManager, limit scoring.Cores) diagnosis.Host {
 		node := v.nodeCPUBeside(tm, usage, *reading)
 		node.Neighbours = v.Neighbours(tm.Node, []*fleet.Pod{tm.Pod})
 		cpu := node.Share([]scoring.Claim{claim})
-		host.Supply = scoring.Cores(1 / cpu.Load(0, 0))
+		host.Supply, host.NodeCores = scoring.Cores(1/cpu.Load(0, 0)), node.Allocatable
+	}
+	if tm.Pod.IsTaskManager() && len(tm.Pod.Flink.Sidecars) > 0 && v.snapshot.PodReading(tm.Location, v.Freshness()) != nil {
+		v.leaveOutSidecars(&host, tm)
 	}
 	return host
+}
+
+// leaveOutSidecars is for a host whose usage is its pod's, since each container has a limit of its own.
+func (v *View) leaveOutSidecars(host *diagnosis.Host, tm *fleet.TaskManager) {
+	containers, own := v.snapshot.ContainerCPU(tm.Pod), *host.Usage
+	if containers == nil {
+		host.Usage = nil
+		if ofTheJVM, isKnown := v.jvmCPU(tm); isKnown {
+			host.Usage = &ofTheJVM
+		}
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(tm.Pod.Flink.Sidecars)) {
+		own = max(0, own-containers[name])
+		if limit := tm.Pod.Flink.Sidecars[name]; diagnosis.IsAtLimit(containers[name], limit) {
+			host.FullSidecar, host.SidecarLimit = name, limit
+		}
+	}
+	host.Usage = &own
 }
 
 // nodeCPUBeside is a node's CPU apart from the usage of one of its TaskManagers, with no neighbours yet.

@@ -49,6 +49,10 @@ func (v *View) jvmCPU(tm *fleet.TaskManager) (cpu scoring.Cores, isKnown bool) {
 		if figure, isGiven := figures.JVMCPU[tm.ID]; isGiven && figures.At.After(newest) {
 			cpu, isKnown = figure, true
 			newest = figures.At
+			// Without the probe it is a share of the quota, times the cores that the JVM sees, which are the quota rounded up.
+			if _, isProbed := figures.Containers[tm.ID]; !isProbed && tm.Pod != nil && tm.Pod.CPULimit > 0 {
+				cpu *= tm.Pod.CPULimit / scoring.Cores(math.Ceil(float64(tm.Pod.CPULimit)))
+			}
 		}
 	}
 	return cpu, isKnown

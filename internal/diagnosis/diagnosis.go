@@ -3,6 +3,8 @@ package diagnosis
 
 import (
 	"fmt"
+	"math"
+	"time"
 
 	"slotwise/internal/fleet"
 	"slotwise/scoring"
@@ -14,6 +16,10 @@ type Verdict string
 // The verdicts.
 const (
 	KeepingUp     Verdict = "keeping-up"
+	CatchingUp    Verdict = "catching-up"
+	Stalled       Verdict = "stalled"
+	Restarting    Verdict = "restarting"
+	ShortOfMemory Verdict = "short-of-memory"
 	Throttled     Verdict = "throttled"
 	HotNode       Verdict = "hot-node"
 	SlowNode      Verdict = "slow-node"
@@ -29,31 +35,31 @@ func (v Verdict) IsShortOfCPU() bool {
 	return v.BlamesTheNode() || v == Throttled || v == Skew || v == SlowOperator
 }
 
+// IsHealthy reports whether the job needs nothing.
+func (v Verdict) IsHealthy() bool { return v == KeepingUp || v == CatchingUp }
+
+// IsTrouble reports whether the job needs a remedy.
+func (v Verdict) IsTrouble() bool { return !v.IsHealthy() && v != Unknown && v != "" }
+
 // BlamesTheNode reports whether another node would cure the job.
 func (v Verdict) BlamesTheNode() bool { return v == HotNode || v == SlowNode }
 
-const (
-	// A job is held back if a subtask is this back-pressured, or never idle. A source need only be
-	// saturated, unless its backlog shows that it keeps up.
-	obstructed, neverIdle, saturated = 0.25, 0.99, 0.9
-	// A backlog grows if it gains this share of the throughput.
-	minGrowth = 0.05
-	// A subtask that is less busy than this holds nothing back.
-	suspect = 0.5
-	// SlowFactor is how many times the usual time for a record makes a subtask slow.
-	SlowFactor = 1.5
-)
+// SlowFactor is how many times the usual time for a record makes a subtask slow.
+const SlowFactor = 1.5
 
 // Diagnosis is a verdict with its evidence.
 type Diagnosis struct {
-	Verdict Verdict `json:"verdict" enum:"keeping-up,throttled,hot-node,slow-node,skew,slow-operator,waiting,falling-behind,unknown"`
-	Summary string  `json:"summary"`
-	Remedy  string  `json:"remedy,omitempty" doc:"Absent unless something holds the job back"`
+	Verdict     Verdict           `json:"verdict" enum:"keeping-up,throttled,hot-node,slow-node,skew,slow-operator,waiting,falling-behind,unknown,catching-up,stalled,restarting,short-of-memory"`
+	Summary     string            `json:"summary"`
+	Remedy      string            `json:"remedy,omitempty" doc:"Absent unless something holds the job back"`
+	Set         map[string]string `json:"set,omitempty" doc:"The keys of Flink that the remedy changes, with their new values"`
+	SecondsLeft float64           `json:"secondsLeft,omitempty" doc:"Until a job that is catching up has done so"`
+	Headroom    float64           `json:"headroom,omitempty" doc:"A job that keeps up could take at least this many times its input. Absent if it is not known."`
 	// Inferred is also said in the summary.
 	Inferred bool `json:"inferred,omitempty" doc:"The cause was inferred without the probe's figures"`
 	// Evidence is nil unless something holds the job back.
 	Evidence *Evidence      `json:"evidence,omitempty"`
-	Backlog  *fleet.Backlog `json:"backlog,omitempty" doc:"Absent unless a source gives pendingRecords"`
+	Backlog  *fleet.Backlog `json:"backlog,omitempty" doc:"Absent unless a source gives pendingRecords, or the lag of its event time"`
 }
 
 // Evidence is the subtask that sets the job's pace, beside the others of its vertex.
@@ -71,65 +77,32 @@ type Evidence struct {
 	Throttled float64        `json:"throttled,omitempty" doc:"The share of the limit's periods in which the TaskManager was stopped"`
 }
 
-// symptoms sum up a job's figures.
-type symptoms struct {
-	mostBusySource, mostBackPressured float64
-	// hasBusyTimes is set if the busy time of any subtask is known, and hasLegacySource if Flink lacks that of any.
-	hasBusyTimes, hasLegacySource bool
-	// mostBusyInside is over the subtasks that are no sources.
-	mostBusyInside float64
-	throughput     float64
-	backlog        *fleet.Backlog
-}
-
-func symptomsOf(figures fleet.JobFigures) symptoms {
-	found := symptoms{throughput: fleet.Throughput(figures.Vertices), backlog: figures.Backlog}
-	for _, vertex := range figures.Vertices {
-		for _, s := range vertex.Subtasks {
-			found.hasBusyTimes = found.hasBusyTimes || s.IsBusyKnown()
-			found.hasLegacySource = found.hasLegacySource || s.IsLegacySource
-			found.mostBackPressured = max(found.mostBackPressured, s.BackPressured)
-			if vertex.IsSource {
-				found.mostBusySource = max(found.mostBusySource, s.Busy)
-			} else {
-				found.mostBusyInside = max(found.mostBusyInside, s.Busy)
-			}
-		}
-	}
-	return found
-}
-
-func (s symptoms) mostBusy() float64 { return max(s.mostBusySource, s.mostBusyInside) }
-
-// growth is 0 unless the backlog grows by more than it would by chance.
-func (s symptoms) growth() float64 {
-	if s.backlog == nil || s.backlog.Growth == nil || *s.backlog.Growth <= minGrowth*s.throughput {
-		return 0
-	}
-	return *s.backlog.Growth
-}
-
-// isHeldBackInside reports whether something after the sources sets the pace.
-func (s symptoms) isHeldBackInside() bool {
-	return s.mostBackPressured >= obstructed || s.mostBusyInside >= neverIdle
-}
-
-// isHeldBack does not trust a source's busy time over its backlog, as many sources poll in a blocking call.
-func (s symptoms) isHeldBack() bool {
-	return s.isHeldBackInside() || s.growth() > 0 || (s.backlog == nil && s.mostBusySource >= saturated)
-}
-
 // Diagnose says what holds one of the cluster's jobs back, by its last figures alone. A [Tracker] steadies that.
+// The cases are in the order of the first table in docs/diagnosis.md.
 func (w *Workload) Diagnose(job fleet.Job) Diagnosis {
-	found := symptomsOf(job.Figures)
+	now, found := w.fleet.Freshness().Now, symptomsOf(job.Figures)
 	var diagnosis Diagnosis
 	switch {
-	case !w.IsFresh(job) || (!found.hasBusyTimes && !found.hasLegacySource):
+	case len(recentFailures(job, now)) > 0:
+		return restarting(job, now)
+	case !w.IsFresh(job):
 		return Diagnosis{Verdict: Unknown, Summary: "Flink has given no figures for the job yet"}
+	case haltedVertex(job, now) != nil:
+		return halted(*haltedVertex(job, now))
+	case !found.hasBusyTimes && !found.hasLegacySource:
+		return Diagnosis{Verdict: Unknown, Summary: "Flink has given no figures for the job yet, or has stopped fetching them"}
+	case stalledSource(job) != nil && !w.isShortOfMemory(job):
+		diagnosis = stalled(*stalledSource(job))
+	case found.isBehind() && found.backlog.Growth == nil:
+		diagnosis = Diagnosis{Verdict: Unknown, Summary: "the job is " + found.lagInWords() + " behind, and it is not known yet whether it gains"}
+	case found.isBehind() && found.isGaining():
+		diagnosis = catchingUp(found)
 	case found.isHeldBack():
 		diagnosis = w.findCause(job, found)
 	case !found.hasBusyTimes && found.backlog == nil:
 		return Diagnosis{Verdict: Unknown, Summary: "the job is one legacy source, whose busy time only the probe can give"}
+	case found.unmeasured != "" && found.backlog == nil:
+		return Diagnosis{Verdict: Unknown, Summary: found.unmeasured + ", and the others keep up"}
 	default:
 		diagnosis = keepingUp(found)
 	}
@@ -141,9 +114,44 @@ func keepingUp(found symptoms) Diagnosis {
 	summary := fmt.Sprintf("the job keeps up: its busiest subtask is busy %.0f%% of the time", 100*found.mostBusy())
 	switch {
 	case found.backlog != nil:
-		summary = fmt.Sprintf("the job keeps up: nothing is back-pressured, and its backlog is %.0f records", found.backlog.Records)
+		summary = fmt.Sprintf("the job keeps up: its backlog is %.0f records", found.backlog.Records)
 	case found.hasLegacySource:
 		summary += ", though Flink does not say how busy its legacy source is"
 	}
 	return Diagnosis{Verdict: KeepingUp, Summary: summary}
+}
+
+func catchingUp(found symptoms) Diagnosis {
+	left := found.secondsLeft()
+	summary := fmt.Sprintf("the job is %s behind, and will have caught up in about %s", found.lagInWords(), inWords(left))
+	return Diagnosis{Verdict: CatchingUp, Summary: summary, SecondsLeft: math.Round(left)}
+}
+
+func inWords(seconds float64) string {
+	const century = 100 * 365 * 24 * 3600
+	return (time.Duration(math.Round(min(seconds, century))) * time.Second).String()
+}
+
+// WithHeadroom completes the diagnosis of a job that keeps up. It is apart, as it looks at each of the job's nodes.
+func (w *Workload) WithHeadroom(diagnosis Diagnosis, job fleet.Job) Diagnosis {
+	const least, most = 1.1, 10
+	found := symptomsOf(job.Figures)
+	if diagnosis.Verdict != KeepingUp || !w.IsFresh(job) || found.unmeasured != "" || found.throughput == 0 {
+		return diagnosis
+	}
+	headroom := float64(most)
+	for _, vertex := range job.Figures.Vertices {
+		for _, s := range vertex.Subtasks {
+			h := w.hostOf(s)
+			if !s.IsBusyKnown() || h.usage() == 0 || h.Supply == 0 {
+				return diagnosis
+			}
+			headroom = min(headroom, 1/s.Busy, float64(h.Supply)/h.usage())
+		}
+	}
+	if headroom >= least {
+		diagnosis.Headroom = math.Floor(10*headroom) / 10
+		diagnosis.Summary += fmt.Sprintf(", and it could take at least %.1f times its input", diagnosis.Headroom)
+	}
+	return diagnosis
 }

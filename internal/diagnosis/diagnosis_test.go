@@ -28,16 +28,16 @@ func TestVerdictsOnASourceAndOnALaterVertex(t *testing.T) {
 		want   diagnosis.Verdict
 		remedy string
 	}{
-		"one subtask of three gets all records": {
-			subtasks{on("a", 1, 300), on("b", 0, 0), on("c", 0, 0)}, diagnosis.Host{}, diagnosis.Skew, "busy 33%",
+		"one subtask of three gets nearly all records": {
+			subtasks{on("a", 1, 300), on("b", 0, 0.1), on("c", 0, 0.1)}, diagnosis.Host{}, diagnosis.Skew, "busy 33%",
 		},
 		"skew on a hot node": {subtasks{on("a", 1, 1000), usual}, hot, diagnosis.Skew, "Spread the keys"},
 		"costly keys beside a normal subtask": {
 			subtasks{on("a", 1, 100), on("a", 0.33, 100), usual, on("c", 0.33, 100)}, diagnosis.Host{}, diagnosis.Skew, "costly keys",
 		},
-		"a pod uses its whole limit on an idle node": {subtasks{on("a", 1, 100), usual}, atLimit, diagnosis.Throttled, "1.0 cores"},
+		"a pod uses its whole limit on an idle node": {subtasks{on("a", 1, 100), usual}, atLimit, diagnosis.Throttled, "0.6 cores"},
 		"a thread waits in a pod at its limit": {
-			subtasks{probed(on("a", 1, 100), 0.3, 0.7), probedUsual}, atLimit, diagnosis.Throttled, "1.0 cores",
+			subtasks{probed(on("a", 1, 100), 0.3, 0.7), probedUsual}, atLimit, diagnosis.Throttled, "0.6 cores",
 		},
 		"a pod at its limit on a hot node": {subtasks{on("a", 1, 100), usual}, hostOf(0.3, 0.3, 0.3, 1), diagnosis.Throttled, "not help"},
 		"a thread has the one core that its limit allows": {
@@ -74,7 +74,7 @@ func TestVerdictsOnASourceAndOnALaterVertex(t *testing.T) {
 }
 
 func TestWhetherAJobIsHeldBack(t *testing.T) {
-	backlog := func(growth float64) *fleet.Backlog { return &fleet.Backlog{Records: 10, Growth: &growth} }
+	backlog := func(growth float64) *fleet.Backlog { return &fleet.Backlog{Records: 10 + 10*growth, Growth: &growth} }
 	legacy := on("a", 0, 200)
 	legacy.IsLegacySource = true
 	for name, test := range map[string]struct {

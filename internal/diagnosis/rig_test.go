@@ -16,6 +16,8 @@ type rig struct {
 	now     time.Time
 	hosts   map[string]diagnosis.Host
 	figures fleet.JobFigures
+	// job has all but its figures.
+	job fleet.Job
 }
 
 func (r *rig) Freshness() fleet.Freshness { return fleet.Freshness{Now: r.now, MaxAge: time.Minute} }
@@ -27,7 +29,8 @@ func (r *rig) Host(tm *fleet.TaskManager, _ scoring.Cores) diagnosis.Host {
 }
 
 func (r *rig) workload() (*diagnosis.Workload, fleet.Job) {
-	job := fleet.Job{Figures: r.figures}
+	job := r.job
+	job.Figures = r.figures
 	job.Figures.At = r.now
 	job.Figures.JVMCPU = map[string]scoring.Cores{}
 	cluster := &fleet.Cluster{Jobs: map[string]fleet.Job{"": job}}

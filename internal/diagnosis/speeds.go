@@ -27,8 +27,11 @@ type cost struct{ ifBlocked, ifWaiting float64 }
 func (h *host) costOf(s fleet.Subtask) (_ cost, isTelling bool) {
 	var work cost
 	switch {
-	case s.RecordsPerSecond == 0 || !s.IsBusyKnown() || h.Node == "":
+	case s.RecordsPerSecond == 0 || !s.IsBusyKnown() || h.Node == "" || h.isShortOfMemory():
 		return work, false
+	case s.Thread != nil && h.isAtLimit():
+		// Behind a limit, a thread also blocks on others that are throttled.
+		work = cost{s.Thread.OnCPU, s.Thread.OnCPU}
 	case s.Thread != nil:
 		// Short blocks are garbage collections and locks, which contention stretches too.
 		const shortBlocks = 0.1
@@ -71,22 +74,34 @@ type pace struct {
 // paces compares each subtask with its siblings on other nodes. Speeds holds what is known of the nodes already.
 func (w *Workload) paces(job fleet.Job, minAgeSeconds float64, speeds map[string]float64) (all []pace) {
 	speedOf := func(node string) float64 { return cmp.Or(speeds[node], 1) }
+	isDistorted := w.distortedHosts(job)
 	for _, vertex := range job.Figures.Vertices {
+		usualRecords := usualRecordsOf(vertex)
 		// Measured and inferred costs don't compare, so the measured ones are taken if there are any.
 		isProbed := slices.ContainsFunc(vertex.Subtasks, func(s fleet.Subtask) bool { return s.Thread != nil })
 		var compared []fleet.Subtask
 		var costs []cost
-		byNode := map[string][]cost{}
+		byNode, belowLimits := map[string][]cost{}, map[string][]cost{}
 		for _, s := range vertex.Subtasks {
 			h := w.hostOf(s)
+			if isDistorted[h] || !hasUsualLoad(vertex, s, usualRecords) {
+				continue
+			}
 			if own, isTelling := h.costOf(s); isTelling && s.AgeSeconds >= minAgeSeconds && isProbed == (s.Thread != nil) {
 				compared = append(compared, s)
 				costs = append(costs, own)
 				byNode[h.Node] = append(byNode[h.Node], own)
+				if !h.isAtLimit() {
+					belowLimits[h.Node] = append(belowLimits[h.Node], own)
+				}
 			}
 		}
 		if len(byNode) < 2 {
 			continue
+		}
+		// A subtask that is held by its limit works in larger batches, so its cheap records are no standard for others.
+		if len(belowLimits) > 0 {
+			byNode = belowLimits
 		}
 		usual := usualCost(byNode, speedOf)
 		for i, s := range compared {
@@ -96,10 +111,40 @@ func (w *Workload) paces(job fleet.Job, minAgeSeconds float64, speeds map[string
 			if s.Thread != nil && speed*EqualSpeeds < 1 {
 				speed = min(speed, h.delivery())
 			}
+			if h.isAtLimit() {
+				speed = min(speed, speedOf(h.Node))
+			}
 			all = append(all, pace{vertex.ID, h.Node, s, min(max(speed, 1.0/maxSpeedFactor), maxSpeedFactor)})
 		}
 	}
 	return all
+}
+
+func usualRecordsOf(vertex fleet.Vertex) float64 {
+	records := make([]float64, len(vertex.Subtasks))
+	for i, s := range vertex.Subtasks {
+		records[i] = s.RecordsPerSecond
+	}
+	return median(records)
+}
+
+// hasUsualLoad is true of any source, as that reads less where it is slower.
+func hasUsualLoad(vertex fleet.Vertex, s fleet.Subtask, usualRecords float64) bool {
+	return vertex.IsSource || (s.RecordsPerSecond < skewFactor*usualRecords && skewFactor*s.RecordsPerSecond > usualRecords)
+}
+
+// distortedHosts have a subtask with a hot key, which takes the CPU, the caches and the locks of those beside it.
+func (w *Workload) distortedHosts(job fleet.Job) map[*host]bool {
+	isDistorted := map[*host]bool{}
+	for _, vertex := range job.Figures.Vertices {
+		usualRecords := usualRecordsOf(vertex)
+		for _, s := range vertex.Subtasks {
+			if s.Busy >= suspect && s.RecordsPerSecond > usualRecords && !hasUsualLoad(vertex, s, usualRecords) {
+				isDistorted[w.hostOf(s)] = true
+			}
+		}
+	}
+	return isDistorted
 }
 
 // usualCost is the cost on a node of speed 1. It goes by the nodes that are known to be the fastest, so that
@@ -147,18 +192,31 @@ func (w *Workload) SampleNodes(job fleet.Job, speeds map[string]float64) (sample
 	if !w.IsFresh(job) || job.Figures.JVMCPU == nil {
 		return nil
 	}
-	byNode := map[string][]float64{}
+	byNode := map[string][]pace{}
 	for _, p := range w.paces(job, warmSeconds, speeds) {
 		if h := w.hostOf(p.subtask); h.Supply > 0 && h.Usage != nil {
-			byNode[p.node] = append(byNode[p.node], p.speed)
+			byNode[p.node] = append(byNode[p.node], p)
 		}
 	}
 	for _, node := range slices.Sorted(maps.Keys(byNode)) {
 		if len(byNode[node]) > 1 {
-			samples = append(samples, NodeSample{node, cautiousMedian(byNode[node]), len(byNode[node])})
+			samples = append(samples, NodeSample{node, agreedSpeed(byNode[node]), len(byNode[node])})
 		}
 	}
 	return samples
+}
+
+// agreedSpeed is 1 unless most of the vertices find the node slower, or most find it faster. Of two, that is both.
+func agreedSpeed(paces []pace) float64 {
+	byVertex := map[string][]float64{}
+	for _, p := range paces {
+		byVertex[p.vertex] = append(byVertex[p.vertex], p.speed)
+	}
+	var ofVertices []float64
+	for _, speeds := range byVertex {
+		ofVertices = append(ofVertices, cautiousMedian(speeds))
+	}
+	return cautiousMedian(ofVertices)
 }
 
 // median is 0 for no values.

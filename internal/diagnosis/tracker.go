@@ -37,10 +37,11 @@ func (t *Tracker) Diagnose(w *Workload, job fleet.Job) Diagnosis {
 	last, isKnown := t.jobs[key]
 	next := held{Diagnosis: found, since: now, seenAt: now, runningSince: job.RunningSince}
 	switch {
-	case !isKnown || !last.runningSince.Equal(job.RunningSince) || found.Verdict == Unknown || last.Verdict == Unknown:
+	case !isKnown || !last.runningSince.Equal(job.RunningSince) || !canBeHeld(last.Verdict, found):
 	case found.Verdict == last.Verdict:
 		next.since = last.since
 	case now.Sub(last.seenAt) < min(holdTime, last.seenAt.Sub(last.since)):
+		last.Backlog = found.Backlog
 		return last.Diagnosis
 	}
 	if t.jobs == nil {
@@ -48,6 +49,19 @@ func (t *Tracker) Diagnose(w *Workload, job fleet.Job) Diagnosis {
 	}
 	t.jobs[key] = next
 	return found
+}
+
+// canBeHeld is false where the new verdict rests on more than a few seconds of busy time, or where either is unknown.
+func canBeHeld(last Verdict, found Diagnosis) bool {
+	switch {
+	case last == found.Verdict:
+		return true
+	case last == Unknown, last == Restarting, last == Stalled, found.Verdict == Unknown, found.Verdict == Restarting, found.Verdict == Stalled:
+		return false
+	case last == KeepingUp:
+		return found.Backlog == nil
+	}
+	return last != CatchingUp || found.Verdict != KeepingUp
 }
 
 // Forget drops the verdicts that can no longer be held, and with them the jobs that are gone.

@@ -29,6 +29,11 @@ type Host struct {
 	IsUsageEstimated bool
 	// Limit is 0 if there is none. Supply is what the TaskManager could get, or 0 if that is not known.
 	Limit, Supply scoring.Cores
+	// Request and NodeCores, which are the node's allocatable ones, are 0 if they are not known.
+	Request, NodeCores scoring.Cores
+	// FullSidecar names another container of its pod that is at its own limit, if there is one.
+	FullSidecar  string
+	SidecarLimit scoring.Cores
 	// Throttled is as in a [fleet.Container].
 	Throttled float64
 }
@@ -54,6 +59,8 @@ type host struct {
 	probedUsage    *scoring.Cores
 	busy, runnable shares
 	onCPU          float64
+	// collecting is the share of its time that the JVM spends on garbage.
+	collecting float64
 	// work is the sum of [workOf].
 	work float64
 }
@@ -107,6 +114,7 @@ func (w *Workload) findHosts() {
 func (h *host) add(s fleet.Subtask, figures fleet.JobFigures) {
 	h.busy.add(s.Busy)
 	h.work += workOf(s)
+	h.collecting = figures.Collecting[s.TaskManager]
 	if s.Thread == nil {
 		return
 	}
@@ -123,8 +131,19 @@ func (h *host) usage() float64 { return float64(*cmp.Or(h.Usage, new(scoring.Cor
 
 // isAtLimit also holds for a pod that is throttled only in bursts, and for one whose limit is a set of cores.
 func (h *host) isAtLimit() bool {
-	const nearlyAll, oftenThrottled = 0.9, 0.25
-	return h.Limit > 0 && (h.usage() >= nearlyAll*float64(h.Limit) || h.Throttled >= oftenThrottled)
+	const oftenThrottled = 0.25
+	return IsAtLimit(scoring.Cores(h.usage()), h.Limit) || (h.Limit > 0 && h.Throttled >= oftenThrottled)
+}
+
+// IsAtLimit takes 0 for no limit.
+func IsAtLimit(usage, limit scoring.Cores) bool {
+	const nearlyAll = 0.9
+	return limit > 0 && usage >= nearlyAll*limit
+}
+
+func (h *host) isShortOfMemory() bool {
+	const tooMuch = 0.3
+	return h.collecting >= tooMuch
 }
 
 // getsNoMore reports whether a TaskManager on a hot node was measured to use about all that its neighbours leave it.

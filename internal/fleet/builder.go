@@ -124,6 +124,7 @@ func (b *Builder) Snapshot() *Snapshot {
 	}
 	if s := b.sourceOfPodReadings(); s != nil {
 		snapshot.podReadings, snapshot.podReadingsAt = s.report.PodReadings, s.status.SucceededAt
+		snapshot.containerCPU = s.report.ContainerCPU
 	}
 	for _, s := range b.sources {
 		if s.cluster != nil && s.status.Error == "" {

@@ -58,6 +58,9 @@ type Job struct {
 	// RunningSince is the first of an unbroken run of polls that found the job at work.
 	RunningSince time.Time
 	Figures      JobFigures
+	Failures     Failures
+	// InStateSince is the first poll that found the job as it is, with no restart since.
+	InStateSince time.Time
 }
 
 // RunningJobNames are the names of the jobs that are at work.
@@ -103,7 +106,10 @@ func (c *Cluster) after(report *FlinkReport, polledAt time.Time) *Cluster {
 	next.Lost = c.lostBy(next)
 
 	for _, polled := range report.Jobs {
-		job := Job{Job: polled, Figures: report.Figures[polled.ID]}
+		job := Job{Job: polled, Figures: report.Figures[polled.ID], Failures: report.Failures[polled.ID], InStateSince: polledAt}
+		if before, isKnown := c.Jobs[job.ID]; isKnown && before.ChangedMillis == job.ChangedMillis {
+			job.InStateSince = before.InStateSince
+		}
 		if tasks := polled.Tasks; tasks.Running > 0 && tasks.Deploying+tasks.Initializing == 0 {
 			job.RunningSince = cmp.Or(c.Jobs[job.ID].RunningSince, polledAt)
 		}

@@ -12,11 +12,14 @@ type JobFigures struct {
 	At       time.Time
 	Vertices []Vertex
 	// Stages are the running vertices of a batch job.
-	Stages []Stage
+	Stages  []Stage
+	IsBatch bool
 	// JVMCPU is the whole usage of each of the job's TaskManagers, by its own account.
 	JVMCPU map[string]scoring.Cores
 	// Containers are by TaskManager. Only those with the probe have one.
 	Containers map[string]Container
+	// Collecting is the share of its time that each of those JVMs spends collecting garbage.
+	Collecting map[string]float64
 	// Backlog is nil unless a source gives one.
 	Backlog *Backlog
 }
@@ -27,12 +30,6 @@ type Container struct {
 	Limit scoring.Cores
 	// Throttled is the share of the limit's periods in which the container used all of it.
 	Throttled float64
-}
-
-// Backlog is what a job's sources have yet to read.
-type Backlog struct {
-	Records float64  `json:"records"`
-	Growth  *float64 `json:"growthPerSecond,omitempty" doc:"Absent until it has been followed for 10 s"`
 }
 
 // minBusy keeps a ratio of busy times finite.
@@ -61,6 +58,19 @@ type Vertex struct {
 	// Parallelism also counts the subtasks that have no figures.
 	Parallelism int
 	Subtasks    []Subtask
+	// MaxParallelism and Partitions are 0 if they are not known. Only a Kafka source has the latter.
+	MaxParallelism, Partitions int
+	IsKeyed                    bool
+	// Unmeasured is the first subtask that runs and has no figures. Halted is the first that neither runs nor has finished. Each may be nil.
+	Unmeasured, Halted *Absentee
+	// Backlog is nil but for a source that gives one.
+	Backlog *Backlog
+}
+
+// Absentee is a subtask with no figures, and how many of its vertex are like it.
+type Absentee struct {
+	Index, Count        int
+	TaskManager, Status string
 }
 
 // Subtask is one subtask over the last few seconds.
@@ -74,6 +84,8 @@ type Subtask struct {
 	Thread           *ThreadTime `json:"thread,omitempty" doc:"Absent without the probe"`
 	// UsualRecordsPerSecond is a mean over about a minute, which a burst hardly moves.
 	UsualRecordsPerSecond float64 `json:"-"`
+	// SteadyRecordsPerSecond is a source's mean over the last 40 s. It is 0 until the attempt has settled for that long.
+	SteadyRecordsPerSecond float64 `json:"-"`
 	// BestEffort is the lowest Effort of this attempt so far.
 	BestEffort float64 `json:"-"`
 	AgeSeconds float64 `json:"-"`
@@ -115,6 +127,16 @@ func Throughput(vertices []Vertex) (recordsPerSecond float64) {
 			if vertex.IsSource {
 				recordsPerSecond += s.RecordsPerSecond
 			}
+		}
+	}
+	return recordsPerSecond
+}
+
+// SteadyThroughput is [Throughput] over a longer time, which has nothing of the job's start. It is 0 until that is known.
+func SteadyThroughput(vertices []Vertex) (recordsPerSecond float64) {
+	for _, vertex := range vertices {
+		for _, s := range vertex.Subtasks {
+			recordsPerSecond += s.SteadyRecordsPerSecond
 		}
 	}
 	return recordsPerSecond

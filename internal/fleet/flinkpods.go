@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"slotwise/internal/protocol"
+	"slotwise/scoring"
 )
 
 // FlinkPod is what a JobManager's or a TaskManager's pod says of its cluster.
@@ -17,6 +18,8 @@ type FlinkPod struct {
 	IsTyped bool
 	// UID is kept only for a JobManager.
 	UID string
+	// Sidecars has the CPU limit of each of a TaskManager's other containers, or 0 for none.
+	Sidecars map[string]scoring.Cores
 }
 
 // IsJobManager may be called on nil.

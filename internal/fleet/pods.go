@@ -180,9 +180,14 @@ func (s *Snapshot) PodsOn(node string) []*Pod { return s.pods.on(node).pods }
 
 // Pod is nil unless the pod has a node, and has not ended.
 func (s *Snapshot) Pod(name PodName) *Pod {
-	s.pods.mutex.RLock()
-	defer s.pods.mutex.RUnlock()
-	pod, _ := s.pods.named(name)
+	return s.pods.Named(name)
+}
+
+// Named is [Snapshot.Pod].
+func (p *Pods) Named(name PodName) *Pod {
+	p.mutex.RLock()
+	defer p.mutex.RUnlock()
+	pod, _ := p.named(name)
 	return pod
 }
 

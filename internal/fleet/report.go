@@ -22,6 +22,8 @@ type Report struct {
 	Pods *Pods
 	// PodReadings are not yet checked either.
 	PodReadings map[PodName]*scoring.Reading
+	// ContainerCPU is by container, for the TaskManagers' pods that have sidecars.
+	ContainerCPU map[PodName]map[string]scoring.Cores
 	// Throttled is the share of its limit's periods in which a pod's Flink container used all of the limit.
 	Throttled map[PodName]float64
 	Flink     *FlinkReport
@@ -63,8 +65,18 @@ type FlinkReport struct {
 	// SlotsByJob is by TaskManager id, then by job id. It may lack a TaskManager.
 	SlotsByJob map[string]map[string]int
 	// Figures are by job id.
-	Figures    map[string]JobFigures
+	Figures map[string]JobFigures
+	// Failures are by job id.
+	Failures   map[string]Failures
 	JobManager JobManager
+}
+
+// Failures are a job's latest, without the restarts that Slotwise has made.
+type Failures struct {
+	// Times are newest first.
+	Times []time.Time
+	// LastCause is the first line of the newest one's exception.
+	LastCause string
 }
 
 // JobManager is what a cluster's configuration says of it. It is empty until that has been read.

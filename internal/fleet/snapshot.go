@@ -26,6 +26,7 @@ type Snapshot struct {
 	pods          *Pods
 	podReadings   map[PodName]*scoring.Reading
 	podReadingsAt time.Time
+	containerCPU  map[PodName]map[string]scoring.Cores
 	throttled     map[PodName]float64
 }
 
@@ -159,3 +160,8 @@ func (s *Snapshot) PodReading(at Location, f Freshness) *scoring.Reading {
 
 // Throttled is as in a [Report]. It is 0 if no source gives it.
 func (s *Snapshot) Throttled(pod *Pod) float64 { return s.throttled[pod.PodName] }
+
+// ContainerCPU is as in a [Report], and belongs to the pod's reading. It is nil if the source does not tell containers apart.
+func (s *Snapshot) ContainerCPU(pod *Pod) map[string]scoring.Cores {
+	return s.containerCPU[pod.PodName]
+}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"slotwise/internal/record"
+	"slotwise/scoring"
 	"slotwise/slots"
 	"slotwise/slots/subtasks"
 )
@@ -23,6 +25,8 @@ type Case struct {
 	Drained, Hot []string
 	// Slowdown is how many times as fast the subtask there runs when it has its CPU. No option gains more. It is 0 if Hot is empty.
 	Slowdown float64
+	// Usage is what the job's TaskManagers use now, or 0 if that is not known.
+	Usage scoring.Cores
 	// IsHot is by node, for all that are hot.
 	IsHot map[string]bool
 	// NewPods is empty unless Flink can start TaskManagers.
@@ -173,6 +177,9 @@ func (c Case) optionOf(kind Kind, assignment subtasks.Assignment, request slots.
 		option.SpeedUp = min(option.SpeedUp, c.Slowdown)
 	}
 	option.Placement = placementOf(assignment, request)
+	if len(c.Drained) == 0 {
+		option.SpeedUp = min(option.SpeedUp, c.mostWithinLimits(assignment, request))
+	}
 	after, losing := TaskManagersOf(assignment.Slots), map[string]bool{}
 	for subtask, before := range TaskManagersOf(c.Current) {
 		if after[subtask] != before {
@@ -181,6 +188,20 @@ func (c Case) optionOf(kind Kind, assignment subtasks.Assignment, request slots.
 	}
 	option.Losing = slices.Sorted(maps.Keys(losing))
 	return option
+}
+
+// mostWithinLimits is the gain if the job used the whole limit of each TaskManager that it would have. It is infinite if one has none.
+func (c Case) mostWithinLimits(assignment subtasks.Assignment, request slots.Request) float64 {
+	isUsed := Case{Current: assignment.Slots}.held()
+	var limits float64
+	for _, tm := range request.TaskManagers {
+		if isUsed[tm.ID] > 0 {
+			limits += cmp.Or(float64(tm.CPULimit), math.Inf(1))
+		}
+	}
+	// A faster node does more with the same limit.
+	speeds := slots.Speeds(request.Nodes)
+	return max(1, limits/float64(c.Usage)) * slices.Max(speeds) / slices.Min(speeds)
 }
 
 func tooLittle(option Option, more string) record.Reason {

@@ -115,6 +115,7 @@ func (s *subject) describeCluster() error {
 	}
 	s.Cluster, _ = s.view.Without(s.job.ID).Inputs(request)
 	s.Cluster.Nodes = s.Cluster.Nodes[:len(request.Nodes)]
+	s.Usage = s.measuredUsage()
 	isListed := map[string]bool{}
 	for i, tm := range polled.TaskManagers {
 		place := tm.Place()
@@ -126,6 +127,23 @@ func (s *subject) describeCluster() error {
 	}
 	s.assess(s.Cluster.Nodes)
 	return nil
+}
+
+// measuredUsage is 0 unless each of the job's TaskManagers has a figure. It takes the JVM's own, which is fresher than its pod's.
+func (s *subject) measuredUsage() (sum scoring.Cores) {
+	for id := range s.held() {
+		tm := s.view.Polled().TaskManager(id)
+		usage := s.view.MeasuredCPU(&tm)
+		if _, isProbed := s.job.Figures.Containers[id]; isProbed {
+			usage = s.job.Figures.JVMCPU[id]
+		}
+		own := s.view.SplitByJob(&tm, usage)[s.job.ID]
+		if own == 0 {
+			return 0
+		}
+		sum += own
+	}
+	return sum
 }
 
 // assess notes which nodes are hot, and which may take no slot. For a drain, a node with no reading counts as full.

@@ -29,6 +29,8 @@ func Predict(verdict diagnosis.Verdict, p *Plan) Prediction {
 		return Prediction{How: "it has no verdict"}
 	case verdict == diagnosis.KeepingUp:
 		return Prediction{SpeedUp: 1, How: "it keeps up"}
+	case verdict == diagnosis.CatchingUp:
+		return Prediction{SpeedUp: 1, How: "it is catching up by itself"}
 	case !verdict.IsShortOfCPU():
 		return Prediction{SpeedUp: 1, How: "it is not short of CPU"}
 	case p == nil:

@@ -117,11 +117,14 @@ type MoveResult struct {
 
 	BacklogBefore *float64 `json:"backlogBefore,omitempty" doc:"The records that its sources had yet to read. Absent if they do not say."`
 	BacklogAfter  *float64 `json:"backlogAfter,omitempty"`
+
+	InputBefore     float64 `json:"inputBefore,omitempty" doc:"The records that arrived in a second. Absent if it is not known."`
+	HasInputChanged bool    `json:"inputChanged,omitempty" doc:"The job keeps up with another input than it had, so its gain is not known"`
 }
 
 // SpeedUp is the throughput after the move, over that before. It is 0 unless both were measured.
 func (r MoveResult) SpeedUp() float64 {
-	if r.ThroughputBefore == 0 {
+	if r.ThroughputBefore == 0 || r.HasInputChanged {
 		return 0
 	}
 	return r.ThroughputAfter / r.ThroughputBefore

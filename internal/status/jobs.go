@@ -36,7 +36,7 @@ func JobsOf(view *capacity.View, verdicts *diagnosis.Tracker) []JobStatus {
 }
 
 func statusOf(job fleet.Job, workload *diagnosis.Workload, verdicts *diagnosis.Tracker) JobStatus {
-	status := JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: verdicts.Diagnose(workload, job)}
+	status := JobStatus{ID: job.ID, Name: job.Name, State: job.State, Diagnosis: workload.WithHeadroom(verdicts.Diagnose(workload, job), job)}
 	if throughput, isKnown := workload.Throughput(job); isKnown {
 		status.Throughput = &throughput
 	}
@@ -47,8 +47,15 @@ func statusOf(job fleet.Job, workload *diagnosis.Workload, verdicts *diagnosis.T
 func (s *Service) FollowVerdicts(ctx context.Context) {
 	snapshot := s.Snapshot()
 	for name := range snapshot.ClustersSlowly(ctx) {
-		if view, err := s.Of(snapshot, name); err == nil {
-			JobsOf(view, s.Verdicts)
+		view, err := s.Of(snapshot, name)
+		if err != nil {
+			continue
+		}
+		workload := view.Workload()
+		for _, job := range view.Polled().Jobs {
+			if !job.Ended() {
+				s.Verdicts.Diagnose(workload, job)
+			}
 		}
 	}
 	s.Verdicts.Forget(s.Now())

@@ -40,7 +40,7 @@ func (s *Store) Learned(ctx context.Context, jobs []record.JobName) (record.Lear
 		clusters[i], names[i] = job.Cluster, []byte(job.Name)
 	}
 	batch := newBatch(`set_config('jit', 'off', true)`)
-	batch.Queue(`SELECT json_object_agg(node, record) FROM node_speeds`).
+	batch.Queue(`SELECT json_object_agg(node, record) FROM node_speeds WHERE is_trusted`).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&learned.LearnedSpeeds) })
 	batch.Queue(`
 		SELECT ordinality, coalesce(`+learnedSlotCPU+`, 0), `+demandsOfWanted+`

@@ -29,7 +29,8 @@ func (s *Store) RecordSpeeds(ctx context.Context, speeds record.Speeds) error {
 	batch := newBatch(withoutFlush)
 	for node, speed := range speeds {
 		batch.Queue(`
-			INSERT INTO node_speeds (node, measured_at, record) VALUES ($1, $2, $3) ON CONFLICT (node) DO UPDATE SET measured_at = $2, record = $3`,
+			INSERT INTO node_speeds (node, measured_at, record, is_trusted) VALUES ($1, $2, $3, true)
+			ON CONFLICT (node) DO UPDATE SET measured_at = $2, record = $3, is_trusted = true`,
 			node, speed.MeasuredAt, speed)
 	}
 	return s.pool.SendBatch(ctx, batch).Close()

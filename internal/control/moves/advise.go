@@ -29,6 +29,7 @@ func (s *surveyed) advise(c candidate, earlier record.Move, approved []record.Mo
 		State: earlier.State, CreatedAt: cmp.Or(earlier.CreatedAt, s.Now()), ChangedAt: earlier.ChangedAt,
 	}
 	move.Result.ThroughputBefore, move.Result.BacklogBefore = s.throughputOf(c.job), backlogOf(c.job)
+	move.Result.InputBefore = inputOf(c.job)
 	var whyNot record.Reason
 	best, rebalance := c.plan.Best(), c.plan.Of(plan.Rebalance)
 	switch isRebalanceBest := best != nil && best == rebalance; {
@@ -140,10 +141,23 @@ func (v *view) triesCountFrom(move record.Move) time.Time {
 	return from
 }
 
-// throughputOf is 0 if it is not known.
+// throughputOf is 0 if it is not known. It takes the mean over a longer time, unless the job's pace has just changed.
 func (s *surveyed) throughputOf(job fleet.Job) float64 {
-	throughput, _ := s.workload.Throughput(job)
-	return throughput
+	recent, _ := s.workload.Throughput(job)
+	if steady := fleet.SteadyThroughput(job.Figures.Vertices); areWithin(diagnosis.SlowFactor, steady, recent) {
+		return steady
+	}
+	return recent
+}
+
+func areWithin(factor, a, b float64) bool { return a < factor*b && b < factor*a }
+
+// inputOf is 0 if it is not known.
+func inputOf(job fleet.Job) float64 {
+	if backlog := job.Figures.Backlog; backlog != nil && backlog.Input != nil {
+		return *backlog.Input
+	}
+	return 0
 }
 
 // backlogOf is nil if it is not known.

@@ -13,6 +13,10 @@ import (
 const (
 	// settling lets the figures' window fill with the job on its new slots.
 	settling = 20 * time.Second
+	// steadyAfter is the age at which a job's rate has been steady for long enough to be compared.
+	steadyAfter = time.Minute
+	// An input has changed if it differs by this factor.
+	otherInput = 1.25
 	// minImprovement is more than a job's throughput differs by chance.
 	minImprovement = 1.1
 )
@@ -85,13 +89,17 @@ func (s *surveyed) check(move *record.Move) {
 // judge says whether a job that runs again is better off.
 func (s *surveyed) judge(move *record.Move, job fleet.Job) {
 	found := s.diagnose(job)
-	if found.Verdict == diagnosis.Unknown && !move.Drain {
+	if !move.Drain && (found.Verdict == diagnosis.Unknown || (found.Verdict != diagnosis.KeepingUp && !hasSettled(job))) {
 		return
 	}
 	before, after := move.Result.ThroughputBefore, s.throughputOf(job)
 	move.Result.ThroughputAfter, move.Result.BacklogAfter = after, backlogOf(job)
 	figures := "now " + found.Summary
-	isMeasured := before > 0 && after > 0
+	// A job that is still behind runs flat out, whatever its input.
+	if inputBefore, input := move.Result.InputBefore, inputOf(job); found.Verdict == diagnosis.KeepingUp && inputBefore > 0 && input > 0 {
+		move.Result.HasInputChanged = !areWithin(otherInput, inputBefore, input)
+	}
+	isMeasured := move.Result.SpeedUp() > 0
 	if isMeasured {
 		figures = fmt.Sprintf("its throughput went from %.0f to %.0f records a second, and %s", before, after, figures)
 	}
@@ -107,11 +115,21 @@ func (s *surveyed) judge(move *record.Move, job fleet.Job) {
 	switch {
 	case slotsThere > 0 && !wasSeenToLeave:
 		move.Enter(record.MoveIneffective, record.DidNotHelp.As(fmt.Sprintf("the job has %d slots on the node again", slotsThere)), s.Now())
-	case move.Drain, found.Verdict == diagnosis.KeepingUp, isMeasured && after > minImprovement*before:
+	case move.Drain, found.Verdict.IsHealthy(), isMeasured && after > minImprovement*before:
 		move.Enter(record.MoveSucceeded, record.Helped.As(done+": "+figures), s.Now())
 	default:
 		move.Enter(record.MoveIneffective, record.DidNotHelp.As(done+", but "+figures), s.Now())
 	}
+}
+
+// hasSettled reports whether the job's figures have nothing of its restore, which is slow, or of its first burst into empty buffers.
+func hasSettled(job fleet.Job) bool {
+	for _, vertex := range job.Figures.Vertices {
+		if slices.ContainsFunc(vertex.Subtasks, func(s fleet.Subtask) bool { return s.AgeSeconds < steadyAfter.Seconds() }) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *surveyed) slotsLeft(move record.Move) (slots int) {
@@ -126,5 +144,5 @@ func (s *surveyed) slotsLeft(move record.Move) (slots int) {
 // hasRecovered reports whether a job that was to be rebalanced now needs no more CPU.
 func (s *surveyed) hasRecovered(move record.Move) bool {
 	job := s.Polled().Jobs[move.Job]
-	return job.ID != "" && s.diagnose(job).Verdict == diagnosis.KeepingUp
+	return job.ID != "" && s.diagnose(job).Verdict.IsHealthy()
 }

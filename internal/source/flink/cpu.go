@@ -33,6 +33,7 @@ func (m *measurement) planCPU(context.Context) error {
 	}
 	m.figures.JVMCPU = map[string]scoring.Cores{}
 	m.figures.Containers = map[string]fleet.Container{}
+	m.figures.Collecting = map[string]float64{}
 	isChosen := chooseTaskManagers(m.figures.Vertices)
 	for _, tm := range m.taskManagers {
 		if isChosen[tm.ID] {
@@ -88,9 +89,10 @@ type jvmReadings map[string]map[string]float64
 func (m *measurement) readTaskManager(ctx context.Context, tm flinkapi.TaskManager) {
 	metrics, isRead := m.jvms[tm.ID]
 	if !isRead {
-		metrics, _ = m.client.TaskManagerMetrics(ctx, tm.ID, flinkapi.CPULoadMetric, onCPUMetric, throttledMetric, limitMetric)
+		metrics, _ = m.client.TaskManagerMetrics(ctx, tm.ID, flinkapi.CPULoadMetric, flinkapi.CollectionMetric, onCPUMetric, throttledMetric, limitMetric)
 		m.jvms[tm.ID] = metrics
 	}
+	m.figures.Collecting[tm.ID] = asShare(metrics[flinkapi.CollectionMetric] / 1000)
 	load, isKnown := metrics[flinkapi.CPULoadMetric]
 	cores := load * float64(tm.Hardware.Cores)
 	if millis, hasProbe := metrics[onCPUMetric]; hasProbe {

@@ -1,8 +1,10 @@
 package flink
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,7 +13,13 @@ import (
 	"slotwise/internal/protocol"
 )
 
-var errBadJob = errors.New("the job has an id that is too long, or more subtasks than there is room for")
+var (
+	errBadJob = errors.New("the job has an id that is too long, or more subtasks than there is room for")
+	errNoNews = errors.New("the JobManager has fetched no metrics since the last measurement")
+)
+
+// longestWithoutNews is a little more than the usual time between two of Flink's fetches.
+const longestWithoutNews = 14 * time.Second
 
 // measurement reads one job's figures in steps of a call or a few, so that it can span polls.
 type measurement struct {
@@ -22,13 +30,12 @@ type measurement struct {
 	// steps are those that remain. A step may add others.
 	steps []step
 
-	graph    flinkapi.JobGraph
-	figures  fleet.JobFigures
-	attempts map[attemptID]attemptMeter
-	sources  map[string]sourceMetrics
-	// backlogs has that of each source that has given one.
-	backlogs   []float64
-	size, room int
+	graph       flinkapi.JobGraph
+	figures     fleet.JobFigures
+	attempts    map[attemptID]attemptMeter
+	sources     map[string]sourceMeter
+	clockMillis float64
+	size, room  int
 }
 
 // A step's error ends the measurement, and the job keeps its last figures.
@@ -37,7 +44,7 @@ type step func(context.Context) error
 func newMeasurement(job *meteredJob, client *flinkapi.Client, taskManagers []flinkapi.TaskManager, jvms jvmReadings, room int) *measurement {
 	m := &measurement{
 		job: job, client: client, taskManagers: taskManagers, jvms: jvms, room: room,
-		attempts: make(map[attemptID]attemptMeter, len(job.attempts)), sources: map[string]sourceMetrics{},
+		attempts: make(map[attemptID]attemptMeter, len(job.attempts)), sources: map[string]sourceMeter{},
 	}
 	m.steps = []step{m.readGraph}
 	return m
@@ -56,7 +63,8 @@ func (m *measurement) step(ctx context.Context) (hasMore bool) {
 }
 
 func (m *measurement) finish() {
-	m.figures.Backlog = m.job.followBacklog(m.backlogs, m.figures.At)
+	m.job.clockMillis = m.clockMillis
+	m.figures.Backlog = fleet.BacklogOf(m.figures.Vertices)
 	m.job.figures, m.job.attempts, m.job.sources, m.job.size = m.figures, m.attempts, m.sources, m.size
 }
 
@@ -70,6 +78,14 @@ func (m *measurement) readGraph(ctx context.Context) (err error) {
 		return errBadJob
 	}
 	m.job.isBatch = m.graph.Plan.Type == "BATCH"
+	m.figures.IsBatch = m.job.isBatch
+	for _, vertex := range m.graph.Vertices {
+		m.clockMillis += vertex.Counters.Millis()
+	}
+	// Every other poll would only read the same figures again, at a cost to the JobManager.
+	if m.clockMillis > 0 && m.clockMillis == m.job.clockMillis && !m.job.isBatch && m.figures.At.Sub(m.job.figures.At) < longestWithoutNews {
+		return errNoNews
+	}
 	for i, vertex := range m.graph.Vertices {
 		if checkID(vertex.ID) != nil || len(vertex.SharingGroup) > maxIDBytes {
 			return errBadJob
@@ -94,9 +110,11 @@ func (m *measurement) readVertex(ctx context.Context, vertex flinkapi.Vertex) er
 	}
 	measured := fleet.Vertex{
 		ID: vertex.ID, Name: vertex.Name, SharingGroup: vertex.SharingGroup, IsSource: m.graph.IsSource(vertex.ID), Parallelism: len(attempts),
+		MaxParallelism: vertex.MaxParallelism, IsKeyed: m.graph.IsKeyed(vertex.ID),
 	}
-	if measured.IsSource && !m.job.isBatch {
-		if err := m.readSource(ctx, &measured, attempts); err != nil {
+	isStreamSource := measured.IsSource && !m.job.isBatch
+	if isStreamSource {
+		if err := m.listSource(ctx, &measured, attempts); err != nil {
 			return err
 		}
 	}
@@ -105,7 +123,13 @@ func (m *measurement) readVertex(ctx context.Context, vertex flinkapi.Vertex) er
 	for _, attempt := range attempts {
 		id := attemptID{vertex.ID, attempt.Index, attempt.Number, attempt.BeganMillis}
 		meter, subtask := m.job.attempts[id].after(attempt, measured.IsSource)
-		if subtask != nil && attempt.Status == "RUNNING" {
+		switch {
+		case attempt.Status == "FINISHED":
+		case attempt.Status != "RUNNING":
+			measured.Halted = withAbsentee(measured.Halted, attempt)
+		case subtask == nil:
+			measured.Unmeasured = withAbsentee(measured.Unmeasured, attempt)
+		default:
 			measured.Subtasks = append(measured.Subtasks, *subtask)
 		}
 		if m.job.isBatch && (attempt.Status == "RUNNING" || attempt.Status == "FINISHED") {
@@ -113,11 +137,25 @@ func (m *measurement) readVertex(ctx context.Context, vertex flinkapi.Vertex) er
 		}
 		m.attempts[id] = meter
 	}
+	if isStreamSource {
+		m.readBacklog(ctx, &measured, attempts)
+	}
 	m.figures.Vertices = append(m.figures.Vertices, measured)
 	if m.job.isBatch {
 		m.figures.Stages = append(m.figures.Stages, stage)
 	}
 	return nil
+}
+
+// withAbsentee names a failed subtask rather than one that only waits.
+func withAbsentee(first *fleet.Absentee, attempt flinkapi.Attempt) *fleet.Absentee {
+	first = cmp.Or(first, &fleet.Absentee{})
+	if first.Count == 0 || (attempt.Status == "FAILED" && first.Status != "FAILED") {
+		first.Index, first.TaskManager = attempt.Index, attempt.TaskManagerID
+		first.Status = fmt.Sprintf("%.*s", maxStateBytes, attempt.Status)
+	}
+	first.Count++
+	return first
 }
 
 func hasLongID(attempt flinkapi.Attempt) bool { return len(attempt.TaskManagerID) > maxIDBytes }

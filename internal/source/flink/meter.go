@@ -33,11 +33,10 @@ type meteredJob struct {
 	figures  fleet.JobFigures
 	attempts map[attemptID]attemptMeter
 	// sources are by vertex.
-	sources map[string]sourceMetrics
-	// backlog is the sum over so many backlogSources.
-	backlog        history[float64]
-	backlogSources int
-	isBatch        bool
+	sources map[string]sourceMeter
+	// clockMillis is the sum of its subtasks' clocks, by the graph that its figures began with.
+	clockMillis float64
+	isBatch     bool
 	// size counts the subtasks that are remembered, and at least one for each vertex.
 	size int
 }

@@ -77,3 +77,23 @@ func timeFor(oneStep bool) (hasTime func() bool) {
 		return had
 	}
 }
+
+func TestAJobIsNotMeasuredAgainUntilFlinkHasFetchedAgain(t *testing.T) {
+	var calls, millis int
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		calls++
+		fmt.Fprintf(w, `{"vertices":[{"id":"a","metrics":{"accumulated-idle-time":%d}}],"subtasks":[]}`, millis)
+	}))
+	defer server.Close()
+	client, err := flinkapi.New(server.URL, flinkapi.Options{})
+	require.NoError(t, err)
+	var meter jobMeter
+	var callsByPoll []int
+	for _, millis = range []int{10_000, 10_000, 20_000} {
+		calls = 0
+		meter.refresh(t.Context(), client, &fleet.FlinkReport{Jobs: []flinkapi.Job{{ID: "j", State: "RUNNING"}}}, func() bool { return true })
+		meter.jobs["j"].triedAt = time.Time{}
+		callsByPoll = append(callsByPoll, calls)
+	}
+	require.Equal(t, []int{2, 1, 2}, callsByPoll)
+}

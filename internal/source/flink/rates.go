@@ -9,8 +9,14 @@ import (
 	"slotwise/internal/fleet"
 )
 
-// usualMillis is about how far back a subtask's usual rate of records looks.
-const usualMillis = 60_000
+const (
+	// usualMillis is about how far back a subtask's usual rate of records looks.
+	usualMillis = 60_000
+	// A source's steady rate spans steadyMillis, and leaves out settlingMillis, in which it fills its buffers and its code is compiled.
+	steadyMillis, settlingMillis = 40_000, 20_000
+	// frozenMillis is how long counters may stay the same. Flink starts no fetch while the last one hangs.
+	frozenMillis = 75_000
+)
 
 type attemptID struct {
 	vertex          string
@@ -20,9 +26,13 @@ type attemptID struct {
 
 // attemptMeter turns the counters of one attempt into rates.
 type attemptMeter struct {
-	history    history[counts]
-	isLegacy   bool
-	bestEffort float64
+	history history[counts]
+	// settled has a source's records.
+	settled history[float64]
+	// fetchSeenAt is the attempt's duration when its clock last moved.
+	fetchSeenAt int64
+	isLegacy    bool
+	bestEffort  float64
 	// usualRate is as of usualAt, on the history's clock.
 	usualRate, usualAt float64
 	lastChange         recordCount
@@ -30,11 +40,11 @@ type attemptMeter struct {
 
 type counts struct{ records, busyMillis, backPressuredMillis float64 }
 
-// after returns no subtask until the counters span a window.
+// after returns no subtask until the counters span a window, nor while they are frozen.
 func (m attemptMeter) after(attempt flinkapi.Attempt, isSource bool) (attemptMeter, *fleet.Subtask) {
 	m = m.count(attempt, isSource)
 	first, last, window := m.history.span()
-	if window == 0 {
+	if window == 0 || (!m.isLegacy && attempt.DurationMillis-m.fetchSeenAt > frozenMillis) {
 		return m, nil
 	}
 	share := func(millis float64) float64 { return asShare(millis / window) }
@@ -44,6 +54,12 @@ func (m attemptMeter) after(attempt flinkapi.Attempt, isSource bool) (attemptMet
 		Busy:             share(last.busyMillis - first.busyMillis),
 		BackPressured:    share(last.backPressuredMillis - first.backPressuredMillis),
 		RecordsPerSecond: max(0, last.records-first.records) * 1000 / window,
+	}
+	if isSource && now >= settlingMillis {
+		m.settled = slices.Clone(m.settled).with(now, last.records, steadyMillis)
+		if before, after, millis := m.settled.span(); millis >= steadyMillis {
+			subtask.SteadyRecordsPerSecond = (after - before) * 1000 / millis
+		}
 	}
 	if m.usualAt == 0 || now < m.usualAt {
 		m.usualRate = max(0, last.records) * 1000 / now
@@ -71,6 +87,9 @@ func (m attemptMeter) count(attempt flinkapi.Attempt, isSource bool) attemptMete
 	case counters.Millis() > 0:
 		if m.isLegacy {
 			m = attemptMeter{lastChange: m.lastChange} // It was only starting.
+		}
+		if len(m.history) == 0 || m.history[len(m.history)-1].millis != counters.Millis() {
+			m.fetchSeenAt = attempt.DurationMillis
 		}
 		counted.busyMillis = float64(counters.BusyMillis)
 		m.history = m.history.with(counters.Millis(), counted, minWindowMillis)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -53,15 +52,20 @@ func TestALegacySourceHasARateThoughItHasNoClock(t *testing.T) {
 	require.False(t, subtask.IsBusyKnown())
 }
 
-func TestABacklogsGrowthIsUnknownUntilItHasBeenFollowed(t *testing.T) {
-	var job meteredJob
-	see := func(seconds int64, records ...float64) *fleet.Backlog {
-		job.figures.Backlog = job.followBacklog(records, time.Unix(seconds, 0))
-		return job.figures.Backlog
+func TestFrozenCountersDoNotPassAsFresh(t *testing.T) {
+	var meter attemptMeter
+	meter.see(t, 10, "10000", 0, 100)
+	require.NotNil(t, meter.see(t, 20, "20000", 0, 200))
+	require.NotNil(t, meter.see(t, 50, "20000", 0, 200))
+	require.Nil(t, meter.see(t, 100, "20000", 0, 200))
+}
+
+func TestASteadyRateLeavesOutTheStart(t *testing.T) {
+	var meter attemptMeter
+	var steady []float64
+	meter.see(t, 10, "10000", 0, 10)
+	for seconds := 20; seconds <= 60; seconds += 10 {
+		steady = append(steady, meter.see(t, seconds, fmt.Sprint(1000*seconds), 0, 100*(seconds-15)).SteadyRecordsPerSecond)
 	}
-	require.Equal(t, &fleet.Backlog{Records: 3}, see(0, 3))
-	require.Equal(t, &fleet.Backlog{Records: 90_000}, see(5, 90_000))
-	require.Equal(t, &fleet.Backlog{Records: 140_000, Growth: new(5000.0)}, see(15, 140_000))
-	require.Equal(t, &fleet.Backlog{Records: 940_000}, see(20, 140_000, 800_000), "a second source's first figure is no growth")
-	require.Nil(t, see(25))
+	require.Equal(t, []float64{0, 0, 0, 0, 100}, steady)
 }

@@ -27,6 +27,7 @@ type cluster struct {
 	client     *flinkapi.Client
 	slots      slotCache
 	meter      jobMeter
+	failures   failureLog
 	listedAt   time.Time
 	jobManager fleet.JobManager
 	// configDueAt is when the configuration is next read.
@@ -53,7 +54,7 @@ func (c *cluster) source(name string) source.Source {
 
 func (c *cluster) poll(ctx context.Context, share *source.Share) (fleet.Report, error) {
 	if err := share.Refusal(); err != nil {
-		c.slots, c.meter = slotCache{}, jobMeter{}
+		c.slots, c.meter, c.failures = slotCache{}, jobMeter{}, failureLog{}
 		if time.Since(c.listedAt) < refusedPause {
 			return fleet.Report{}, err
 		}
@@ -73,6 +74,7 @@ func (c *cluster) poll(ctx context.Context, share *source.Share) (fleet.Report, 
 	}
 	report.JobManager = c.readJobManager(ctx)
 	report.SlotsByJob = c.slots.refresh(ctx, c.client, report)
+	report.Failures = c.failures.refresh(ctx, c.client, report.Jobs)
 	began := time.Now()
 	report.Figures = c.meter.refresh(ctx, c.client, report, func() bool { return time.Since(began) < measuringTime })
 	return fleet.Report{Flink: report}, nil

@@ -1,7 +1,9 @@
 package flink
 
 import (
+	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,10 +13,12 @@ import (
 )
 
 const (
-	// A source registers its backlog only once it has read something, so it is looked for again.
-	listingPause = time.Minute
+	// A source registers its backlog only once it has read something, and gains partitions later, so it is listed again.
+	listingPause, youth = 2 * time.Minute, time.Minute
 	// maxMetricName has room for the 80 characters that Flink keeps of an operator's name.
 	maxMetricName = 400
+	// maxGauges of one kind keep a query within the length that Flink takes.
+	maxGauges = 12
 	// maxReadOneByOne is how many subtasks of a job have their metrics asked for by name.
 	maxReadOneByOne = 1000
 )
@@ -26,52 +30,105 @@ const (
 	backPressuredMetric = "accumulateBackPressuredTimeMs"
 )
 
-// sourceMetrics are the names of the metrics of a source's operator. Each is empty if Flink has not listed it.
-type sourceMetrics struct {
-	records, backlog string
-	// listedAt is zero until Flink has listed anything.
-	listedAt time.Time
+// sourceMeter follows one vertex that is a source.
+type sourceMeter struct {
+	// These name the metrics of its operators. Flink lists none at first.
+	recordsIn, recordsOut, pending, eventLag []string
+	partitions                               int
+	listedAt                                 time.Time
+	flow                                     flow
 }
 
-// readSource adds a source's backlog to the job's. If the job has no other vertex, it also counts the attempts' records.
-func (m *measurement) readSource(ctx context.Context, vertex *fleet.Vertex, attempts []flinkapi.Attempt) error {
-	vertexID := vertex.ID
-	names := m.job.sources[vertexID]
-	if names.backlog == "" && time.Since(names.listedAt) >= listingPause {
+var partitionMetric = regexp.MustCompile(`\.partition\.\d+\.currentOffset$`)
+
+// listSource finds a source's metrics. If the job has no other vertex, it also counts the attempts' records.
+func (m *measurement) listSource(ctx context.Context, vertex *fleet.Vertex, attempts []flinkapi.Attempt) error {
+	meter := m.job.sources[vertex.ID]
+	isYoung := slices.ContainsFunc(attempts, func(a flinkapi.Attempt) bool { return a.DurationMillis < youth.Milliseconds() })
+	if time.Since(meter.listedAt) >= listingPause || (len(meter.pending) == 0 && isYoung) {
 		// The job is measured without these, if a proxy hides the list.
-		if listed, _ := m.client.MetricNames(ctx, m.job.id, vertexID); len(listed) > 0 {
-			names = sourceMetrics{findMetric(listed, ".numRecordsOut"), findMetric(listed, ".pendingRecords"), time.Now()}
+		if listed, _ := m.client.MetricNames(ctx, m.job.id, vertex.ID); len(listed) > 0 {
+			meter.take(listed)
 		}
 	}
-	m.sources[vertexID] = names
-	if names.backlog != "" {
-		sums, err := m.client.MetricSums(ctx, m.job.id, vertexID, names.backlog)
-		if err != nil {
-			return err
-		}
-		if records, isKnown := sums[names.backlog]; isKnown && records >= 0 {
-			m.backlogs = append(m.backlogs, records)
-		}
-	}
+	m.sources[vertex.ID], vertex.Partitions = meter, meter.partitions
 	if len(m.graph.Vertices) > 1 {
 		return nil
 	}
-	if names.records == "" || len(attempts) > maxReadOneByOne {
+	if len(meter.recordsOut) == 0 || len(attempts) > maxReadOneByOne {
 		vertex.HasNoRecordCount = true
 		return nil
 	}
-	return m.countRecords(ctx, vertexID, names.records, attempts)
+	return m.countRecords(ctx, vertex.ID, meter.recordsOut[0], attempts)
 }
 
-// findMetric finds a metric of the operator whose name Flink starts with "Source: ".
-func findMetric(names []string, suffix string) string {
-	slices.Sort(names)
-	for _, name := range names {
-		if strings.HasPrefix(name, "Source_") && strings.HasSuffix(name, suffix) && len(name) <= maxMetricName {
-			return name
+// take keeps the metrics of the operators whose names Flink starts with "Source: ".
+func (s *sourceMeter) take(listed []string) {
+	listed = slices.DeleteFunc(listed, func(name string) bool { return !strings.HasPrefix(name, "Source_") || len(name) > maxMetricName })
+	slices.Sort(listed)
+	endingIn := func(suffix string) (names []string) {
+		for _, name := range listed {
+			if strings.HasSuffix(name, suffix) && len(names) < maxGauges {
+				names = append(names, name)
+			}
 		}
+		return names
 	}
-	return ""
+	s.recordsIn, s.recordsOut = endingIn(".numRecordsIn"), endingIn(".numRecordsOut")
+	s.pending, s.eventLag = endingIn(".pendingRecords"), endingIn(".currentEmitEventTimeLag")
+	s.partitions = len(slices.DeleteFunc(listed, func(name string) bool { return !partitionMetric.MatchString(name) }))
+	s.listedAt = time.Now()
+}
+
+// readBacklog takes the subtasks' clocks in the same call as the gauges, since Flink does not say when it fetched them.
+// A source whose own figures are missing or stale has no backlog either.
+func (m *measurement) readBacklog(ctx context.Context, vertex *fleet.Vertex, attempts []flinkapi.Attempt) {
+	meter := m.sources[vertex.ID]
+	defer func() { m.sources[vertex.ID] = meter }()
+	if len(meter.pending)+len(meter.eventLag) == 0 || vertex.Halted != nil || len(attempts) == 0 {
+		return
+	}
+	names := slices.Concat(meter.recordsIn, meter.recordsOut, meter.pending, meter.eventLag, []string{busyMetric, idleMetric, backPressuredMetric})
+	sums, err := m.client.MetricSums(ctx, m.job.id, vertex.ID, names...)
+	if err != nil || len(sums) == 0 {
+		meter.listedAt = meter.listedAt.Add(-listingPause / 4) // One of the names may be gone, so it is listed again soon.
+		return
+	}
+	meter.flow = meter.flow.with(meter.countsOf(sums, vertex, attempts))
+	if len(vertex.Subtasks) > 0 {
+		vertex.Backlog = meter.flow.backlog(isSaturated(vertex.Subtasks))
+	}
+}
+
+func (s *sourceMeter) countsOf(sums flinkapi.Metrics, vertex *fleet.Vertex, attempts []flinkapi.Attempt) flowCounts {
+	total := func(names []string) (sum float64) {
+		for _, name := range names {
+			sum += sums[name]
+		}
+		return sum
+	}
+	counts := flowCounts{read: cmp.Or(total(s.recordsIn), total(s.recordsOut)), pending: -1, lagSeconds: -1}
+	for _, attempt := range attempts {
+		counts.ageMillis = max(counts.ageMillis, float64(attempt.DurationMillis))
+	}
+	counts.millis = counts.ageMillis
+	if _, hasClock := sums[busyMetric]; hasClock {
+		counts.millis = total([]string{busyMetric, idleMetric, backPressuredMetric}) / float64(len(attempts))
+	}
+	if slices.ContainsFunc(s.pending, func(name string) bool { _, isGiven := sums[name]; return isGiven }) {
+		counts.pending = total(s.pending)
+	}
+	// A subtask with no partition has read nothing, and has -1.
+	if readers := min(len(attempts), cmp.Or(vertex.Partitions, len(attempts))) * len(s.eventLag); total(s.eventLag) > 0 {
+		counts.lagSeconds = total(s.eventLag) / 1000 / float64(readers)
+	}
+	return counts
+}
+
+// isSaturated reports whether a subtask always had something to read. Flink credits idle time in steps, so that may show a little.
+func isSaturated(subtasks []fleet.Subtask) bool {
+	const nearlyAlways = 0.85
+	return slices.ContainsFunc(subtasks, func(s fleet.Subtask) bool { return s.Busy+s.BackPressured >= nearlyAlways })
 }
 
 // countRecords is for a vertex with no input and no output, for which Flink counts no records but its
@@ -92,25 +149,4 @@ func (m *measurement) countRecords(ctx context.Context, vertexID, name string, a
 		}
 	}
 	return err
-}
-
-// followBacklog takes the backlog of each source that gave one.
-func (j *meteredJob) followBacklog(ofSources []float64, now time.Time) *fleet.Backlog {
-	backlog := &fleet.Backlog{}
-	for _, records := range ofSources {
-		backlog.Records += records
-	}
-	// A source's first figure is no growth, and may be from a fetch long ago.
-	if len(ofSources) == j.backlogSources && len(ofSources) > 0 {
-		j.backlog = j.backlog.withSeen(float64(now.UnixMilli()), backlog.Records)
-	} else {
-		j.backlog, j.backlogSources = nil, len(ofSources)
-	}
-	if len(ofSources) == 0 {
-		return nil
-	}
-	if first, last, millis := j.backlog.span(); millis > 0 {
-		backlog.Growth = new((last - first) * 1000 / millis)
-	}
-	return backlog
 }

@@ -81,3 +81,19 @@ func settingsOf(container core.Container) string {
 	}
 	return strings.Join(words, " ")
 }
+
+// sidecarsOf has the CPU limits of the containers that run beside Flink's. It is nil if there are none, or if Flink's is not known.
+func sidecarsOf(pod *core.Pod) (limits map[string]scoring.Cores) {
+	main := MainContainerIndex(pod)
+	for i, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		runsOn := i < len(pod.Spec.Containers) || container.RestartPolicy != nil
+		if main < 0 || i == main || !runsOn {
+			continue
+		}
+		if limits == nil {
+			limits = map[string]scoring.Cores{}
+		}
+		limits[container.Name] = quantity.Cores(*container.Resources.Limits.Cpu())
+	}
+	return limits
+}

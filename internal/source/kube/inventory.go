@@ -114,6 +114,9 @@ func podOf(pod *core.Pod) *fleet.Pod {
 	if kept.IsJobManager() {
 		kept.Flink.UID = string(pod.UID)
 	}
+	if kept.IsTaskManager() {
+		kept.Flink.Sidecars = sidecarsOf(pod)
+	}
 	if kept.IsTaskManager() && pod.Labels[typeLabel] == native {
 		kept.Replaceable = podfit.NeedsOf(pod)
 	}

@@ -40,13 +40,21 @@ func (c *Cluster) pollPodUsage(ctx context.Context) (fleet.Report, error) {
 		request.Param("labelSelector", "component=taskmanager")
 	}
 	readings := make(map[fleet.PodName]*scoring.Reading, len(c.podUsage.PodReadings))
+	containers := map[fleet.PodName]map[string]scoring.Cores{}
 	err := forEachItem(ctx, request, func(pod *metrics.PodMetrics) {
-		readings[fleet.PodName{Namespace: pod.Namespace, Name: pod.Name}] = new(podReading(pod))
+		name := fleet.PodName{Namespace: pod.Namespace, Name: pod.Name}
+		readings[name] = new(podReading(pod))
+		if len(pod.Containers) > 1 && c.podIndex.Named(name).IsTaskManager() {
+			containers[name] = map[string]scoring.Cores{}
+			for _, container := range pod.Containers {
+				containers[name][container.Name] = resourcesOf(container.Usage).CPU
+			}
+		}
 	})
 	if err != nil {
 		return fleet.Report{}, err
 	}
-	c.podUsage = fleet.Report{PodReadings: readings}
+	c.podUsage = fleet.Report{PodReadings: readings, ContainerCPU: containers}
 	c.podsReadAt = time.Now()
 	return c.podUsage, nil
 }

@@ -5,8 +5,10 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"slotwise/internal/diagnosis"
@@ -129,7 +131,7 @@ func (r Report) Count(passes func(Job) bool) (count int) {
 // rank puts the gains first, then the jobs that are held back, and those that keep up last.
 func rank(jobs []Job) {
 	keepsUp := func(job Job) int {
-		if job.Verdict == diagnosis.KeepingUp {
+		if job.Verdict.IsHealthy() {
 			return 1
 		}
 		return 0
@@ -142,6 +144,28 @@ func rank(jobs []Job) {
 
 // headline takes jobs that are ranked.
 func (r Report) headline() string {
+	byVerdict := map[diagnosis.Verdict]int{}
+	for _, job := range r.Jobs {
+		if job.Verdict.IsTrouble() {
+			byVerdict[job.Verdict]++
+		}
+	}
+	if len(byVerdict) == 0 {
+		return r.gainInWords()
+	}
+	var kinds []string
+	for _, verdict := range slices.Sorted(maps.Keys(byVerdict)) {
+		kinds = append(kinds, fmt.Sprint(byVerdict[verdict], " ", verdict))
+	}
+	inTrouble := r.Count(func(job Job) bool { return job.Verdict.IsTrouble() })
+	lead := fmt.Sprintf("In trouble: %d of %s (%s). ", inTrouble, Counted(len(r.Jobs), "job"), strings.Join(kinds, ", "))
+	if r.Count(Job.Gains) > 0 {
+		return lead + r.gainInWords()
+	}
+	return lead + "No better placement is known, so see the remedies."
+}
+
+func (r Report) gainInWords() string {
 	gaining, unknown := r.Count(Job.Gains), r.Count(func(job Job) bool { return job.SpeedUp == 0 })
 	switch {
 	case gaining > 0:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"slotwise/internal/diagnosis"
 	"slotwise/internal/plan"
 )
 
@@ -29,4 +30,12 @@ func TestTheHeadlineNeverTakesUnknownForNothing(t *testing.T) {
 		rank(made.Jobs)
 		require.Equal(t, test.wanted, made.headline())
 	}
+}
+
+func TestTheHeadlineLeadsWithTheJobsInTrouble(t *testing.T) {
+	var made Report
+	for _, verdict := range []diagnosis.Verdict{diagnosis.KeepingUp, diagnosis.Throttled, diagnosis.CatchingUp, diagnosis.Stalled} {
+		made.Jobs = append(made.Jobs, Job{Diagnosis: diagnosis.Diagnosis{Verdict: verdict}, Prediction: plan.Prediction{SpeedUp: 1}})
+	}
+	require.Equal(t, "In trouble: 2 of 4 jobs (1 stalled, 1 throttled). No better placement is known, so see the remedies.", made.headline())
 }

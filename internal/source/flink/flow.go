@@ -1,0 +1,165 @@
+package flink
+
+import (
+	"slices"
+
+	"slotwise/internal/fleet"
+)
+
+const (
+	// Kafka's consumer learns a partition's end only when it has worked off what it fetched, so rates need a long span.
+	flowSpanMillis = 60_000
+	// longestBuffer is the most seconds of input that a consumer is taken to hold, which pendingRecords misses.
+	longestBuffer = 30
+	// A source with less than this many seconds to read is level with its input.
+	levelSeconds = 1
+	// slowestPace is the least share of the clock's pace that tells a change of event time from none.
+	slowestPace = 0.05
+	// A lag that rises at so many fetches in a row is no chance of late records.
+	steadyRises = 5
+)
+
+// flowCounts are sums over a source's subtasks, at one of Flink's fetches.
+type flowCounts struct {
+	// millis is the time of the fetch, by the subtasks' own clocks. ageMillis is their age at the call, which is later.
+	millis, ageMillis float64
+	read              float64
+	// pending and lagSeconds, which is that of event time, are negative if they are not given.
+	pending, lagSeconds float64
+}
+
+// flow turns a source's counts into its backlog and the rate of its input.
+type flow struct {
+	// fetches are oldest first.
+	fetches []flowCounts
+	// leastLag is the lag of event time with nothing left to read, which is how late records arrive.
+	leastLag    float64
+	hasLeastLag bool
+	// rises counts the latest fetches in a row at which that lag rose, and no faster than time passes.
+	rises int
+	// lingering is pendingRecords from before a restart, which Flink shows until the new consumer has its own.
+	lingering float64
+	// lastInput is from the last time that the source read something.
+	lastInput float64
+}
+
+func (f flow) with(counts flowCounts) flow {
+	const clockSlackMillis = 5000
+	isOfAnEarlierAttempt := counts.millis > counts.ageMillis+clockSlackMillis
+	if len(f.fetches) > 0 {
+		last := f.fetches[len(f.fetches)-1]
+		if counts.millis == last.millis && !isOfAnEarlierAttempt {
+			return f
+		}
+		if isOfAnEarlierAttempt || counts.millis < last.millis || counts.read < last.read {
+			f.fetches, f.lingering = nil, last.pending
+		}
+		f.rises++
+		if rise := 1000 * (counts.lagSeconds - last.lagSeconds) / (counts.millis - last.millis); rise < slowestPace || rise > 1 {
+			f.rises = 0
+		}
+	}
+	if isOfAnEarlierAttempt {
+		return f
+	}
+	if counts.pending == f.lingering && f.lingering > 0 {
+		counts.pending = -1
+	}
+	f.fetches = append(slices.Clip(f.fetches), counts)
+	for len(f.fetches) > 2 && counts.millis-f.fetches[1].millis >= flowSpanMillis {
+		f.fetches = f.fetches[1:]
+	}
+	return f
+}
+
+// backlog is nil if nothing is known.
+func (f *flow) backlog(isSaturated bool) *fleet.Backlog {
+	if len(f.fetches) == 0 {
+		return nil
+	}
+	last := f.fetches[len(f.fetches)-1]
+	isStill := len(f.fetches) > 1 && last.read == f.fetches[len(f.fetches)-2].read
+	// A source that is often idle has nothing buffered, however late its records are.
+	isLagOurs := isSaturated || (last.pending < 0 && f.rises >= steadyRises)
+	if last.lagSeconds >= 0 && !isLagOurs && f.rises == 0 && last.pending <= levelSeconds*f.lastInput {
+		f.leastLag, f.hasLeastLag = last.lagSeconds, true
+	}
+	read, input, isKnown := f.rates(isLagOurs)
+	if read > 0 {
+		f.lastInput = input
+	}
+	backlog := &fleet.Backlog{Records: max(0, last.pending)}
+	if isLagOurs {
+		backlog.Records = max(backlog.Records, f.recordsByEventTime(last, isStill))
+	}
+	isLevel := backlog.Records <= levelSeconds*f.lastInput
+	// The next rates begin where the job was last level, so that they soon show an input that has risen.
+	if isKnown && isLevel {
+		f.fetches = f.fetches[len(f.fetches)-2:]
+	}
+	// Some sources stamp a record as they read it, so event time alone can show a backlog, but not that there is none.
+	if last.pending < 0 && isLevel {
+		return nil
+	}
+	if f.lastInput > 0 {
+		backlog.Seconds = new(backlog.Records / f.lastInput)
+	}
+	if isKnown {
+		backlog.Read, backlog.Input, backlog.Growth, backlog.IsStill = &read, &input, new(input-read), isStill
+	}
+	return backlog
+}
+
+// recordsByEventTime exceeds pendingRecords by no more than a consumer can hold, unless that gauge stands still with the source.
+func (f *flow) recordsByEventTime(last flowCounts, isStill bool) float64 {
+	records, most := f.lagOf(last)*f.lastInput, last.pending+longestBuffer*f.lastInput
+	switch {
+	case last.pending < 0 || isStill || records <= most:
+		return records
+	case f.hasLeastLag:
+		return most
+	}
+	return 0 // Its records may just arrive that late.
+}
+
+// lagOf is the part of the lag of event time that the job has caused.
+func (f *flow) lagOf(counts flowCounts) float64 { return max(0, counts.lagSeconds-f.leastLag) }
+
+// rates are in records a second.
+func (f *flow) rates(isLagOurs bool) (read, input float64, isKnown bool) {
+	last := f.fetches[len(f.fetches)-1]
+	// A gauge's first figure is no growth.
+	fetches := slices.DeleteFunc(slices.Clone(f.fetches), func(c flowCounts) bool {
+		return (c.pending < 0) != (last.pending < 0) || (c.lagSeconds < 0) != (last.lagSeconds < 0)
+	})
+	if last.millis-fetches[0].millis < minWindowMillis {
+		return 0, 0, false
+	}
+	read = slope(fetches, func(c flowCounts) float64 { return c.read })
+	byPending := max(0, read+slope(fetches, func(c flowCounts) float64 { return c.pending }))
+	// Event time passes at this pace at the source's position, and tells the input's rate when those records arrived.
+	pace := 1 - slope(fetches, f.lagOf)
+	isArrivalTime := last.pending < 0 ||
+		(f.hasLeastLag && f.lagOf(last) < 2*longestBuffer && f.lagOf(last)*f.lastInput >= last.pending/2)
+	switch {
+	case !isLagOurs || last.lagSeconds < 0 || !isArrivalTime:
+		return read, byPending, true
+	case pace < slowestPace:
+		return read, max(byPending, f.lastInput), true
+	}
+	return read, read / pace, true
+}
+
+// slope is by least squares, and by the second.
+func slope(fetches []flowCounts, valueOf func(flowCounts) float64) float64 {
+	var meanSeconds, covariance, variance float64
+	for _, c := range fetches {
+		meanSeconds += c.millis / 1000 / float64(len(fetches))
+	}
+	for _, c := range fetches {
+		offset := c.millis/1000 - meanSeconds
+		covariance += offset * (valueOf(c) - valueOf(fetches[0]))
+		variance += offset * offset
+	}
+	return covariance / variance
+}
