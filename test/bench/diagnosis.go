@@ -4,185 +4,193 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
-	"text/tabwriter"
 	"time"
 
 	"slotwise/internal/diagnosis"
+	"slotwise/test/kubelab"
 	"slotwise/test/lab"
 )
 
-const (
-	// A verdict must come within timeToVerdict, and then stay for timeKept.
-	timeToVerdict, timeKept = 90 * time.Second, 45 * time.Second
-	// Two nodes of this size leave the rest of the lab some CPU, and let a thread run most of the time.
-	clinicCores = 0.8
-)
-
-// healthy takes half of each node.
-var healthy = lab.Patient{EventsPerSecond: 400, Work: 2 * time.Millisecond}
-
-// cause is an ailment of a job, or of the first node.
-type cause struct {
-	name   string
-	wanted diagnosis.Verdict
-	// job is nil if the job of the cause before goes on, with no time to recover.
-	job    *lab.Patient
-	budget budget
+// ailing is a cause for the Kafka job. Its input is a share of the job's highest rate.
+type ailing struct {
+	name        string
+	wanted      diagnosis.Verdict
+	ailment     kubelab.Ailment
+	input       float64
+	skewPercent int
+	// goesOn is set if it begins where the cause before has ended, with no time to recover.
+	goesOn bool
 }
 
-func causes() []cause {
-	usual := budget{Cores: clinicCores, Request: 0.1}
-	return []cause{
-		{"healthy", diagnosis.KeepingUp, &healthy, usual},
-		{"a pod at its limit", diagnosis.Throttled, nil, budget{Cores: clinicCores, Request: 0.2, Limit: 0.2}},
-		{"a noisy neighbour", diagnosis.HotNode, nil, budget{Cores: clinicCores, Request: 0.1, NeighbourRequest: 0.5}},
-		{"hidden steal", diagnosis.SlowNode, nil, budget{Cores: clinicCores, Request: 0.1, Stolen: 2.0 / 3}},
-		{"a hot key", diagnosis.Skew, &lab.Patient{EventsPerSecond: 800, Work: healthy.Work, SkewPercent: 70}, usual},
-		{"a costly operator", diagnosis.SlowOperator, &lab.Patient{EventsPerSecond: 400, Work: 8 * time.Millisecond}, usual},
-		{"a sink that sleeps", diagnosis.Waiting, &lab.Patient{EventsPerSecond: 400, Sleep: 10 * time.Millisecond}, usual},
-	}
+const usualInput = 0.45
+
+var ailings = []ailing{
+	{name: "bursty windows", wanted: diagnosis.KeepingUp, ailment: kubelab.BurstyWindows, input: usualInput},
+	{name: "too much input", wanted: diagnosis.Throttled, input: 1.2},
+	{name: "a stalled source", wanted: diagnosis.Stalled, ailment: kubelab.StalledSource, input: usualInput},
+	{name: "a catch-up", wanted: diagnosis.CatchingUp, ailment: kubelab.OneFailure, input: usualInput, goesOn: true},
+	{name: "a hot key", wanted: diagnosis.Skew, input: 1, skewPercent: 80},
+	{name: "slow calls", wanted: diagnosis.Waiting, ailment: kubelab.SlowCalls, input: 0.2},
+	{name: "a child process", wanted: diagnosis.Throttled, ailment: kubelab.ChildProcess, input: 0.95},
+	{name: "a small heap", wanted: diagnosis.ShortOfMemory, ailment: kubelab.FullHeap, input: usualInput},
+	{name: "a restart loop", wanted: diagnosis.Restarting, ailment: kubelab.OneFailure, input: 0.1},
 }
 
-// finding is what one service made of one cause.
-type finding struct {
-	Flink    string            `json:"flink"`
-	Cause    string            `json:"cause"`
-	HasProbe bool              `json:"probe"`
-	Wanted   diagnosis.Verdict `json:"wanted"`
-	// Seconds is when the wanted verdict first came. It is 0 if it did not.
-	Seconds float64 `json:"seconds"`
-	WasLost bool    `json:"lost"`
-	// Last is the diagnosis at the end.
-	Last diagnosis.Diagnosis `json:"last"`
+// glance is what the service with the probe said at one moment, beside the truth.
+type glance struct {
+	Cause       string              `json:"cause"`
+	Seconds     float64             `json:"seconds"`
+	TrueBacklog int64               `json:"trueBacklog"`
+	Input       float64             `json:"input"`
+	Said        diagnosis.Diagnosis `json:"said"`
 }
 
-func (f *finding) see(found diagnosis.Diagnosis, after time.Duration) {
-	f.Last = found
-	if found.Verdict == f.Wanted && f.Seconds == 0 {
-		f.Seconds = rounded(after.Seconds())
-	}
-	f.WasLost = f.WasLost || (f.Seconds > 0 && found.Verdict != f.Wanted)
-}
+// clinic has a service that sees the probe, and one that does not.
+type clinic struct {
+	kafkaBench
+	job         *kubelab.Application
+	services    []*lab.Service
+	highestRate float64
 
-func (f *finding) isSettled(after time.Duration) bool {
-	if f.Seconds == 0 {
-		return after > timeToVerdict
-	}
-	return after.Seconds() >= f.Seconds+timeKept.Seconds()
-}
-
-func (f *finding) outcome() string {
-	switch {
-	case f.Seconds == 0 || f.Seconds > timeToVerdict.Seconds():
-		return "WRONG"
-	case f.WasLost:
-		return "NOT KEPT"
-	}
-	return fmt.Sprintf("right after %.0f s", f.Seconds)
+	Findings []finding `json:"findings"`
+	Glances  []glance  `json:"glances"`
+	// Remedy is what was advised for too much input. AfterRemedy is the job's highest rate with it, over that input.
+	Remedy      map[string]string `json:"remedy"`
+	AfterRemedy float64           `json:"afterRemedy"`
 }
 
 func measureDiagnosis(ctx context.Context, dir string) error {
-	var all []finding
-	for _, version := range []string{lab.OldestFlink, lab.NewestFlink} {
-		findings, err := diagnoseOn(ctx, version)
+	c := &clinic{}
+	defer func() {
+		if c.Cluster != nil {
+			c.Close()
+		}
+	}()
+	if err := lab.Step("Starting Kubernetes and the job", func() error { return c.open(ctx) }); err != nil {
+		return err
+	}
+	for _, cause := range ailings {
+		if err := errors.Join(c.treat(ctx, cause), save(dir, "diagnosis.json", c)); err != nil {
+			return fmt.Errorf("%s: %w", cause.name, err)
+		}
+	}
+	if err := c.applyRemedy(ctx); err != nil {
+		return err
+	}
+	return errors.Join(printFindings(os.Stdout, c.Findings), save(dir, "diagnosis.json", c))
+}
+
+func (c *clinic) open(ctx context.Context) error {
+	if err := c.start(ctx, 0.8, 0.8); err != nil {
+		return err
+	}
+	if err := c.startJob(ctx, nil); err != nil {
+		return err
+	}
+	hiding, err := c.job.REST.FlagsThatHideTheProbe()
+	if err != nil {
+		return err
+	}
+	blind, err := c.Lab.StartService(ctx, c.AdminFlags(), hiding, usualPolls, []string{"--discover=false"})
+	c.services = []*lab.Service{c.service, blind}
+	return err
+}
+
+func (c *clinic) startJob(ctx context.Context, config lab.Config) (err error) {
+	c.job, err = c.startWarm(ctx, kubelab.ApplicationSpec{
+		Namespace: namespaceOf(byDefault), Name: lab.Cluster, Flink: lab.NewestFlink, TaskManagers: 2, Slots: 2, CPU: kafkaSizes["limited"], Config: config,
+	})
+	if err != nil {
+		return err
+	}
+	warmErr := keepBehind(ctx, c.job, kafkaWindow/2)
+	before, beforeErr := c.job.Progress(ctx)
+	flatOutErr := keepBehind(ctx, c.job, kafkaWindow)
+	after, afterErr := c.job.Progress(ctx)
+	c.highestRate = after.RateSince(before)
+	return errors.Join(warmErr, beforeErr, flatOutErr, afterErr)
+}
+
+// recover waits until the job is level with a usual input, and both services say so.
+func (c *clinic) recover(ctx context.Context) error {
+	c.job.Follow(kubelab.Steady(0))
+	if err := errors.Join(c.job.Afflict(kubelab.Healthy), c.job.AwaitProgress(ctx, func(p kubelab.Progress) bool { return p.Lag() == 0 })); err != nil {
+		return err
+	}
+	c.job.Follow(kubelab.Steady(usualInput * c.highestRate))
+	return lab.Await(ctx, 2*time.Minute, func() error {
+		for _, service := range c.services {
+			if seen, err := service.Job(ctx, c.job.Job); err != nil || seen.Diagnosis.Verdict != diagnosis.KeepingUp {
+				return errors.Join(fmt.Errorf("the job is level, and its verdict is %+v", seen.Diagnosis), err)
+			}
+		}
+		return nil
+	})
+}
+
+func (c *clinic) treat(ctx context.Context, cause ailing) error {
+	if !cause.goesOn {
+		if err := c.recover(ctx); err != nil {
+			return err
+		}
+	}
+	input := kubelab.Steady(cause.input * c.highestRate)
+	input.SkewPercent = cause.skewPercent
+	c.job.Follow(input)
+	findings := []finding{{HasProbe: true}, {}}
+	for i := range findings {
+		findings[i].Flink, findings[i].Cause, findings[i].Wanted = lab.NewestFlink, cause.name, cause.wanted
+	}
+	var afflictedAt time.Time
+	for began, isOver := time.Now(), false; !isOver; {
+		if afflictedAt.IsZero() || (cause.wanted == diagnosis.Restarting && time.Since(afflictedAt) >= time.Minute) {
+			afflictedAt = time.Now()
+			if err := c.job.Afflict(cause.ailment); err != nil {
+				return err
+			}
+		}
+		now, err := c.look(ctx, began, findings)
 		if err != nil {
 			return err
 		}
-		all = append(all, findings...)
+		now.Cause, now.Input = cause.name, input.Rate(0)
+		c.Glances = append(c.Glances, now)
+		isOver = findings[0].isSettled(time.Since(began)) || (cause.wanted == diagnosis.CatchingUp && float64(now.TrueBacklog) < now.Input)
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nFLINK\tCAUSE\tPROBE\tVERDICT\tOUTCOME")
-	for _, f := range all {
-		fmt.Fprintf(table, "%s\t%s\t%t\t%s\t%s\n", f.Flink, f.Cause, f.HasProbe, f.Last.Verdict, f.outcome())
+	if cause.input > 1 {
+		c.Remedy = findings[0].Last.Set
 	}
-	return errors.Join(table.Flush(), save(dir, "diagnosis.json", map[string]any{"findings": all}))
+	c.Findings = append(c.Findings, findings...)
+	return nil
 }
 
-func diagnoseOn(ctx context.Context, version string) (all []finding, err error) {
-	usual := causes()[0].budget
-	l, err := newLab([]budget{usual, usual})
-	if err != nil {
-		return nil, err
+func (c *clinic) look(ctx context.Context, began time.Time, findings []finding) (glance, error) {
+	if err := lab.Sleep(ctx, 2*time.Second); err != nil {
+		return glance{}, err
 	}
-	defer l.Close()
-	r := &rig{lab: l}
-	var services []*lab.Service
-	err = lab.Step("Starting the lab on Flink "+version, func() (err error) {
-		services, err = r.startClinic(ctx, version)
+	for i, service := range c.services {
+		seen, err := service.Job(ctx, c.job.Job)
+		if err != nil {
+			return glance{}, err
+		}
+		findings[i].see(seen.Diagnosis, time.Since(began))
+	}
+	truth, err := c.job.Progress(ctx)
+	return glance{Seconds: rounded(time.Since(began).Seconds()), TrueBacklog: truth.Lag(), Said: findings[0].Last}, err
+}
+
+// applyRemedy starts the job again with the advised keys, as they were written.
+func (c *clinic) applyRemedy(ctx context.Context) error {
+	input := 1.2 * c.highestRate
+	if err := c.job.Delete(ctx); err != nil {
 		return err
-	})
-	if err != nil {
-		return nil, err
 	}
-	var job *lab.Job
-	for _, c := range causes() {
-		if c.job != nil && job != nil {
-			if err := r.cancel(ctx, *job); err != nil {
-				return nil, err
-			}
-		}
-		if err := r.arrange(ctx, []budget{c.budget, usual}, l.Nodes); err != nil {
-			return nil, err
-		}
-		began := time.Now()
-		if c.job != nil {
-			submitted, err := r.flink.Submit(ctx, c.job.Job(len(l.Nodes)))
-			if err != nil {
-				return nil, err
-			}
-			job = &submitted
-		}
-		findings := []finding{{Flink: version, Cause: c.name, Wanted: c.wanted, HasProbe: true}, {Flink: version, Cause: c.name, Wanted: c.wanted}}
-		if err := watch(ctx, *job, began, services, findings); err != nil {
-			return nil, err
-		}
-		all = append(all, findings...)
+	if err := c.startJob(ctx, maps.Clone(c.Remedy)); err != nil {
+		return err
 	}
-	return all, nil
-}
-
-// startClinic returns a service that sees the probe, and one that does not. All of their times are the usual ones, and so are Flink's.
-func (r *rig) startClinic(ctx context.Context, version string) (services []*lab.Service, err error) {
-	r.lab.UsesProbe = true
-	r.flink, err = r.lab.NewFlink(version)
-	if err != nil {
-		return nil, err
-	}
-	config := rivalConfig(flinkSlots)
-	config["metrics.fetcher.update-interval"] = "10s"
-	if err := r.flink.StartJobManager(ctx, config); err != nil {
-		return nil, err
-	}
-	r.kubernetes, err = r.lab.StartKubernetes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	seeing, seeingErr := r.startService(ctx, r.flink.Flags())
-	blind, blindErr := r.startServiceWithoutProbe(ctx)
-	return []*lab.Service{seeing, blind}, errors.Join(seeingErr, blindErr)
-}
-
-// watch fills in a finding for each service.
-func watch(ctx context.Context, job lab.Job, began time.Time, services []*lab.Service, findings []finding) error {
-	for isSettled := false; !isSettled; {
-		if err := lab.Sleep(ctx, 2*time.Second); err != nil {
-			return err
-		}
-		isSettled = true
-		for i, service := range services {
-			seen, err := service.Job(ctx, job)
-			if err != nil {
-				return err
-			}
-			f := &findings[i]
-			if seen.Diagnosis.Verdict != f.Last.Verdict {
-				fmt.Printf("  %-18s  probe %-5t  %3.0f s  %s: %s\n",
-					f.Cause, f.HasProbe, time.Since(began).Seconds(), seen.Diagnosis.Verdict, seen.Diagnosis.Summary)
-			}
-			f.see(seen.Diagnosis, time.Since(began))
-			isSettled = isSettled && f.isSettled(time.Since(began))
-		}
-	}
+	c.AfterRemedy = rounded(c.highestRate / input)
+	fmt.Printf("\nWith the advised %v, the job can take %.2f times the input that was too much.\n", c.Remedy, c.AfterRemedy)
 	return nil
 }

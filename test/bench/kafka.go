@@ -57,8 +57,8 @@ func measureKafka(ctx context.Context, o options) error {
 	return reportKafka(os.Stdout, &r)
 }
 
-func (b *kafkaBench) start(ctx context.Context) (err error) {
-	b.Cluster, err = kubelab.Start(ctx, []string{lab.NewestFlink}, slices.Repeat([]float64{kafkaWorkerCores}, kafkaWorkers)...)
+func (b *kafkaBench) start(ctx context.Context, workerCores ...float64) (err error) {
+	b.Cluster, err = kubelab.Start(ctx, []string{lab.NewestFlink}, workerCores...)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (b *kafkaBench) takeTurn(ctx context.Context, round int, size, placement st
 		return nil
 	}
 	if b.Cluster == nil {
-		if err := lab.Step("Starting Kubernetes", func() error { return b.start(ctx) }); err != nil {
+		if err := lab.Step("Starting Kubernetes", func() error { return b.start(ctx, slices.Repeat([]float64{kafkaWorkerCores}, kafkaWorkers)...) }); err != nil {
 			return err
 		}
 	}

@@ -61,7 +61,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"churn", "diagnosis", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "subtasks"}
+	others := []string{"churn", "diagnosis", "diagnosis-nodes", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "subtasks"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -140,6 +140,8 @@ func (o options) runOther(ctx context.Context, name string) error {
 		return measureChurn(ctx, o)
 	case "diagnosis":
 		return measureDiagnosis(ctx, o.dir)
+	case "diagnosis-nodes":
+		return measureNodeCauses(ctx, o.dir)
 	case "flood":
 		return measureFlood(ctx, o.dir)
 	case "kafka":

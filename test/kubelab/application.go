@@ -64,7 +64,7 @@ func (c *Cluster) Submit(ctx context.Context, spec ApplicationSpec) (a *Applicat
 	}
 	_, topicErr := kadm.NewClient(a.client).CreateTopic(ctx, 1, 1, nil, a.outputTopic())
 	home, homeErr := lab.Installed("flink-home-" + spec.Flink)
-	if err := errors.Join(topicErr, homeErr, a.writePodTemplate(), a.makePositions()); err != nil {
+	if err := errors.Join(topicErr, homeErr, a.writePodTemplate(), a.share(positionsFile, 8*partitions), a.share(ailmentFile, 1)); err != nil {
 		return nil, err
 	}
 	arguments := []string{"run", "--target", "kubernetes-application", "--class", "slotwise.jobs." + a.class()}
@@ -74,10 +74,16 @@ func (c *Cluster) Submit(ctx context.Context, spec ApplicationSpec) (a *Applicat
 	for key, value := range a.config() {
 		arguments = append(arguments, "-D"+key+"="+value)
 	}
-	arguments = append(arguments, "local://"+jobsJarInImage, brokerAddress, a.topic, a.outputTopic(), sharedInPod+"/"+positionsFile)
+	arguments = append(arguments, "local://"+jobsJarInImage, brokerAddress, a.topic, a.outputTopic(), sharedInPod)
 	quick := []string{"FLINK_LOG_DIR=" + a.dir, "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1"}
 	_, err = c.Run(ctx, quick, filepath.Join(home, "bin/flink"), arguments...)
 	return a, err
+}
+
+// share makes a file of zeros that the job may write to.
+func (a *Application) share(name string, size int) error {
+	path := filepath.Join(a.dir, name)
+	return errors.Join(os.WriteFile(path, make([]byte, size), 0o600), os.Chmod(path, 0o666))
 }
 
 func (a *Application) class() string {

@@ -19,11 +19,6 @@ import (
 // positionsFile has a number for each partition, which Positions.java keeps at the offset of the next record to read.
 const positionsFile = "positions"
 
-func (a *Application) makePositions() error {
-	path := filepath.Join(a.dir, positionsFile)
-	return errors.Join(os.WriteFile(path, make([]byte, 8*partitions), 0o600), os.Chmod(path, 0o666))
-}
-
 // Progress is the truth about one moment. It rests on no metric of Flink's, so reading it costs the job nothing.
 type Progress struct {
 	At time.Time

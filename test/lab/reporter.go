@@ -69,7 +69,11 @@ func (n *Node) usage() (KubeletPage, error) {
 }
 
 func (l *Lab) newServer(ip string, handler http.HandlerFunc) (*httptest.Server, error) {
-	listener, err := net.Listen("tcp", ip+":0")
+	var listener net.Listener
+	err := l.Network.Do(func() (err error) {
+		listener, err = net.Listen("tcp", ip+":0")
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

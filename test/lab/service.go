@@ -62,7 +62,7 @@ func (l *Lab) newService(scheme string, flags [][]string) *Service {
 	address := FreeAddress()
 	own := []string{"serve", "--listen", address, "--data-dir", filepath.Join(l.Dir, "data-"+portOf(address))}
 	url := scheme + "://" + address
-	return &Service{URL: url, lab: l, rest: newRESTClient(url), arguments: slices.Concat(own, labTimes, slices.Concat(flags...))}
+	return &Service{URL: url, lab: l, rest: newRESTClient(url).SetTransport(l.Network.Transport()), arguments: slices.Concat(own, labTimes, slices.Concat(flags...))}
 }
 
 // Start starts the service again after it has ended, on the same address and data.

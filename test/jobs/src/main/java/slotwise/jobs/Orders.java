@@ -26,8 +26,8 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /**
  * Reads orders from Kafka, keeps a count and a profile of each account, and writes each region's
- * totals for each ten seconds to Kafka. Its arguments are the broker, the two topics and the file
- * of {@link Positions}.
+ * totals for each ten seconds to Kafka. Its arguments are the broker, the two topics and the
+ * directory of {@link Positions} and {@link Ailments}.
  */
 public final class Orders {
   static final int REGIONS = 64;
@@ -52,6 +52,11 @@ public final class Orders {
     public long windowEnd;
     public long orders;
     public long seen;
+
+    @Override
+    public String toString() {
+      return "region " + region + " until " + windowEnd + ": " + orders + " orders";
+    }
   }
 
   public static void main(String[] arguments) throws Exception {
@@ -75,11 +80,11 @@ public final class Orders {
     flink
         .fromSource(source, WatermarkStrategy.forMonotonousTimestamps(), "orders")
         .keyBy(order -> order.account)
-        .map(new Accounts())
+        .map(new Accounts(arguments[3]))
         .name("accounts")
         .keyBy(totals -> totals.region)
         .window(TumblingEventTimeWindows.of(Duration.ofSeconds(10)))
-        .reduce(Orders::add, new WindowEnd())
+        .reduce(Orders::add, new WindowEnd(arguments[3]))
         .name("regions")
         .sinkTo(sink)
         .name("totals");
@@ -104,22 +109,25 @@ public final class Orders {
 
     private final JsonDeserializationSchema<Order> json =
         new JsonDeserializationSchema<>(Order.class);
-    private final String positionsFile;
+    private final String sharedDirectory;
     private transient Positions positions;
+    private transient Ailments ailments;
 
-    Parser(String positionsFile) {
-      this.positionsFile = positionsFile;
+    Parser(String sharedDirectory) {
+      this.sharedDirectory = sharedDirectory;
     }
 
     @Override
     public void open(DeserializationSchema.InitializationContext context) throws IOException {
       json.open(context);
-      positions = new Positions(positionsFile);
+      positions = new Positions(sharedDirectory);
+      ailments = new Ailments(sharedDirectory);
     }
 
     @Override
     public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<Order> out)
         throws IOException {
+      ailments.beforeReading();
       out.collect(json.deserialize(record.value()));
       positions.noteRead(record.partition(), record.offset());
     }
@@ -133,17 +141,27 @@ public final class Orders {
   private static final class Accounts extends RichMapFunction<Order, Totals> {
     private static final long serialVersionUID = 1;
 
+    private final String sharedDirectory;
+    private transient Ailments ailments;
+    private transient int subtask;
     private transient ValueState<Long> count;
     private transient ValueState<byte[]> profile;
 
+    Accounts(String sharedDirectory) {
+      this.sharedDirectory = sharedDirectory;
+    }
+
     @Override
-    public void open(OpenContext context) {
+    public void open(OpenContext context) throws IOException {
+      ailments = new Ailments(sharedDirectory);
+      subtask = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
       count = getRuntimeContext().getState(new ValueStateDescriptor<>("count", Long.class));
       profile = getRuntimeContext().getState(new ValueStateDescriptor<>("profile", byte[].class));
     }
 
     @Override
     public Totals map(Order order) throws IOException {
+      ailments.beforeRecord(subtask);
       Long before = count.value();
       if (before == null) {
         profile.update(profileOf(order.account));
@@ -161,9 +179,21 @@ public final class Orders {
       implements WindowFunction<Totals, Totals, Integer, TimeWindow> {
     private static final long serialVersionUID = 1;
 
+    private final String sharedDirectory;
+    private transient Ailments ailments;
+
+    WindowEnd(String sharedDirectory) {
+      this.sharedDirectory = sharedDirectory;
+    }
+
     @Override
     public void apply(
-        Integer region, TimeWindow window, Iterable<Totals> reduced, Collector<Totals> out) {
+        Integer region, TimeWindow window, Iterable<Totals> reduced, Collector<Totals> out)
+        throws IOException {
+      if (ailments == null) {
+        ailments = new Ailments(sharedDirectory);
+      }
+      ailments.beforeWindow();
       Totals totals = reduced.iterator().next();
       totals.windowEnd = window.getEnd();
       out.collect(totals);

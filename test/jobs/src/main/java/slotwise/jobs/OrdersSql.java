@@ -50,16 +50,16 @@ public final class OrdersSql {
   public static final class NoteRead extends ScalarFunction {
     private static final long serialVersionUID = 1;
 
-    private final String positionsFile;
+    private final String sharedDirectory;
     private transient Positions positions;
 
-    public NoteRead(String positionsFile) {
-      this.positionsFile = positionsFile;
+    public NoteRead(String sharedDirectory) {
+      this.sharedDirectory = sharedDirectory;
     }
 
     @Override
     public void open(FunctionContext context) throws IOException {
-      positions = new Positions(positionsFile);
+      positions = new Positions(sharedDirectory);
     }
 
     public boolean eval(Integer partition, Long offset) {

@@ -10,10 +10,15 @@ import java.nio.file.StandardOpenOption;
 final class Positions {
   private final ByteBuffer offsets;
 
-  Positions(String file) throws IOException {
+  Positions(String directory) throws IOException {
+    offsets = map(directory, "positions");
+  }
+
+  static ByteBuffer map(String directory, String file) throws IOException {
     try (FileChannel channel =
-        FileChannel.open(Path.of(file), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
-      offsets = channel.map(FileChannel.MapMode.READ_WRITE, 0, channel.size());
+        FileChannel.open(
+            Path.of(directory, file), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
+      return channel.map(FileChannel.MapMode.READ_WRITE, 0, channel.size());
     }
   }
 
