@@ -81,6 +81,7 @@ type Evidence struct {
 // The cases are in the order of the first table in docs/diagnosis.md.
 func (w *Workload) Diagnose(job fleet.Job) Diagnosis {
 	now, found := w.fleet.Freshness().Now, symptomsOf(job.Figures)
+	found.backlog = found.backlog.FallenFor(now.Sub(job.Figures.At))
 	var diagnosis Diagnosis
 	switch {
 	case len(recentFailures(job, now)) > 0:

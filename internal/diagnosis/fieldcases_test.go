@@ -76,7 +76,7 @@ func TestJobsAsUsersHaveThem(t *testing.T) {
 		"a backlog of days shrinks a little":    {func(r *rig) { r.flowing(2e8, 1000, 900) }, diagnosis.Throttled, "to 0.6 cores"},
 		"it would need more than its node has":  {func(r *rig) { r.flowing(20_000, 1000, 5000); r.changeHost(func(h *diagnosis.Host) { h.NodeCores = 1 }) }, diagnosis.Throttled, "more TaskManagers"},
 		"its limit is above its request":        {func(r *rig) { r.flowing(4000, 1000, 1250); r.changeHost(func(h *diagnosis.Host) { h.Request = 0.25 }) }, diagnosis.Throttled, "limit-factor to 3."},
-		"a source reads nothing":                {func(r *rig) { r.flowing(2e6, 0, 1000); r.figures.Backlog.IsStill = true }, diagnosis.Stalled, "while 2000000 records wait"},
+		"a source reads nothing":                {func(r *rig) { r.flowing(2e6, 0, 1000); r.figures.Backlog.IsStill = true }, diagnosis.Stalled, "about 2000000 records wait"},
 		"a source subtask has failed":           {haltedFor("FAILED", time.Minute), diagnosis.Stalled, "subtask 3 is failed"},
 		"a subtask restores and restores":       {haltedFor("INITIALIZING", time.Hour), diagnosis.Stalled, "still restoring"},
 		"a subtask has just begun to restore":   {haltedFor("INITIALIZING", time.Minute), diagnosis.KeepingUp, "keeps up"},
@@ -173,4 +173,13 @@ func TestVerticesMustAgreeOnANodesSpeed(t *testing.T) {
 	r.figures.Vertices = []fleet.Vertex{vertexOf("one", slow, slow, slow, other), vertexOf("two", usual, other)}
 	workload, job := r.workload()
 	require.InDelta(t, 1, workload.SampleNodes(job, nil)[0].Speed, 1e-9)
+}
+
+func TestTheTimeLeftRunsDownBetweenFlinksFetches(t *testing.T) {
+	r := atItsLimit(true)
+	r.flowing(30_000, 1000, 500)
+	workload, job := r.workload()
+	r.now = r.now.Add(8 * time.Second)
+	found := workload.Diagnose(job)
+	require.Equal(t, []float64{52, 26_000}, []float64{found.SecondsLeft, found.Backlog.Records})
 }

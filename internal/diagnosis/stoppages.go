@@ -82,7 +82,7 @@ func stalled(source fleet.Vertex) Diagnosis {
 	if slices.ContainsFunc(source.Subtasks, func(s fleet.Subtask) bool { return s.BackPressured >= saturated }) {
 		remedy = "It is back-pressured all the time. Take a thread dump of the busy subtask after it, to see what that waits for."
 	}
-	return Diagnosis{Verdict: Stalled, Summary: fmt.Sprintf("%q reads nothing, while %.0f records wait", source.Name, source.Backlog.Records), Remedy: remedy}
+	return Diagnosis{Verdict: Stalled, Summary: fmt.Sprintf("%q reads nothing, while about %.0f records wait", source.Name, source.Backlog.Records), Remedy: remedy}
 }
 
 // isShortOfMemory is a cause that can stop a job altogether.

@@ -1,6 +1,9 @@
 package fleet
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // Backlog is what a source, or all of a job's sources, have yet to read.
 type Backlog struct {
@@ -36,4 +39,18 @@ func ifBoth(a, b *float64, combine func(a, b float64) float64) *float64 {
 		return nil
 	}
 	return new(combine(*a, *b))
+}
+
+// FallenFor carries a falling backlog forward by the age of its figures, which Flink renews only every 10 s. It takes nil too.
+func (b *Backlog) FallenFor(age time.Duration) *Backlog {
+	const longestAge = 20 * time.Second
+	if b == nil || b.Growth == nil || *b.Growth >= 0 || b.Records == 0 {
+		return b
+	}
+	later := *b
+	later.Records = max(0, b.Records+*b.Growth*min(age, longestAge).Seconds())
+	if b.Seconds != nil {
+		later.Seconds = new(*b.Seconds * later.Records / b.Records)
+	}
+	return &later
 }

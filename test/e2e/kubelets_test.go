@@ -137,6 +137,9 @@ func (r *realRig) testDiagnosis(t *testing.T) {
 		}
 		return err
 	})
+	require.NoError(t, r.orders.Afflict(kubelab.StalledSource))
+	r.awaitVerdict(t, r.orders, diagnosis.Stalled)
+	require.NoError(t, r.orders.Afflict(kubelab.Healthy))
 	r.orders.Follow(kubelab.Steady(100))
 }
 

@@ -41,6 +41,8 @@ type flow struct {
 	lingering float64
 	// lastInput is from the last time that the source read something.
 	lastInput float64
+	// easyInput is from the last time that it was also idle now and then, and stillMillis is how long it has read nothing.
+	easyInput, stillMillis float64
 }
 
 func (f flow) with(counts flowCounts) flow {
@@ -53,6 +55,10 @@ func (f flow) with(counts flowCounts) flow {
 		}
 		if isOfAnEarlierAttempt || counts.millis < last.millis || counts.read < last.read {
 			f.fetches, f.lingering = nil, last.pending
+		}
+		f.stillMillis += counts.millis - last.millis
+		if counts.read != last.read {
+			f.stillMillis = 0
 		}
 		f.rises++
 		if rise := 1000 * (counts.lagSeconds - last.lagSeconds) / (counts.millis - last.millis); rise < slowestPace || rise > 1 {
@@ -72,15 +78,26 @@ func (f flow) with(counts flowCounts) flow {
 	return f
 }
 
+// effort is how a source has spent its time lately.
+type effort int
+
+const (
+	oftenIdle effort = iota
+	// neverIdle may also be a source that waits for input in a blocking call.
+	neverIdle
+	// neverOutOfRecords is one that would have been idle with no input.
+	neverOutOfRecords
+)
+
 // backlog is nil if nothing is known.
-func (f *flow) backlog(isSaturated bool) *fleet.Backlog {
+func (f *flow) backlog(spent effort) *fleet.Backlog {
 	if len(f.fetches) == 0 {
 		return nil
 	}
 	last := f.fetches[len(f.fetches)-1]
-	isStill := len(f.fetches) > 1 && last.read == f.fetches[len(f.fetches)-2].read
+	isStill := len(f.fetches) > 1 && f.stillMillis > 0
 	// A source that is often idle has nothing buffered, however late its records are.
-	isLagOurs := isSaturated || (last.pending < 0 && f.rises >= steadyRises)
+	isLagOurs := spent != oftenIdle || (last.pending < 0 && f.rises >= steadyRises)
 	if last.lagSeconds >= 0 && !isLagOurs && f.rises == 0 && last.pending <= levelSeconds*f.lastInput {
 		f.leastLag, f.hasLeastLag = last.lagSeconds, true
 	}
@@ -88,7 +105,16 @@ func (f *flow) backlog(isSaturated bool) *fleet.Backlog {
 	if read > 0 {
 		f.lastInput = input
 	}
+	if spent == oftenIdle {
+		f.easyInput = input
+	}
 	backlog := &fleet.Backlog{Records: max(0, last.pending)}
+	// The gauges of a source that is stuck stand still with it, so its input is taken to have gone on as it was.
+	if isStill && spent == neverOutOfRecords {
+		f.lastInput = max(f.lastInput, f.easyInput)
+		input = f.lastInput
+		backlog.Records += input * f.stillMillis / 1000
+	}
 	if isLagOurs {
 		backlog.Records = max(backlog.Records, f.recordsByEventTime(last, isStill))
 	}

@@ -10,16 +10,16 @@ import (
 )
 
 // see takes a fetch that is so many seconds into the attempt.
-func (f *flow) see(seconds, read, pending, lagSeconds float64, isSaturated bool) *fleet.Backlog {
+func (f *flow) see(seconds, read, pending, lagSeconds float64, spent effort) *fleet.Backlog {
 	*f = f.with(flowCounts{millis: 1000 * seconds, ageMillis: 1000 * (seconds + 5), read: read, pending: pending, lagSeconds: lagSeconds})
-	return f.backlog(isSaturated)
+	return f.backlog(spent)
 }
 
 func TestABacklogsGrowthIsUnknownUntilItHasBeenFollowed(t *testing.T) {
 	var f flow
-	require.Nil(t, f.see(1, 0, -1, -1, true))
-	require.Equal(t, &fleet.Backlog{Records: 90_000}, f.see(11, 1000, 90_000, -1, true), "a gauge's first figure is no growth")
-	backlog := f.see(21, 11_000, 130_000, -1, true)
+	require.Nil(t, f.see(1, 0, -1, -1, neverIdle))
+	require.Equal(t, &fleet.Backlog{Records: 90_000}, f.see(11, 1000, 90_000, -1, neverIdle), "a gauge's first figure is no growth")
+	backlog := f.see(21, 11_000, 130_000, -1, neverIdle)
 	require.Equal(t, []float64{4000, 1000, 5000, 26}, []float64{*backlog.Growth, *backlog.Read, *backlog.Input, *backlog.Seconds})
 }
 
@@ -29,11 +29,11 @@ func TestEventTimeShowsWhatTheConsumerHasBuffered(t *testing.T) {
 		var backlog *fleet.Backlog
 		// Records arrive five minutes late. At first the job is level, and then it reads 1,000 of 1,250 in a second.
 		for seconds := 10.0; seconds <= 30; seconds += 10 {
-			backlog = f.see(seconds, 1000*seconds, min(0, pending), 300, false)
+			backlog = f.see(seconds, 1000*seconds, min(0, pending), 300, oftenIdle)
 		}
 		require.True(t, backlog == nil || backlog.Records == 0)
 		for seconds := 40.0; seconds <= 100; seconds += 10 {
-			backlog = f.see(seconds, 1000*seconds, pending, 300+0.2*(seconds-30), true)
+			backlog = f.see(seconds, 1000*seconds, pending, 300+0.2*(seconds-30), neverIdle)
 		}
 		require.InDelta(t, 1250, *backlog.Input, 1)
 		require.InDelta(t, 250*70, backlog.Records, 10)
@@ -42,11 +42,11 @@ func TestEventTimeShowsWhatTheConsumerHasBuffered(t *testing.T) {
 
 func TestABacklogFromBeforeARestartIsNotBelieved(t *testing.T) {
 	var f flow
-	f.see(500, 500_000, 12, -1, false)
+	f.see(500, 500_000, 12, -1, oftenIdle)
 	f = f.with(flowCounts{millis: 500_000, ageMillis: 2000, read: 500_000, pending: 12, lagSeconds: -1})
-	require.Nil(t, f.backlog(true), "all figures are the last attempt's")
-	require.Nil(t, f.see(8, 900, 12, -1, true), "only the gauge is")
-	require.InDelta(t, 598_000, f.see(18, 9000, 598_000, -1, true).Records, 0)
+	require.Nil(t, f.backlog(neverIdle), "all figures are the last attempt's")
+	require.Nil(t, f.see(8, 900, 12, -1, neverIdle), "only the gauge is")
+	require.InDelta(t, 598_000, f.see(18, 9000, 598_000, -1, neverIdle).Records, 0)
 }
 
 func TestAllOfASourcesGaugesCount(t *testing.T) {
@@ -72,18 +72,32 @@ func TestALagOfEventTimeThatGrowsIsABacklogThoughTheSourceIsOftenIdle(t *testing
 	var f flow
 	var backlog *fleet.Backlog
 	for seconds := 10.0; seconds <= 100; seconds += 10 {
-		backlog = f.see(seconds, 1000*seconds, -1, seconds/2, false)
+		backlog = f.see(seconds, 1000*seconds, -1, seconds/2, oftenIdle)
 	}
 	require.InDelta(t, 1000, *backlog.Growth, 1)
 }
 
 func TestRecordsThatAreStampedAsTheyAreReadHideNoBacklog(t *testing.T) {
 	var withGauge, without flow
-	withGauge.see(10, 10_000, 0, 0.01, false)
+	withGauge.see(10, 10_000, 0, 0.01, oftenIdle)
 	var backlog *fleet.Backlog
 	for seconds := 20.0; seconds <= 60; seconds += 10 {
-		backlog = withGauge.see(seconds, 1000*seconds, 500*(seconds-10), 0.01, true)
-		require.Nil(t, without.see(seconds, 1000*seconds, -1, 0.01, true))
+		backlog = withGauge.see(seconds, 1000*seconds, 500*(seconds-10), 0.01, neverIdle)
+		require.Nil(t, without.see(seconds, 1000*seconds, -1, 0.01, neverIdle))
 	}
 	require.InDelta(t, 1500, *backlog.Input, 1)
+}
+
+func TestAStuckSourceHasABacklogThoughItsGaugesStandStill(t *testing.T) {
+	for spent, wanted := range map[effort]float64{neverOutOfRecords: 30_000, neverIdle: 0, oftenIdle: 0} {
+		var f flow
+		f.see(10, 10_000, 0, 0.1, oftenIdle)
+		f.see(20, 20_000, 0, 0.1, oftenIdle)
+		var backlog *fleet.Backlog
+		for seconds := 30.0; seconds <= 60; seconds += 10 {
+			backlog = f.see(seconds, 21_000, 0, 0.1, spent)
+		}
+		require.InDelta(t, wanted, backlog.Records, 1)
+		require.True(t, backlog.IsStill)
+	}
 }

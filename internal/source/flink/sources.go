@@ -96,7 +96,7 @@ func (m *measurement) readBacklog(ctx context.Context, vertex *fleet.Vertex, att
 	}
 	meter.flow = meter.flow.with(meter.countsOf(sums, vertex, attempts))
 	if len(vertex.Subtasks) > 0 {
-		vertex.Backlog = meter.flow.backlog(isSaturated(vertex.Subtasks))
+		vertex.Backlog = meter.flow.backlog(effortOf(vertex))
 	}
 }
 
@@ -125,10 +125,19 @@ func (s *sourceMeter) countsOf(sums flinkapi.Metrics, vertex *fleet.Vertex, atte
 	return counts
 }
 
-// isSaturated reports whether a subtask always had something to read. Flink credits idle time in steps, so that may show a little.
-func isSaturated(subtasks []fleet.Subtask) bool {
+// effortOf goes by the source's busiest subtask. Flink credits idle time in steps, so a little of it counts as none.
+func effortOf(source *fleet.Vertex) (most effort) {
 	const nearlyAlways = 0.85
-	return slices.ContainsFunc(subtasks, func(s fleet.Subtask) bool { return s.Busy+s.BackPressured >= nearlyAlways })
+	for _, s := range source.Subtasks {
+		switch {
+		case s.Busy+s.BackPressured < nearlyAlways:
+		case source.Partitions > 0 || s.BackPressured >= nearlyAlways: // Kafka is polled on another thread.
+			return neverOutOfRecords
+		default:
+			most = neverIdle
+		}
+	}
+	return most
 }
 
 // countRecords is for a vertex with no input and no output, for which Flink counts no records but its

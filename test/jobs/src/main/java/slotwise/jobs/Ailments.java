@@ -71,7 +71,7 @@ final class Ailments {
       return;
     }
     final int bytesOfALink = 80;
-    long links = (long) (0.78 * Runtime.getRuntime().maxMemory() / bytesOfALink);
+    long links = (long) (0.89 * Runtime.getRuntime().maxMemory() / bytesOfALink);
     for (long i = 0; i < links; i++) {
       Object[] link = new Object[16];
       link[0] = hoard;
