@@ -92,7 +92,7 @@ func (w *Workload) Diagnose(job fleet.Job) Diagnosis {
 		return halted(*haltedVertex(job, now))
 	case !found.hasBusyTimes && !found.hasLegacySource:
 		return Diagnosis{Verdict: Unknown, Summary: "Flink has given no figures for the job yet, or has stopped fetching them"}
-	case stalledSource(job) != nil && !w.isShortOfMemory(job):
+	case found.isBehind() && stalledSource(job) != nil && !w.isShortOfMemory(job):
 		diagnosis = stalled(*stalledSource(job))
 	case found.isBehind() && found.backlog.Growth == nil:
 		diagnosis = Diagnosis{Verdict: Unknown, Summary: "the job is " + found.lagInWords() + " behind, and it is not known yet whether it gains"}

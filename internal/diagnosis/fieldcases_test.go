@@ -183,3 +183,10 @@ func TestTheTimeLeftRunsDownBetweenFlinksFetches(t *testing.T) {
 	found := workload.Diagnose(job)
 	require.Equal(t, []float64{52, 26_000}, []float64{found.SecondsLeft, found.Backlog.Records})
 }
+
+func TestAFewRecordsOnAQuietTopicAreNoTrouble(t *testing.T) {
+	r := rig{figures: oneVertex(on("a", 0, 0))}
+	r.flowing(8, 0, 0.1)
+	r.figures.Backlog.IsStill = true
+	require.Equal(t, diagnosis.KeepingUp, r.diagnose().Verdict)
+}

@@ -14,6 +14,8 @@ const (
 	minGrowth, burstSeconds = 0.05, 2
 	// A job with more seconds of input than this to read is behind. One that needs over longestCatchUp for them is held back.
 	behindSeconds, longestCatchUp = 10, 3600
+	// An idle job on a quiet topic may show fewRecords for a moment, which would pass for minutes of its input.
+	fewRecords = 1000
 )
 
 // symptoms sum up a job's figures.
@@ -68,6 +70,8 @@ func (s symptoms) read() float64 {
 func (s symptoms) lagSeconds() float64 {
 	switch {
 	case s.backlog == nil || s.backlog.Records == 0:
+		return 0
+	case s.backlog.Records < fewRecords && s.mostBusy() < suspect && s.mostBackPressured < obstructed:
 		return 0
 	case s.backlog.Seconds != nil:
 		return *s.backlog.Seconds

@@ -113,3 +113,14 @@ func TestFreeSlotsBesideAJobOnNoHotNodeServeItsNextStart(t *testing.T) {
 	require.Equal(t, plan.NextStart, prediction.Option.Kind)
 	require.InEpsilon(t, 2, prediction.SpeedUp, 0.01)
 }
+
+func TestNoGainExceedsWhatTheLimitsAllow(t *testing.T) {
+	c := caseOf(0.5, host{name: "a", limit: 0.5, held: 1}, host{name: "b", limit: 0.5, held: 1})
+	c.Graph.Vertices = []subtasks.Vertex{{ID: "v", CPU: []scoring.Cores{0.5, 0.01}}, {ID: "w", CPU: []scoring.Cores{0.5, 0.01}}}
+	for i := range c.Current {
+		c.Current[i].Subtasks = append(c.Current[i].Subtasks, subtasks.Subtask{Vertex: "w", Index: i})
+	}
+	require.Greater(t, planOf(t, c).Of(plan.Rebalance).SpeedUp, 1.9)
+	c.Usage = 0.8
+	require.InDelta(t, 1.25, planOf(t, c).Of(plan.Rebalance).SpeedUp, 1e-9)
+}

@@ -316,3 +316,16 @@ func TestAScaleDownGivesUpAnIdleSmallNodeBeforeAHalfIdleLargeOne(t *testing.T) {
 	reply := r.Call(http.MethodPost, "/api/v1/clusters/prod/check-ins", protocol.CheckIn{Instance: "jm", MayScaleDown: true})
 	require.Equal(t, []string{"small", "large"}, servertest.Decode[protocol.CheckInReply](r, reply).ScaleDown.WorstFirst)
 }
+
+func TestAMovesGainIsUnknownIfTheInputChangedMeanwhile(t *testing.T) {
+	for input, wanted := range map[float64]float64{300: 1.5, 100: 0} {
+		r := servertest.NewStreamRig(t)
+		r.Set("", `{"moves":"auto"}`)
+		r.Backlog = &fleet.Backlog{Records: 9000, Input: new(300.0), Growth: new(100.0)}
+		move := r.Hold()
+		r.Backlog, r.Records = &fleet.Backlog{Input: &input, Growth: new(0.0)}, []float64{input / 2, input / 2}
+		r.Restart(move, "spare")
+		require.Equal(t, record.MoveSucceeded, r.Moves()[0].State)
+		require.InDelta(t, wanted, r.Moves()[0].Result.SpeedUp(), 1e-9)
+	}
+}

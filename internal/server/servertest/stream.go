@@ -81,6 +81,7 @@ type StreamRig struct {
 	// isUnwatched leaves out the survey and the hook's turn.
 	isUnwatched bool
 	JobName     string
+	Backlog     *fleet.Backlog
 }
 
 func NewStreamRig(t *testing.T) *StreamRig {
@@ -107,7 +108,7 @@ func (r *StreamRig) Pass(duration time.Duration) {
 		r.Read(r.Cores...)
 	}
 	vertex := fleet.Vertex{ID: "count", Name: "Count", IsSource: true, Parallelism: len(r.On)}
-	figures := fleet.JobFigures{At: r.Now, Vertices: []fleet.Vertex{vertex}, JVMCPU: map[string]scoring.Cores{}}
+	figures := fleet.JobFigures{At: r.Now, Vertices: []fleet.Vertex{vertex}, JVMCPU: map[string]scoring.Cores{}, Backlog: r.Backlog}
 	report := &fleet.FlinkReport{SlotsByJob: map[string]map[string]int{}}
 	for i, node := range r.On {
 		subtask := fleet.Subtask{
