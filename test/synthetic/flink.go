@@ -20,11 +20,13 @@ const (
 	resourcesJSON = `{"cpuCores":1.0,"taskHeapMemory":128,"taskOffHeapMemory":0,"managedMemory":16,"networkMemory":32,` +
 		`"extendedResources":{}}`
 	subtaskJSON = `{"subtask":%d,"status":"RUNNING","attempt":0,"endpoint":"taskmanager:39933",` +
-		`"start-time":1798216463338,"end-time":-1,"duration":25503,` +
+		`"start-time":1798216463338,"end-time":-1,"duration":%[6]d,` +
 		`"metrics":{"read-bytes":24784,"read-bytes-complete":true,"write-bytes":0,"write-bytes-complete":true,` +
 		`"read-records":%d,"read-records-complete":true,"write-records":%[2]d,"write-records-complete":true,` +
 		`"accumulated-backpressured-time":0,"accumulated-idle-time":%d,"accumulated-busy-time":%d.0},"taskmanager-id":%q,` +
 		`"status-duration":{"INITIALIZING":928,"DEPLOYING":1540,"CREATED":124,"SCHEDULED":95,"RUNNING":23035},"start_time":1798216463338},`
+	sourceSumsJSON = `[{"id":"Source__Events.pendingRecords","sum":%d},{"id":"Source__Events.numRecordsIn","sum":%d},` +
+		`{"id":"accumulateBusyTimeMs","sum":%[2]d}]`
 	graphJSON = `{"vertices":[{"id":"a","name":"Source","status":"RUNNING"},{"id":"b","name":"Enrich","status":"RUNNING"}],` +
 		`"plan":{"type":"STREAMING","nodes":[{"id":"a"},{"id":"b","inputs":[{"id":"a"}]}]}}`
 )
@@ -64,8 +66,15 @@ func (f *Fleet) flinkRoutes() http.Handler {
 		out.WriteString(`[{"id":"Status.JVM.CPU.Load","value":"0.25"}]`)
 	})
 	// This serves as the list of a source's metrics, and as their sums.
-	route("/jobs/{job}/vertices/{vertex}/subtasks/metrics", func(out *bytes.Buffer, _ int, _ *http.Request) {
-		out.WriteString(`[{"id":"Source__Events.pendingRecords","sum":120.0}]`)
+	route("/jobs/{job}/vertices/{vertex}/subtasks/metrics", func(out *bytes.Buffer, cluster int, _ *http.Request) {
+		// Each subtask reads a record in each millisecond.
+		millis, backlog := time.Since(f.began).Milliseconds()*int64(f.perCluster()), 120
+		for i := range f.perCluster() {
+			if f.holdsItsJobBack(cluster*f.perCluster() + i) {
+				backlog = 50_000_000
+			}
+		}
+		fmt.Fprintf(out, sourceSumsJSON, backlog, millis)
 	})
 	route("/jobs/overview", func(out *bytes.Buffer, cluster int, _ *http.Request) {
 		fmt.Fprintf(out, `{"jobs":[{"jid":%q,"name":%q,"state":"RUNNING","tasks":{"total":%d,"running":%[3]d}}]}`,
@@ -79,7 +88,7 @@ func (f *Fleet) flinkRoutes() http.Handler {
 			if f.holdsItsJobBack(pod) && r.PathValue("vertex") == "b" {
 				busy = millis
 			}
-			fmt.Fprintf(out, subtaskJSON, index, millis, millis-busy, busy, f.podName(pod))
+			fmt.Fprintf(out, subtaskJSON, index, millis, millis-busy, busy, f.podName(pod), millis)
 		})
 	})
 	return routes

@@ -85,7 +85,8 @@ func (s *sourceMeter) take(listed []string) {
 func (m *measurement) readBacklog(ctx context.Context, vertex *fleet.Vertex, attempts []flinkapi.Attempt) {
 	meter := m.sources[vertex.ID]
 	defer func() { m.sources[vertex.ID] = meter }()
-	if len(meter.pending)+len(meter.eventLag) == 0 || vertex.Halted != nil || len(attempts) == 0 {
+	hasGauges := len(meter.pending)+len(meter.eventLag) > 0 && len(meter.recordsIn)+len(meter.recordsOut) > 0
+	if !hasGauges || vertex.Halted != nil || len(attempts) == 0 {
 		return
 	}
 	names := slices.Concat(meter.recordsIn, meter.recordsOut, meter.pending, meter.eventLag, []string{busyMetric, idleMetric, backPressuredMetric})
