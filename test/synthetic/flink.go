@@ -20,9 +20,9 @@ const (
 	resourcesJSON = `{"cpuCores":1.0,"taskHeapMemory":128,"taskOffHeapMemory":0,"managedMemory":16,"networkMemory":32,` +
 		`"extendedResources":{}}`
 	subtaskJSON = `{"subtask":%d,"status":"RUNNING","attempt":0,"endpoint":"taskmanager:39933",` +
-		`"start-time":1798216463338,"end-time":-1,"duration":%[6]d,` +
+		`"start-time":1798216463338,"end-time":-1,"duration":%d,` +
 		`"metrics":{"read-bytes":24784,"read-bytes-complete":true,"write-bytes":0,"write-bytes-complete":true,` +
-		`"read-records":%d,"read-records-complete":true,"write-records":%[2]d,"write-records-complete":true,` +
+		`"read-records":%[2]d,"read-records-complete":true,"write-records":%[2]d,"write-records-complete":true,` +
 		`"accumulated-backpressured-time":0,"accumulated-idle-time":%d,"accumulated-busy-time":%d.0},"taskmanager-id":%q,` +
 		`"status-duration":{"INITIALIZING":928,"DEPLOYING":1540,"CREATED":124,"SCHEDULED":95,"RUNNING":23035},"start_time":1798216463338},`
 	sourceSumsJSON = `[{"id":"Source__Events.pendingRecords","sum":%d},{"id":"Source__Events.numRecordsIn","sum":%d},` +
@@ -88,7 +88,7 @@ func (f *Fleet) flinkRoutes() http.Handler {
 			if f.holdsItsJobBack(pod) && r.PathValue("vertex") == "b" {
 				busy = millis
 			}
-			fmt.Fprintf(out, subtaskJSON, index, millis, millis-busy, busy, f.podName(pod), millis)
+			fmt.Fprintf(out, subtaskJSON, index, millis, millis-busy, busy, f.podName(pod))
 		})
 	})
 	return routes
