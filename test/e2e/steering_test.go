@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -36,6 +37,8 @@ func TestDiscoveryAndSteeringOnTheRealScheduler(t *testing.T) {
 	r.kubernetes, err = l.StartKubernetes(ctx)
 	require.NoError(t, err)
 	require.NoError(t, r.kubernetes.StartScheduler())
+	// The pods of standalone TaskManagers would never get a reading, and so hide whose a node's load is.
+	require.NoError(t, r.kubernetes.Call(ctx, http.MethodDelete, lab.PodsPath+"?gracePeriodSeconds=0", nil, nil))
 	webhook, err := l.NewWebhook()
 	require.NoError(t, err)
 	r.service, err = l.StartService(ctx, r.kubernetes.Flags(), webhook.Flags(), []string{"--discover-selector", "team!=other"})
@@ -72,9 +75,9 @@ func TestDiscoveryAndSteeringOnTheRealScheduler(t *testing.T) {
 // bind creates TaskManagers' pods, sees where the scheduler puts them, and deletes them again.
 func (r *steeringRig) bind(t *testing.T, count int) []core.Pod {
 	ctx := t.Context()
-	for i := range count {
+	for range count {
 		pod := lab.JobManagerPod(lab.Cluster)
-		pod.Name, pod.Labels["component"] = fmt.Sprint("new-", i), "taskmanager"
+		pod.Name, pod.Labels["component"] = strings.ToLower(rand.Text()), "taskmanager"
 		pod.Spec.Containers[0].Resources.Limits[core.ResourceCPU] = resource.MustParse("600m")
 		pod.Spec.Containers[0].Resources.Requests = core.ResourceList{core.ResourceCPU: resource.MustParse("100m")}
 		require.NoError(t, r.kubernetes.Call(ctx, http.MethodPost, lab.PodsPath, pod, nil))

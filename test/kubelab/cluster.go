@@ -134,7 +134,7 @@ func (c *Cluster) URLOf(ctx context.Context, namespace, name string, port int) (
 
 // Describe helps to find the cause of a failure: it has the pods, the warnings, and the end of each container's log.
 func (c *Cluster) Describe(ctx context.Context) string {
-	pods, _ := c.Kubectl(ctx, "get", "pods", "--all-namespaces", "--output=wide")
+	pods, _ := c.Kubectl(ctx, "get", "pods,persistentvolumeclaims", "--all-namespaces", "--output=wide")
 	warnings, _ := c.Kubectl(ctx, "events", "--all-namespaces", "--types=Warning")
 	described := pods + warnings
 	paths, _ := filepath.Glob(filepath.Join(c.Lab.Dir, "nodes/*/log/pods/*/*/*.log"))

@@ -36,7 +36,7 @@ func (c *Cluster) AddStorage(ctx context.Context) error {
 	if c.Call(ctx, http.MethodGet, classes+"/local", nil, nil) != nil {
 		err = errors.Join(err, c.Call(ctx, http.MethodPost, classes, object{
 			"metadata":    object{"name": "local", "annotations": object{"storageclass.kubernetes.io/is-default-class": "true"}},
-			"provisioner": "kubernetes.io/no-provisioner",
+			"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer",
 		}, nil))
 	}
 	onSystem := object{"matchExpressions": []object{{"key": core.LabelHostname, "operator": "In", "values": []string{System}}}}

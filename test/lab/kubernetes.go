@@ -60,7 +60,9 @@ func (l *Lab) StartControlPlaneForKubelets(ctx context.Context, address net.IP, 
 
 // StartScheduler starts the real kube-scheduler, and does not wait for it.
 func (k *Kubernetes) StartScheduler() error {
-	_, err := k.lab.Start("kube-scheduler", "kube-scheduler", "--kubeconfig="+k.Kubeconfig, "--secure-port=0", "--leader-elect=false")
+	_, err := k.lab.Start("kube-scheduler", "kube-scheduler", "--kubeconfig="+k.Kubeconfig, "--secure-port=0", "--leader-elect=false",
+		// It can try a pod before its own cache has the change that it woke up for, and would then wait five minutes.
+		"--pod-max-in-unschedulable-pods-duration=5s")
 	return err
 }
 
