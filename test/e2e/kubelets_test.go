@@ -174,7 +174,8 @@ func (r *realRig) testMove(t *testing.T) {
 	require.NoError(t, err)
 	noisy := before[0].Spec.NodeName
 	require.NoError(t, r.SetNeighbours(ctx, kubelab.Neighbour{Node: noisy, CPU: lab.CPU{Request: 0.3}, IsNoisy: true}))
-	job.Follow(kubelab.Steady(8000))
+	// The neighbour leaves it an eighth of a core, on which a fast machine reads half of this.
+	job.Follow(kubelab.Steady(20_000))
 
 	move, err := r.service.AwaitMove(ctx, job.Job, func(move record.Move) bool { return !move.State.IsAdvice() && !move.State.IsWithTheHook() })
 	require.NoError(t, err)
