@@ -82,18 +82,19 @@ type Evidence struct {
 func (w *Workload) Diagnose(job fleet.Job) Diagnosis {
 	now, found := w.fleet.Freshness().Now, symptomsOf(job.Figures)
 	found.backlog = found.backlog.FallenFor(now.Sub(job.Figures.At))
+	failures, stopped, still := recentFailures(job, now), haltedVertex(job, now), stalledSource(job)
 	var diagnosis Diagnosis
 	switch {
-	case len(recentFailures(job, now)) > 0:
-		return restarting(job, now)
+	case len(failures) > 0:
+		return restarting(failures, job.Failures.LastCause, now)
 	case !w.IsFresh(job):
 		return Diagnosis{Verdict: Unknown, Summary: "Flink has given no figures for the job yet"}
-	case haltedVertex(job, now) != nil:
-		return halted(*haltedVertex(job, now))
+	case stopped != nil:
+		return halted(*stopped)
 	case !found.hasBusyTimes && !found.hasLegacySource:
 		return Diagnosis{Verdict: Unknown, Summary: "Flink has given no figures for the job yet, or has stopped fetching them"}
-	case found.isBehind() && stalledSource(job) != nil && !w.isShortOfMemory(job):
-		diagnosis = stalled(*stalledSource(job))
+	case found.isBehind() && still != nil && !w.isShortOfMemory(job):
+		diagnosis = stalled(*still)
 	case found.isBehind() && found.backlog.Growth == nil:
 		diagnosis = Diagnosis{Verdict: Unknown, Summary: "the job is " + found.lagInWords() + " behind, and it is not known yet whether it gains"}
 	case found.isBehind() && found.isGaining():

@@ -38,7 +38,7 @@ func (a accused) costlyKeys() Diagnosis {
 func (a accused) lacksAReading() Diagnosis {
 	return a.because(Unknown,
 		fmt.Sprintf("takes %.1f times as long for a record as its siblings, and its node %s has no valid reading to tell why", 1/a.speed, a.Node),
-		advise("Run slotwise doctor to see why that node has no reading."))
+		askTheDoctor)
 }
 
 func (a accused) slowNode() Diagnosis {
@@ -53,7 +53,7 @@ func (a accused) unexplainedWait() Diagnosis {
 	if a.NodeCPU == 0 {
 		return a.because(Unknown,
 			fmt.Sprintf("waits for a core %.0f%% of the time, and its node has no valid reading to tell why", 100*a.Thread.Waiting),
-			advise("Run slotwise doctor to see why that node has no reading."))
+			askTheDoctor)
 	}
 	return a.because(SlowNode,
 		fmt.Sprintf("waits for a core %.0f%% of the time, though neither a limit nor its node's reading accounts for that", 100*a.Thread.Waiting),

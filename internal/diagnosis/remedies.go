@@ -38,6 +38,8 @@ func (s symptoms) need() float64 {
 	return margin * min(most, 1+s.growth()/s.read())
 }
 
+var askTheDoctor = advise("Run slotwise doctor to see why that node has no reading.")
+
 func moveAway(gain float64) remedy {
 	return advise("Move work off that node. The subtask would be up to %.1f times as fast.", gain)
 }

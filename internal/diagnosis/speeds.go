@@ -74,9 +74,9 @@ type pace struct {
 // paces compares each subtask with its siblings on other nodes. Speeds holds what is known of the nodes already.
 func (w *Workload) paces(job fleet.Job, minAgeSeconds float64, speeds map[string]float64) (all []pace) {
 	speedOf := func(node string) float64 { return cmp.Or(speeds[node], 1) }
-	isDistorted := w.distortedHosts(job)
-	for _, vertex := range job.Figures.Vertices {
-		usualRecords := usualRecordsOf(vertex)
+	usualRecords := usualRecordsOf(job)
+	isDistorted := w.distortedHosts(job, usualRecords)
+	for v, vertex := range job.Figures.Vertices {
 		// Measured and inferred costs don't compare, so the measured ones are taken if there are any.
 		isProbed := slices.ContainsFunc(vertex.Subtasks, func(s fleet.Subtask) bool { return s.Thread != nil })
 		var compared []fleet.Subtask
@@ -84,7 +84,7 @@ func (w *Workload) paces(job fleet.Job, minAgeSeconds float64, speeds map[string
 		byNode, belowLimits := map[string][]cost{}, map[string][]cost{}
 		for _, s := range vertex.Subtasks {
 			h := w.hostOf(s)
-			if isDistorted[h] || !hasUsualLoad(vertex, s, usualRecords) {
+			if isDistorted[h] || !hasUsualLoad(vertex, s, usualRecords[v]) {
 				continue
 			}
 			if own, isTelling := h.costOf(s); isTelling && s.AgeSeconds >= minAgeSeconds && isProbed == (s.Thread != nil) {
@@ -120,12 +120,16 @@ func (w *Workload) paces(job fleet.Job, minAgeSeconds float64, speeds map[string
 	return all
 }
 
-func usualRecordsOf(vertex fleet.Vertex) float64 {
-	records := make([]float64, len(vertex.Subtasks))
-	for i, s := range vertex.Subtasks {
-		records[i] = s.RecordsPerSecond
+// usualRecordsOf has the median rate of each vertex, in their order.
+func usualRecordsOf(job fleet.Job) (medians []float64) {
+	for _, vertex := range job.Figures.Vertices {
+		records := make([]float64, len(vertex.Subtasks))
+		for i, s := range vertex.Subtasks {
+			records[i] = s.RecordsPerSecond
+		}
+		medians = append(medians, median(records))
 	}
-	return median(records)
+	return medians
 }
 
 // hasUsualLoad is true of any source, as that reads less where it is slower.
@@ -134,12 +138,11 @@ func hasUsualLoad(vertex fleet.Vertex, s fleet.Subtask, usualRecords float64) bo
 }
 
 // distortedHosts have a subtask with a hot key, which takes the CPU, the caches and the locks of those beside it.
-func (w *Workload) distortedHosts(job fleet.Job) map[*host]bool {
+func (w *Workload) distortedHosts(job fleet.Job, usualRecords []float64) map[*host]bool {
 	isDistorted := map[*host]bool{}
-	for _, vertex := range job.Figures.Vertices {
-		usualRecords := usualRecordsOf(vertex)
+	for v, vertex := range job.Figures.Vertices {
 		for _, s := range vertex.Subtasks {
-			if s.Busy >= suspect && s.RecordsPerSecond > usualRecords && !hasUsualLoad(vertex, s, usualRecords) {
+			if s.Busy >= suspect && s.RecordsPerSecond > usualRecords[v] && !hasUsualLoad(vertex, s, usualRecords[v]) {
 				isDistorted[w.hostOf(s)] = true
 			}
 		}

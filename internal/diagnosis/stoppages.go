@@ -26,12 +26,11 @@ func recentFailures(job fleet.Job, now time.Time) []time.Time {
 	return times
 }
 
-func restarting(job fleet.Job, now time.Time) Diagnosis {
-	times := recentFailures(job, now)
+func restarting(times []time.Time, lastCause string, now time.Time) Diagnosis {
 	return Diagnosis{
 		Verdict: Restarting,
 		Summary: fmt.Sprintf("the job has failed %d times in the last %s, last with: %s",
-			len(times), inWords(now.Sub(times[len(times)-1]).Seconds()), job.Failures.LastCause),
+			len(times), inWords(now.Sub(times[len(times)-1]).Seconds()), lastCause),
 		Remedy: "Mend the cause of that exception. Flink's page of exceptions has its stack trace.",
 	}
 }

@@ -63,7 +63,7 @@ func clusterRefOf(object meta.ObjectMeta) (ref protocol.ClusterRef, isFlink bool
 	labels := object.Labels
 	ref = protocol.ClusterRef{Namespace: object.Namespace, ClusterID: labels[clusterLabel]}
 	switch app := labels[clusterLabel]; {
-	case labels[typeLabel] == native || labels[typeLabel] == standalone:
+	case hasFlinksOwnType(labels):
 	case labels["flink-app"] != "": // Lyft
 		ref.ClusterID = labels["flink-app"]
 	case app == "flink-job" && labels["deploymentName"] != "": // Ververica
@@ -76,6 +76,10 @@ func clusterRefOf(object meta.ObjectMeta) (ref protocol.ClusterRef, isFlink bool
 		return ref, false
 	}
 	return ref, hasValidName(ref)
+}
+
+func hasFlinksOwnType(labels map[string]string) bool {
+	return labels[typeLabel] == native || labels[typeLabel] == standalone
 }
 
 func hasValidName(ref protocol.ClusterRef) bool {

@@ -92,7 +92,7 @@ func tellApart(services []FlinkService) {
 // restPortOf is the index of that port, or -1.
 func restPortOf(service *core.Service) int {
 	names := []string{"rest"}
-	if kind := service.Labels[typeLabel]; kind != native && kind != standalone {
+	if !hasFlinksOwnType(service.Labels) {
 		// Spotify's, Lyft's and Ververica's operators have the first of these, and Bitnami's chart the second.
 		names = append(names, "ui", "http")
 	}
