@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"time"
 
@@ -24,11 +23,11 @@ type ailing struct {
 	goesOn bool
 }
 
-const usualInput = 0.45
+const usualInput, tooMuchInput = 0.45, 1.2
 
 var ailings = []ailing{
 	{name: "bursty windows", wanted: diagnosis.KeepingUp, ailment: kubelab.BurstyWindows, input: usualInput},
-	{name: "too much input", wanted: diagnosis.Throttled, input: 1.2},
+	{name: "too much input", wanted: diagnosis.Throttled, input: tooMuchInput},
 	{name: "a stalled source", wanted: diagnosis.Stalled, ailment: kubelab.StalledSource, input: usualInput},
 	{name: "a catch-up", wanted: diagnosis.CatchingUp, ailment: kubelab.OneFailure, input: usualInput, goesOn: true},
 	{name: "a hot key", wanted: diagnosis.Skew, input: 1, skewPercent: 80},
@@ -63,11 +62,7 @@ type clinic struct {
 
 func measureDiagnosis(ctx context.Context, dir string) error {
 	c := &clinic{}
-	defer func() {
-		if c.Cluster != nil {
-			c.Close()
-		}
-	}()
+	defer c.stop()
 	if err := lab.Step("Starting Kubernetes and the job", func() error { return c.open(ctx) }); err != nil {
 		return err
 	}
@@ -139,10 +134,7 @@ func (c *clinic) treat(ctx context.Context, cause ailing) error {
 	input := kubelab.Steady(cause.input * c.highestRate)
 	input.SkewPercent = cause.skewPercent
 	c.job.Follow(input)
-	findings := []finding{{HasProbe: true}, {}}
-	for i := range findings {
-		findings[i].Flink, findings[i].Cause, findings[i].Wanted = lab.NewestFlink, cause.name, cause.wanted
-	}
+	findings := newFindings(lab.NewestFlink, cause.name, cause.wanted)
 	var afflictedAt time.Time
 	for began, isOver := time.Now(), false; !isOver; {
 		if afflictedAt.IsZero() || (cause.wanted == diagnosis.Restarting && time.Since(afflictedAt) >= time.Minute) {
@@ -167,15 +159,8 @@ func (c *clinic) treat(ctx context.Context, cause ailing) error {
 }
 
 func (c *clinic) look(ctx context.Context, began time.Time, findings []finding) (glance, error) {
-	if err := lab.Sleep(ctx, 2*time.Second); err != nil {
+	if err := askAgain(ctx, c.job.Job, began, c.services, findings); err != nil {
 		return glance{}, err
-	}
-	for i, service := range c.services {
-		seen, err := service.Job(ctx, c.job.Job)
-		if err != nil {
-			return glance{}, err
-		}
-		findings[i].see(seen.Diagnosis, time.Since(began))
 	}
 	truth, err := c.job.Progress(ctx)
 	return glance{Seconds: rounded(time.Since(began).Seconds()), TrueBacklog: truth.Lag(), Said: findings[0].Last}, err
@@ -183,11 +168,11 @@ func (c *clinic) look(ctx context.Context, began time.Time, findings []finding) 
 
 // applyRemedy starts the job again with the advised keys, as they were written.
 func (c *clinic) applyRemedy(ctx context.Context) error {
-	input := 1.2 * c.highestRate
+	input := tooMuchInput * c.highestRate
 	if err := c.job.Delete(ctx); err != nil {
 		return err
 	}
-	if err := c.startJob(ctx, maps.Clone(c.Remedy)); err != nil {
+	if err := c.startJob(ctx, c.Remedy); err != nil {
 		return err
 	}
 	c.AfterRemedy = rounded(c.highestRate / input)

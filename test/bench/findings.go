@@ -1,16 +1,18 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"text/tabwriter"
 	"time"
 
 	"slotwise/internal/diagnosis"
+	"slotwise/test/lab"
 )
 
 // A verdict must come within timeToVerdict, and then stay for timeKept.
-const timeToVerdict, timeKept = 120 * time.Second, 45 * time.Second
+const timeToVerdict, timeKept = 90 * time.Second, 45 * time.Second
 
 // finding is what one service made of one cause.
 type finding struct {
@@ -23,6 +25,26 @@ type finding struct {
 	WasLost bool    `json:"lost"`
 	// Last is the diagnosis at the end.
 	Last diagnosis.Diagnosis `json:"last"`
+}
+
+// newFindings are for a service that sees the probe, and one that does not.
+func newFindings(flink, cause string, wanted diagnosis.Verdict) []finding {
+	return []finding{{Flink: flink, Cause: cause, Wanted: wanted, HasProbe: true}, {Flink: flink, Cause: cause, Wanted: wanted}}
+}
+
+// askAgain waits a moment, and then adds what each service says to its finding.
+func askAgain(ctx context.Context, job lab.Job, began time.Time, services []*lab.Service, findings []finding) error {
+	if err := lab.Sleep(ctx, 2*time.Second); err != nil {
+		return err
+	}
+	for i, service := range services {
+		seen, err := service.Job(ctx, job)
+		if err != nil {
+			return err
+		}
+		findings[i].see(seen.Diagnosis, time.Since(began))
+	}
+	return nil
 }
 
 func (f *finding) see(found diagnosis.Diagnosis, after time.Duration) {

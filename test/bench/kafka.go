@@ -40,11 +40,7 @@ func measureKafka(ctx context.Context, o options) error {
 		return err
 	}
 	b := &kafkaBench{results: &r}
-	defer func() {
-		if b.Cluster != nil {
-			b.Close()
-		}
-	}()
+	defer b.stop()
 	for round := range o.rounds {
 		for _, size := range slices.Sorted(maps.Keys(kafkaSizes)) {
 			for _, placement := range rotated([]string{flinkAlone, byDefault}, round) {
@@ -72,6 +68,12 @@ func (b *kafkaBench) start(ctx context.Context, workerCores ...float64) (err err
 	}
 	b.service, err = b.AwaitRelease(ctx)
 	return errors.Join(err, b.Label(ctx, served, "true"))
+}
+
+func (b *kafkaBench) stop() {
+	if b.Cluster != nil {
+		b.Close()
+	}
 }
 
 func (b *kafkaBench) takeTurn(ctx context.Context, round int, size, placement string) error {

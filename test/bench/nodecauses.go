@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"slotwise/internal/diagnosis"
@@ -87,7 +88,7 @@ func diagnoseOn(ctx context.Context, version string) (all []finding, err error) 
 			}
 			job = &submitted
 		}
-		findings := []finding{{Flink: version, Cause: c.name, Wanted: c.wanted, HasProbe: true}, {Flink: version, Cause: c.name, Wanted: c.wanted}}
+		findings := newFindings(version, c.name, c.wanted)
 		if err := watch(ctx, *job, began, services, findings); err != nil {
 			return nil, err
 		}
@@ -119,20 +120,11 @@ func (r *rig) startClinic(ctx context.Context, version string) (services []*lab.
 
 // watch fills in a finding for each service.
 func watch(ctx context.Context, job lab.Job, began time.Time, services []*lab.Service, findings []finding) error {
-	for isSettled := false; !isSettled; {
-		if err := lab.Sleep(ctx, 2*time.Second); err != nil {
+	isOpen := func(f finding) bool { return !f.isSettled(time.Since(began)) }
+	for {
+		err := askAgain(ctx, job, began, services, findings)
+		if err != nil || !slices.ContainsFunc(findings, isOpen) {
 			return err
 		}
-		isSettled = true
-		for i, service := range services {
-			seen, err := service.Job(ctx, job)
-			if err != nil {
-				return err
-			}
-			f := &findings[i]
-			f.see(seen.Diagnosis, time.Since(began))
-			isSettled = isSettled && f.isSettled(time.Since(began))
-		}
 	}
-	return nil
 }

@@ -83,17 +83,12 @@ func (l *Lab) StartKubernetes(ctx context.Context) (*Kubernetes, error) {
 	if err := k.StartMetricsServer(); err != nil {
 		return nil, err
 	}
-	return k, k.AwaitReadings(ctx, len(l.Nodes))
-}
-
-// AwaitReadings waits until Metrics-Server has a reading of so many nodes.
-func (k *Kubernetes) AwaitReadings(ctx context.Context, nodes int) error {
-	return k.MetricsServer.Await(ctx, func() error {
+	return k, k.MetricsServer.Await(ctx, func() error {
 		var list struct{ Items []any }
-		if err := k.Call(ctx, http.MethodGet, NodeMetricsPath, nil, &list); err != nil || len(list.Items) == nodes {
+		if err := k.Call(ctx, http.MethodGet, NodeMetricsPath, nil, &list); err != nil || len(list.Items) == len(l.Nodes) {
 			return err
 		}
-		return fmt.Errorf("%d of %d nodes have a reading", len(list.Items), nodes)
+		return fmt.Errorf("%d of %d nodes have a reading", len(list.Items), len(l.Nodes))
 	})
 }
 
