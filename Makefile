@@ -47,10 +47,12 @@ export SCALE ?= 1
 export ROUNDS ?= 3
 # The scenarios that are not named here run Flink.
 flink_scenarios = $(filter-out scale flood outages pages,$(SCENARIO))
+kafka_scenarios = kafka diagnosis skew
+comma = ,
 bench: build
 	@$(if $(flink_scenarios),false,true) || test "$$(id -u)" = 0 || { echo "make bench needs root, as its nodes are cgroups" >&2; exit 1; }
 	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(findstring churn,$(SCENARIO)),$(call flink,Oldest) zookeeper) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
-	@$(if $(findstring kafka,$(SCENARIO))$(findstring diagnosis,$(SCENARIO)),test/install $(kubelab) && $(MAKE) --no-print-directory image ARCHITECTURES=$$($(GO) env GOARCH))
+	@$(if $(filter $(kafka_scenarios),$(subst $(comma), ,$(SCENARIO))),test/install $(kubelab) && $(MAKE) --no-print-directory image ARCHITECTURES=$$($(GO) env GOARCH))
 	@$(GO) -C test build -o ../build/benchmark ./bench
 	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS" $(if $(STEADY),-steady)
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"slotwise/internal/diagnosis"
@@ -21,6 +22,8 @@ type ailing struct {
 	skewPercent int
 	// goesOn is set if it begins where the cause before has ended, with no time to recover.
 	goesOn bool
+	// A cause with partitions or a history needs a topic, and so a job, of its own.
+	partitions, history int
 }
 
 const usualInput, tooMuchInput = 0.45, 1.2
@@ -32,9 +35,11 @@ var ailings = []ailing{
 	{name: "a catch-up", wanted: diagnosis.CatchingUp, ailment: kubelab.OneFailure, input: usualInput, goesOn: true},
 	{name: "a hot key", wanted: diagnosis.Skew, input: 1, skewPercent: 80},
 	{name: "slow calls", wanted: diagnosis.Waiting, ailment: kubelab.SlowCalls, input: 0.2},
-	{name: "a child process", wanted: diagnosis.Throttled, ailment: kubelab.ChildProcess, input: 0.95},
+	{name: "a child process", wanted: diagnosis.Throttled, ailment: kubelab.ChildProcess, input: 0.9},
 	{name: "a small heap", wanted: diagnosis.ShortOfMemory, ailment: kubelab.FullHeap, input: usualInput},
 	{name: "a restart loop", wanted: diagnosis.Restarting, ailment: kubelab.OneFailure, input: 0.1},
+	{name: "a backfill", wanted: diagnosis.CatchingUp, input: usualInput, history: 2_000_000},
+	{name: "one partition", wanted: diagnosis.Skew, input: 1, partitions: 1},
 }
 
 // glance is what the service with the probe said at one moment, beside the truth.
@@ -55,9 +60,16 @@ type clinic struct {
 
 	Findings []finding `json:"findings"`
 	Glances  []glance  `json:"glances"`
-	// Remedy is what was advised for too much input. AfterRemedy is the job's highest rate with it, over that input.
-	Remedy      map[string]string `json:"remedy"`
-	AfterRemedy float64           `json:"afterRemedy"`
+	Cures    []cure    `json:"cures"`
+}
+
+// cure is a remedy that was applied as it was written.
+type cure struct {
+	cause ailing
+	Cause string            `json:"cause"`
+	Set   map[string]string `json:"set"`
+	// Capacity is the job's highest rate with it, over the input.
+	Capacity float64 `json:"capacity"`
 }
 
 func measureDiagnosis(ctx context.Context, dir string) error {
@@ -71,19 +83,28 @@ func measureDiagnosis(ctx context.Context, dir string) error {
 			return fmt.Errorf("%s: %w", cause.name, err)
 		}
 	}
-	if err := c.applyRemedy(ctx); err != nil {
-		return err
+	for i := range c.Cures {
+		if err := c.apply(ctx, &c.Cures[i]); err != nil {
+			return err
+		}
 	}
-	return errors.Join(printFindings(os.Stdout, c.Findings), save(dir, "diagnosis.json", c))
+	return errors.Join(printFindings(os.Stdout, c.Findings), printCatchUps(os.Stdout, c.Glances), save(dir, "diagnosis.json", c))
 }
 
-func (c *clinic) open(ctx context.Context) error {
+func (c *clinic) open(ctx context.Context) (err error) {
 	if err := c.start(ctx, 0.8, 0.8); err != nil {
 		return err
 	}
-	if err := c.startJob(ctx, nil); err != nil {
+	c.job, err = c.startWarm(ctx, commonestJob(byDefault))
+	if err != nil {
 		return err
 	}
+	c.highestRate, err = highestRateOf(ctx, c.job)
+	return errors.Join(err, c.watch(ctx))
+}
+
+// watch starts the service that does not see the probe.
+func (c *clinic) watch(ctx context.Context) error {
 	hiding, err := c.job.REST.FlagsThatHideTheProbe()
 	if err != nil {
 		return err
@@ -93,19 +114,22 @@ func (c *clinic) open(ctx context.Context) error {
 	return err
 }
 
-func (c *clinic) startJob(ctx context.Context, config lab.Config) (err error) {
-	c.job, err = c.startWarm(ctx, kubelab.ApplicationSpec{
-		Namespace: namespaceOf(byDefault), Name: lab.Cluster, Flink: lab.NewestFlink, TaskManagers: 2, Slots: 2, CPU: kafkaSizes["limited"], Config: config,
-	})
+// replaceJob returns when the new job runs. The cause has begun by then.
+func (c *clinic) replaceJob(ctx context.Context, cause ailing) (err error) {
+	c.services[1].Stop()
+	if err := c.job.Delete(ctx); err != nil {
+		return err
+	}
+	spec := commonestJob(byDefault)
+	spec.Partitions, spec.History = cause.partitions, cause.history
+	c.job, err = c.Submit(ctx, spec)
 	if err != nil {
 		return err
 	}
-	warmErr := keepBehind(ctx, c.job, kafkaWindow/2)
-	before, beforeErr := c.job.Progress(ctx)
-	flatOutErr := keepBehind(ctx, c.job, kafkaWindow)
-	after, afterErr := c.job.Progress(ctx)
-	c.highestRate = after.RateSince(before)
-	return errors.Join(warmErr, beforeErr, flatOutErr, afterErr)
+	if err := c.job.AwaitStart(ctx); err != nil {
+		return err
+	}
+	return c.watch(ctx)
 }
 
 // recover waits until the job is level with a usual input, and both services say so.
@@ -125,11 +149,19 @@ func (c *clinic) recover(ctx context.Context) error {
 	})
 }
 
+func (c *clinic) prepare(ctx context.Context, cause ailing) error {
+	switch {
+	case cause.partitions+cause.history > 0:
+		return c.replaceJob(ctx, cause)
+	case cause.goesOn:
+		return nil
+	}
+	return c.recover(ctx)
+}
+
 func (c *clinic) treat(ctx context.Context, cause ailing) error {
-	if !cause.goesOn {
-		if err := c.recover(ctx); err != nil {
-			return err
-		}
+	if err := c.prepare(ctx, cause); err != nil {
+		return err
 	}
 	input := kubelab.Steady(cause.input * c.highestRate)
 	input.SkewPercent = cause.skewPercent
@@ -143,39 +175,56 @@ func (c *clinic) treat(ctx context.Context, cause ailing) error {
 				return err
 			}
 		}
-		now, err := c.look(ctx, began, findings)
+		now, err := c.look(ctx, began, findings, input.Rate(0))
 		if err != nil {
 			return err
 		}
-		now.Cause, now.Input = cause.name, input.Rate(0)
+		now.Cause = cause.name
 		c.Glances = append(c.Glances, now)
-		isOver = findings[0].isSettled(time.Since(began)) || (cause.wanted == diagnosis.CatchingUp && float64(now.TrueBacklog) < now.Input)
+		isOver = findings[0].isSettled(time.Since(began))
+		if cause.wanted == diagnosis.CatchingUp {
+			isOver = float64(now.TrueBacklog) < now.Input || time.Since(began) > 10*time.Minute
+		}
 	}
-	if cause.input > 1 {
-		c.Remedy = findings[0].Last.Set
+	if set := findings[0].Last.Set; len(set) > 0 {
+		c.Cures = append(c.Cures, cure{cause: cause, Cause: cause.name, Set: set})
 	}
 	c.Findings = append(c.Findings, findings...)
 	return nil
 }
 
-func (c *clinic) look(ctx context.Context, began time.Time, findings []finding) (glance, error) {
+func (c *clinic) look(ctx context.Context, began time.Time, findings []finding, input float64) (glance, error) {
+	// Ten seconds of input are the verdict's bound, and as much again is its allowed error.
+	const nearlyLevelSeconds = 20
+	before := slices.Clone(findings)
 	if err := askAgain(ctx, c.job.Job, began, c.services, findings); err != nil {
 		return glance{}, err
 	}
 	truth, err := c.job.Progress(ctx)
-	return glance{Seconds: rounded(time.Since(began).Seconds()), TrueBacklog: truth.Lag(), Said: findings[0].Last}, err
+	for i, f := range findings {
+		if f.Wanted == diagnosis.CatchingUp && f.Last.Verdict == diagnosis.KeepingUp && float64(truth.Lag()) < nearlyLevelSeconds*input {
+			findings[i].WasLost = before[i].WasLost
+		}
+	}
+	return glance{Seconds: rounded(time.Since(began).Seconds()), TrueBacklog: truth.Lag(), Input: input, Said: findings[0].Last}, err
 }
 
-// applyRemedy starts the job again with the advised keys, as they were written.
-func (c *clinic) applyRemedy(ctx context.Context) error {
-	input := tooMuchInput * c.highestRate
+// apply starts the job again with the advised keys and the same ailment.
+func (c *clinic) apply(ctx context.Context, advised *cure) (err error) {
 	if err := c.job.Delete(ctx); err != nil {
 		return err
 	}
-	if err := c.startJob(ctx, c.Remedy); err != nil {
+	spec := commonestJob(byDefault)
+	spec.Config = advised.Set
+	c.job, err = c.startWarm(ctx, spec)
+	if err != nil {
 		return err
 	}
-	c.AfterRemedy = rounded(c.highestRate / input)
-	fmt.Printf("\nWith the advised %v, the job can take %.2f times the input that was too much.\n", c.Remedy, c.AfterRemedy)
-	return nil
+	if err := c.job.Afflict(advised.cause.ailment); err != nil {
+		return err
+	}
+	rate, err := highestRateOf(ctx, c.job)
+	advised.Capacity = rounded(rate / (advised.cause.input * c.highestRate))
+	fmt.Printf("\nFor %s the advice was %v. With that, the job can take %.2f times its input.\n", advised.Cause, advised.Set, advised.Capacity)
+	return err
 }

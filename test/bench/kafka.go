@@ -28,6 +28,13 @@ const (
 // kafkaSizes are those of a TaskManager. Flink's native mode always sets a limit, so the node's size stands for none.
 var kafkaSizes = map[string]lab.CPU{"limited": {Request: 0.3, Limit: 0.3}, "unlimited": {Request: 0.1, Limit: kafkaWorkerCores}}
 
+// commonestJob has two Guaranteed TaskManagers, and no spare slot.
+func commonestJob(placement string) kubelab.ApplicationSpec {
+	return kubelab.ApplicationSpec{
+		Namespace: namespaceOf(placement), Name: lab.Cluster, Flink: lab.NewestFlink, TaskManagers: 2, Slots: 2, CPU: kafkaSizes["limited"],
+	}
+}
+
 type kafkaBench struct {
 	*kubelab.Cluster
 	service *lab.Service
@@ -113,7 +120,8 @@ func (b *kafkaBench) runJob(ctx context.Context, size, placement string, noisyNo
 			return nil, err
 		}
 	}
-	spec := kubelab.ApplicationSpec{Namespace: namespaceOf(placement), Name: size, Flink: lab.NewestFlink, TaskManagers: 2, Slots: 2, CPU: kafkaSizes[size]}
+	spec := commonestJob(placement)
+	spec.Name, spec.CPU = size, kafkaSizes[size]
 	job, err := b.startWarm(ctx, spec)
 	if err != nil {
 		return nil, err

@@ -88,6 +88,15 @@ func (c kafkaCounters) since(earlier kafkaCounters) map[string]float64 {
 	return figures
 }
 
+// highestRateOf leaves the job a little behind.
+func highestRateOf(ctx context.Context, job *kubelab.Application) (float64, error) {
+	warmErr := keepBehind(ctx, job, kafkaWindow/2)
+	before, beforeErr := job.Progress(ctx)
+	flatOutErr := keepBehind(ctx, job, kafkaWindow)
+	after, afterErr := job.Progress(ctx)
+	return after.RateSince(before), errors.Join(warmErr, beforeErr, flatOutErr, afterErr)
+}
+
 // keepBehind tops the backlog up, so that the job runs flat out and the backlog stays small.
 func keepBehind(ctx context.Context, job *kubelab.Application, length time.Duration) error {
 	const wantedLag, topUpSeconds = 120_000, 1

@@ -61,7 +61,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"churn", "diagnosis", "diagnosis-nodes", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "subtasks"}
+	others := []string{"churn", "diagnosis", "diagnosis-nodes", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "skew", "subtasks"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -159,6 +159,8 @@ func (o options) runOther(ctx context.Context, name string) error {
 		return measureReport(ctx, o.dir)
 	case "scale":
 		return measureScale(ctx, o.dir)
+	case "skew":
+		return measureSkew(ctx, o.dir)
 	case "subtasks":
 		return measureSubtasks(ctx, o)
 	}

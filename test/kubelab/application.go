@@ -1,6 +1,7 @@
 package kubelab
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,8 @@ type ApplicationSpec struct {
 	// CPU is that of a TaskManager.
 	CPU    lab.CPU
 	Config lab.Config
+	// Partitions are 8 if this is 0. History is how many old records the topic has before the job starts.
+	Partitions, History int
 }
 
 // Application is the job Orders of test/jobs, with its topics.
@@ -58,13 +61,16 @@ func (c *Cluster) Submit(ctx context.Context, spec ApplicationSpec) (a *Applicat
 	if err != nil {
 		return nil, err
 	}
-	a.Feeder, err = c.kafka.startFeeder(ctx, filepath.Base(a.dir))
+	a.Feeder, err = c.kafka.startFeeder(ctx, filepath.Base(a.dir), cmp.Or(spec.Partitions, usualPartitions))
 	if err != nil {
 		return nil, err
 	}
 	_, topicErr := kadm.NewClient(a.client).CreateTopic(ctx, 1, 1, nil, a.outputTopic())
 	home, homeErr := lab.Installed("flink-home-" + spec.Flink)
-	if err := errors.Join(topicErr, homeErr, a.writePodTemplate(), a.share(positionsFile, 8*partitions), a.share(ailmentFile, 1)); err != nil {
+	if err := errors.Join(topicErr, homeErr, a.sendHistory(ctx, spec.History)); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(a.writePodTemplate(), a.share(positionsFile, 8*a.partitions), a.share(ailmentFile, 1)); err != nil {
 		return nil, err
 	}
 	arguments := []string{"run", "--target", "kubernetes-application", "--class", "slotwise.jobs." + a.class()}

@@ -17,7 +17,7 @@ import (
 // Accounts is how many keys the job has. The feeder sends each of them once before it picks them at random.
 const Accounts = 50_000
 
-const partitions = 8
+const usualPartitions = 8
 
 // totals are what the job's windows must add up to. Seen sums, over all records, how many records the account had by then.
 // So a record that is lost or counted twice in either kind of state changes one of them.
@@ -25,9 +25,10 @@ type totals struct{ Orders, Seen int64 }
 
 // Feeder sends orders to a topic, and counts them.
 type Feeder struct {
-	client *kgo.Client
-	topic  string
-	stop   func()
+	client     *kgo.Client
+	topic      string
+	partitions int
+	stop       func()
 
 	mutex     sync.Mutex
 	input     Input
@@ -38,13 +39,13 @@ type Feeder struct {
 	failure   error
 }
 
-func (k *kafka) startFeeder(ctx context.Context, topic string) (*Feeder, error) {
+func (k *kafka) startFeeder(ctx context.Context, topic string, partitions int) (*Feeder, error) {
 	client, err := k.connect(ctx, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(100*time.Millisecond),
 		kgo.MaxBufferedRecords(200_000), kgo.DefaultProduceTopic(topic))
 	if err != nil {
 		return nil, err
 	}
-	f := &Feeder{client: client, topic: topic, input: Steady(0), random: rand.New(rand.NewPCG(1, 2))}
+	f := &Feeder{client: client, topic: topic, partitions: partitions, input: Steady(0), random: rand.New(rand.NewPCG(1, 2))}
 	feeding, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { f.feed(feeding) })
@@ -53,7 +54,7 @@ func (k *kafka) startFeeder(ctx context.Context, topic string) (*Feeder, error) 
 		running.Wait()
 	}
 	k.lab.OnClose(f.stop)
-	_, err = kadm.NewClient(client).CreateTopic(ctx, partitions, 1, nil, topic)
+	_, err = kadm.NewClient(client).CreateTopic(ctx, int32(partitions), 1, nil, topic)
 	return f, err
 }
 
@@ -75,20 +76,30 @@ func (f *Feeder) feed(ctx context.Context) {
 		owed += input.Rate(max(0, elapsed)) * now.Sub(last).Seconds()
 		last = now
 		for ; owed >= 1; owed-- {
-			f.sendOrder(now, input.SkewPercent)
+			f.sendOrder(now, input)
 		}
 	}
 }
 
-func (f *Feeder) sendOrder(at time.Time, skewPercent int) {
+// sendHistory spreads records over the last six hours. It comes before any input.
+func (f *Feeder) sendHistory(ctx context.Context, records int) error {
+	const length = 6 * time.Hour
+	began := time.Now().Add(-length)
+	for i := range records {
+		f.sendOrder(began.Add(length/time.Duration(records)*time.Duration(i)), Input{})
+	}
+	return f.client.Flush(ctx)
+}
+
+func (f *Feeder) sendOrder(at time.Time, input Input) {
 	account := f.random.IntN(Accounts)
 	switch {
 	case f.sent.Orders < Accounts:
 		account = int(f.sent.Orders)
-	case f.random.IntN(100) < skewPercent:
-		account = 0
+	case f.random.IntN(100) < input.SkewPercent:
+		account = input.HotAccount
 	}
-	f.send(int(f.sent.Orders%partitions), account, at)
+	f.send(int(f.sent.Orders)%f.partitions, account, at)
 	f.byAccount[account]++
 	f.sent.Orders++
 	f.sent.Seen += f.byAccount[account]
@@ -109,7 +120,7 @@ func (f *Feeder) send(partition, account int, at time.Time) {
 // end closes the job's open windows, by a record from the future in each partition.
 func (f *Feeder) end(ctx context.Context) (totals, error) {
 	f.stop()
-	for partition := range partitions {
+	for partition := range f.partitions {
 		f.send(partition, Accounts, time.Now().Add(30*time.Minute))
 	}
 	err := f.client.Flush(ctx)

@@ -14,8 +14,8 @@ import (
 type Input struct {
 	// Rate is the records in a second, by the time since the feeder took up this input.
 	Rate func(elapsed time.Duration) float64
-	// SkewPercent of the records have one key.
-	SkewPercent int
+	// SkewPercent of the records go to HotAccount.
+	SkewPercent, HotAccount int
 }
 
 // Steady has one rate for ever.
