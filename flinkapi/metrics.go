@@ -84,6 +84,8 @@ const (
 	CPULoadMetric = "Status.JVM.CPU.Load"
 	// CollectionMetric is the milliseconds in a second that it spent collecting garbage, over the last minute.
 	CollectionMetric = "Status.JVM.GarbageCollector.All.TimeMsPerSecond"
+	// CollectionTimeMetric is all the milliseconds that it has spent on that.
+	CollectionTimeMetric = "Status.JVM.GarbageCollector.All.Time"
 )
 
 func queryFor(names []string) string { return "get=" + url.QueryEscape(strings.Join(names, ",")) }

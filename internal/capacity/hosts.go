@@ -38,6 +38,10 @@ func (v *View) Host(tm *fleet.TaskManager, limit scoring.Cores) diagnosis.Host {
 	if tm.Pod.IsTaskManager() && len(tm.Pod.Flink.Sidecars) > 0 && v.snapshot.PodReading(tm.Location, v.Freshness()) != nil {
 		v.leaveOutSidecars(&host, tm)
 	}
+	// A pod's reading can be from before the load rose, when its subtasks' busy times are not.
+	if own, isKnown := v.jvmCPU(tm); isKnown && host.Usage != nil && !host.IsUsageEstimated && own > *host.Usage {
+		host.Usage = &own
+	}
 	return host
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"slotwise/flinkapi"
 	"slotwise/internal/fleet"
 	"slotwise/internal/server/servertest"
 	"slotwise/scoring"
@@ -18,13 +19,28 @@ func TestASidecarsCPUIsNotFlinks(t *testing.T) {
 	r.ListPods(pod)
 	r.Builder.Add(servertest.Source(fleet.MetricsServer, "pods"), fleet.Report{})
 	r.Record(servertest.Source(fleet.MetricsServer, "pods"), fleet.Report{
-		PodReadings:  map[fleet.PodName]*scoring.Reading{pod.PodName: {Usage: scoring.Resources{CPU: 0.6}, At: r.Now}},
-		ContainerCPU: map[fleet.PodName]map[string]scoring.Cores{pod.PodName: {"flink": 0.1, "proxy": 0.5}},
+		PodReadings:  map[fleet.PodName]*scoring.Reading{pod.PodName: {Usage: scoring.Resources{CPU: 0.7}, At: r.Now}},
+		ContainerCPU: map[fleet.PodName]map[string]scoring.Cores{pod.PodName: {"flink": 0.2, "proxy": 0.5}},
 	})
 	r.Pass(time.Second)
 	view, err := r.Stages.Views.Of(r.Snapshot(), "prod")
 	require.NoError(t, err)
 	host := view.Host(new(view.Polled().TaskManager("cool")), 0)
-	require.InDelta(t, 0.1, float64(*host.Usage), 1e-9)
+	require.InDelta(t, 0.2, float64(*host.Usage), 1e-9)
 	require.Equal(t, "proxy", host.FullSidecar)
+}
+
+func TestAJVMsOwnFigureShowsARiseThatItsPodsReadingLacks(t *testing.T) {
+	r := servertest.NewRig(t, "a")
+	r.RunPods(servertest.Pod{Name: "a", Node: "a", Request: 0.3, Limit: 0.3, Usage: 0.15})
+	r.Builder.Add(servertest.Source(fleet.Flink, "prod"), fleet.Report{})
+	r.Record(servertest.Source(fleet.Flink, "prod"), fleet.Report{Flink: &fleet.FlinkReport{
+		TaskManagers: []flinkapi.TaskManager{servertest.TaskManagerOn("a", 1, 0)}, Jobs: servertest.Running("job"),
+		SlotsByJob: map[string]map[string]int{"a": {"job": 1}},
+		// Without the probe, that is all of the quota.
+		Figures: map[string]fleet.JobFigures{"job": {At: r.Now, JVMCPU: map[string]scoring.Cores{"a": 1}}},
+	}})
+	view, err := r.Stages.Views.Of(r.Snapshot(), "prod")
+	require.NoError(t, err)
+	require.InDelta(t, 0.3, float64(*view.Host(new(view.Polled().TaskManager("a")), 0).Usage), 1e-9)
 }

@@ -81,7 +81,7 @@ type Evidence struct {
 // The cases are in the order of the first table in docs/diagnosis.md.
 func (w *Workload) Diagnose(job fleet.Job) Diagnosis {
 	now, found := w.fleet.Freshness().Now, symptomsOf(job.Figures)
-	found.backlog = found.backlog.FallenFor(now.Sub(job.Figures.At))
+	found.backlog = found.backlog.FallenFor(now.Sub(job.Figures.At) + job.Figures.Delay)
 	failures, stopped, still := recentFailures(job, now), haltedVertex(job, now), stalledSource(job)
 	var diagnosis Diagnosis
 	switch {
@@ -145,7 +145,7 @@ func (w *Workload) WithHeadroom(diagnosis Diagnosis, job fleet.Job) Diagnosis {
 	for _, vertex := range job.Figures.Vertices {
 		for _, s := range vertex.Subtasks {
 			h := w.hostOf(s)
-			if !s.IsBusyKnown() || h.usage() == 0 || h.Supply == 0 {
+			if !s.IsBusyKnown() || h.usage() == 0 || h.Supply == 0 || h.Throttled >= mostly {
 				return diagnosis
 			}
 			headroom = min(headroom, 1/s.Busy, float64(h.Supply)/h.usage())

@@ -16,6 +16,11 @@ func (r *rig) flowing(records, read, input float64) {
 	r.figures.Vertices[0].Backlog = r.figures.Backlog
 }
 
+func (r *rig) stall(records float64) {
+	r.flowing(records, 0, 1000)
+	r.figures.Backlog.IsStill, r.figures.Vertices[0].Subtasks[0].RecordsPerSecond = true, 0
+}
+
 // atItsLimit runs flat out in a pod of half a core, on a node of two.
 func atItsLimit(hasProbe bool) *rig {
 	subtask, host := on("a", 1, 1000), hostOf(0.5, 0.5, 0.5, 0.3)
@@ -68,23 +73,26 @@ func TestJobsAsUsersHaveThem(t *testing.T) {
 		want   diagnosis.Verdict
 		says   string
 	}{
-		"restored, and catching up":             {func(r *rig) { r.flowing(30_000, 1000, 500) }, diagnosis.CatchingUp, "in about 1m0s"},
-		"at the end of that":                    {func(r *rig) { r.flowing(3000, 1000, 500) }, diagnosis.KeepingUp, "3000 records"},
-		"far behind, with no rates yet":         {func(r *rig) { r.figures.Backlog = &fleet.Backlog{Records: 598_000} }, diagnosis.Unknown, "598000 records behind"},
-		"a window has just fired":               {func(r *rig) { r.flowing(1500, 900, 1000) }, diagnosis.KeepingUp, "keeps up"},
-		"the input is 1.25 times what it does":  {func(r *rig) { r.flowing(4000, 1000, 1250) }, diagnosis.Throttled, "to 0.75 cores: set kubernetes.taskmanager.cpu.amount"},
-		"a backlog of days shrinks a little":    {func(r *rig) { r.flowing(2e8, 1000, 900) }, diagnosis.Throttled, "to 0.6 cores"},
-		"it would need more than its node has":  {func(r *rig) { r.flowing(20_000, 1000, 5000); r.changeHost(func(h *diagnosis.Host) { h.NodeCores = 1 }) }, diagnosis.Throttled, "more TaskManagers"},
-		"its limit is above its request":        {func(r *rig) { r.flowing(4000, 1000, 1250); r.changeHost(func(h *diagnosis.Host) { h.Request = 0.25 }) }, diagnosis.Throttled, "limit-factor to 3."},
-		"a source reads nothing":                {func(r *rig) { r.flowing(2e6, 0, 1000); r.figures.Backlog.IsStill = true }, diagnosis.Stalled, "about 2000000 records wait"},
-		"a source subtask has failed":           {haltedFor("FAILED", time.Minute), diagnosis.Stalled, "subtask 3 is failed"},
-		"a subtask restores and restores":       {haltedFor("INITIALIZING", time.Hour), diagnosis.Stalled, "still restoring"},
-		"a subtask has just begun to restore":   {haltedFor("INITIALIZING", time.Minute), diagnosis.KeepingUp, "keeps up"},
-		"it fails every minute":                 {failedAgo(50, 110, 170), diagnosis.Restarting, "3 times in the last 2m50s, last with: java.io.IOException: no route"},
-		"it has failed once":                    {failedAgo(5), diagnosis.KeepingUp, "keeps up"},
-		"it has been calm for a while":          {failedAgo(200, 260), diagnosis.KeepingUp, "keeps up"},
-		"collections take most of its time":     {func(r *rig) { r.figures.Collecting = map[string]float64{"a": 0.75} }, diagnosis.ShortOfMemory, "taskmanager.memory.process.size"},
-		"Python holds the container at a limit": {func(r *rig) { r.block(); r.changeHost(func(h *diagnosis.Host) { *h.Usage, h.Throttled = 0.05, 1 }) }, diagnosis.Throttled, "of which the JVM uses 0.05"},
+		"restored, and catching up":                 {func(r *rig) { r.flowing(30_000, 1000, 500) }, diagnosis.CatchingUp, "in about 1m0s"},
+		"at the end of that":                        {func(r *rig) { r.flowing(3000, 1000, 500) }, diagnosis.KeepingUp, "3000 records"},
+		"far behind, with no rates yet":             {func(r *rig) { r.figures.Backlog = &fleet.Backlog{Records: 598_000} }, diagnosis.Unknown, "598000 records behind"},
+		"a window has just fired":                   {func(r *rig) { r.flowing(1500, 900, 1000) }, diagnosis.KeepingUp, "keeps up"},
+		"the input is 1.25 times what it does":      {func(r *rig) { r.flowing(4000, 1000, 1250) }, diagnosis.Throttled, "to 0.75 cores: set kubernetes.taskmanager.cpu.amount"},
+		"a backlog of days shrinks a little":        {func(r *rig) { r.flowing(2e8, 1000, 900) }, diagnosis.Throttled, "to 0.6 cores"},
+		"it would need more than its node has":      {func(r *rig) { r.flowing(20_000, 1000, 5000); r.changeHost(func(h *diagnosis.Host) { h.NodeCores = 1 }) }, diagnosis.Throttled, "more TaskManagers"},
+		"its limit is above its request":            {func(r *rig) { r.flowing(4000, 1000, 1250); r.changeHost(func(h *diagnosis.Host) { h.Request = 0.25 }) }, diagnosis.Throttled, "limit-factor to 3."},
+		"a source reads nothing":                    {func(r *rig) { r.stall(2e6) }, diagnosis.Stalled, "about 2000000 records wait"},
+		"Flink has fetched only from idle subtasks": {func(r *rig) { r.flowing(2e6, 1000, 1250); r.figures.Backlog.IsStill = true }, diagnosis.Throttled, "0.75"},
+		"a source subtask has failed":               {haltedFor("FAILED", time.Minute), diagnosis.Stalled, "subtask 3 is failed"},
+		"a subtask restores and restores":           {haltedFor("INITIALIZING", time.Hour), diagnosis.Stalled, "still restoring"},
+		"a subtask has just begun to restore":       {haltedFor("INITIALIZING", time.Minute), diagnosis.KeepingUp, "keeps up"},
+		"it fails every minute":                     {failedAgo(50, 110, 170), diagnosis.Restarting, "3 times in the last 2m50s, last with: java.io.IOException: no route"},
+		"it has failed twice, five minutes apart":   {failedAgo(5, 305), diagnosis.KeepingUp, "keeps up"},
+		"it fails every four minutes":               {failedAgo(5, 245, 485), diagnosis.Restarting, "3 times"},
+		"it has failed once":                        {failedAgo(5), diagnosis.KeepingUp, "keeps up"},
+		"it has been calm for a while":              {failedAgo(200, 260), diagnosis.KeepingUp, "keeps up"},
+		"collections take most of its time":         {func(r *rig) { r.figures.Collecting = map[string]float64{"a": 0.75} }, diagnosis.ShortOfMemory, "taskmanager.memory.process.size"},
+		"Python holds the container at a limit":     {func(r *rig) { r.block(); r.changeHost(func(h *diagnosis.Host) { *h.Usage, h.Throttled = 0.05, 1 }) }, diagnosis.Throttled, "of which the JVM uses 0.05"},
 		"a sidecar is at its own limit": {func(r *rig) {
 			r.block()
 			r.changeHost(func(h *diagnosis.Host) { *h.Usage, h.FullSidecar = 0.05, "istio-proxy" })
@@ -120,7 +128,7 @@ func TestAParallelismIsAdvisedOnlyIfFlinkAcceptsItAndItHelps(t *testing.T) {
 		"from 70 to 128":                    {Parallelism: 70, MaxParallelism: 128, IsKeyed: true},
 		"from 4 to 7":                       {Parallelism: 4, MaxParallelism: 128, IsKeyed: true},
 		"from 4 to 8":                       {Parallelism: 4, MaxParallelism: 128, Partitions: 8, IsSource: true},
-		"8 partitions can't keep more":      {Parallelism: 8, MaxParallelism: 128, Partitions: 8, IsSource: true},
+		"no more partitions than subtasks":  {Parallelism: 8, MaxParallelism: 128, Partitions: 8, IsSource: true},
 		"can't have more subtasks":          {Parallelism: 1, MaxParallelism: 1, IsSource: true},
 		"at its maximum parallelism of 128": {Parallelism: 128, MaxParallelism: 128, IsKeyed: true},
 	} {
@@ -133,7 +141,7 @@ func TestAParallelismIsAdvisedOnlyIfFlinkAcceptsItAndItHelps(t *testing.T) {
 }
 
 func TestASourceThatCannotBeSpreadIsNotToldToSpreadItsKeys(t *testing.T) {
-	for partitions, says := range map[int]string{0: "can't be spread", 1: "only 1 partitions for 3 subtasks"} {
+	for partitions, says := range map[int]string{0: "can't be spread", 1: "Only 1 of the source's 3 subtasks"} {
 		r := rig{figures: oneVertex(on("a", 1, 300), on("b", 0, 0), on("c", 0, 0))}
 		r.figures.Vertices[0].Partitions = partitions
 		require.Contains(t, r.diagnose().Remedy, says)
@@ -144,6 +152,12 @@ func TestAHealthyJobIsToldItsHeadroom(t *testing.T) {
 	r := rig{figures: oneVertex(on("a", 0.1, 100)), hosts: map[string]diagnosis.Host{"a": hostOf(0.2, 0.5, 0.5, 0.2)}}
 	workload, job := r.workload()
 	require.Contains(t, workload.WithHeadroom(workload.Diagnose(job), job).Summary, "at least 2.5 times its input")
+
+	withWorkers := r.hosts["a"]
+	withWorkers.Throttled = 0.95
+	r.hosts["a"] = withWorkers
+	workload, job = r.workload()
+	require.Zero(t, workload.WithHeadroom(workload.Diagnose(job), job).Headroom, "other processes use the rest of its limit")
 }
 
 func TestABacklogEndsKeepingUpAtOnce(t *testing.T) {

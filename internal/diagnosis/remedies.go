@@ -12,6 +12,8 @@ const (
 	margin = 1.2
 	// unknownNeed is for a job whose input is not known.
 	unknownNeed = 2
+	// mostly is the share of its periods, or of its limit, from which a container counts as using all of it.
+	mostly = 0.7
 )
 
 // The keys of Flink that remedies change.
@@ -46,7 +48,6 @@ func moveAway(gain float64) remedy {
 
 // hasOtherProcesses is true of a container that is throttled nearly always, while its JVM uses far less than the limit.
 func (h *host) hasOtherProcesses() bool {
-	const mostly = 0.7
 	return h.Throttled >= mostly && h.usage() < mostly*float64(h.Limit)
 }
 
@@ -100,7 +101,7 @@ func (a accused) raiseParallelism(factor float64) remedy {
 	}
 	switch {
 	case a.vertex.Partitions > 0 && now >= a.vertex.Partitions:
-		return advise("Its %d partitions can't keep more subtasks busy. %s Or add partitions.", a.vertex.Partitions, afterTheSource)
+		return advise("It has no more partitions than subtasks. %s Or add partitions.", afterTheSource)
 	case a.vertex.IsSource && now >= most:
 		return advise("This source can't have more subtasks. %s", afterTheSource)
 	case now >= most:
@@ -120,7 +121,7 @@ func (a accused) spread(busy float64) remedy {
 	even := fmt.Sprintf("With an even share it would be busy %.0f%% of the time.", 100*busy)
 	switch partitions := a.vertex.Partitions; {
 	case partitions > 0 && partitions < a.vertex.Parallelism:
-		return advise("The source has only %d partitions for %d subtasks. %s Or add partitions. %s", partitions, a.vertex.Parallelism, afterTheSource, even)
+		return advise("Only %d of the source's %d subtasks can have a partition. %s Or add partitions. %s", partitions, a.vertex.Parallelism, afterTheSource, even)
 	case a.vertex.IsSource && partitions == 0 && a.SiblingRecordsPerSecond == 0:
 		return advise("A source that reads one log, as of a database, can't be spread. %s", afterTheSource)
 	}

@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// A job is restarting if it has failed twice within failuresWithin, and has not since run for twice as long as between them.
-	failuresWithin, leastCalm = 10 * time.Minute, 90 * time.Second
+	// A job is restarting if it has failed twice within twiceWithin, or three times within failuresWithin.
+	twiceWithin, failuresWithin = 2 * time.Minute, 10 * time.Minute
+	// That ends once it has run for leastCalm, and for twice as long as between its last two failures.
+	leastCalm = 90 * time.Second
 	// A failover takes a moment to show in the job's state, and a start may take this long.
 	failedFor, waitingFor = 15 * time.Second, 2 * time.Minute
 )
@@ -20,7 +22,8 @@ const (
 // recentFailures is empty unless the job is restarting.
 func recentFailures(job fleet.Job, now time.Time) []time.Time {
 	times := slices.DeleteFunc(slices.Clone(job.Failures.Times), func(at time.Time) bool { return now.Sub(at) > failuresWithin })
-	if len(times) < 2 || now.Sub(times[0]) > max(leastCalm, 2*times[0].Sub(times[1])) {
+	isRepeated := len(times) > 2 || (len(times) == 2 && times[0].Sub(times[1]) <= twiceWithin)
+	if !isRepeated || now.Sub(times[0]) > max(leastCalm, 2*times[0].Sub(times[1])) {
 		return nil
 	}
 	return times
@@ -68,8 +71,8 @@ func stalledSource(job fleet.Job) *fleet.Vertex {
 		if backlog == nil || backlog.Records == 0 || (backlog.Seconds != nil && *backlog.Seconds <= behindSeconds) {
 			continue
 		}
-		// A filter may pass nothing on, so the source's own count decides.
-		if backlog.IsStill {
+		// A filter may pass nothing on. And the source's own count also stands still while Flink has fetched only from its idle subtasks.
+		if backlog.IsStill && fleet.Throughput(job.Figures.Vertices[i:i+1]) == 0 {
 			return &job.Figures.Vertices[i]
 		}
 	}

@@ -58,6 +58,8 @@ func canBeHeld(last Verdict, found Diagnosis) bool {
 		return true
 	case last == Unknown, last == Restarting, last == Stalled, found.Verdict == Unknown, found.Verdict == Restarting, found.Verdict == Stalled:
 		return false
+	case found.Verdict == ShortOfMemory: // Collections first show as a full CPU limit.
+		return false
 	case last == KeepingUp:
 		return found.Backlog == nil
 	}

@@ -9,7 +9,9 @@ import (
 
 // JobFigures are what Flink has counted of a running job. Their subtasks have no nodes yet.
 type JobFigures struct {
-	At       time.Time
+	At time.Time
+	// Delay is about how long before At Flink had fetched them.
+	Delay    time.Duration
 	Vertices []Vertex
 	// Stages are the running vertices of a batch job.
 	Stages  []Stage

@@ -89,10 +89,11 @@ type jvmReadings map[string]map[string]float64
 func (m *measurement) readTaskManager(ctx context.Context, tm flinkapi.TaskManager) {
 	metrics, isRead := m.jvms[tm.ID]
 	if !isRead {
-		metrics, _ = m.client.TaskManagerMetrics(ctx, tm.ID, flinkapi.CPULoadMetric, flinkapi.CollectionMetric, onCPUMetric, throttledMetric, limitMetric)
+		metrics, _ = m.client.TaskManagerMetrics(ctx, tm.ID, flinkapi.CPULoadMetric, flinkapi.CollectionMetric, flinkapi.CollectionTimeMetric,
+			onCPUMetric, throttledMetric, limitMetric)
 		m.jvms[tm.ID] = metrics
 	}
-	m.figures.Collecting[tm.ID] = asShare(metrics[flinkapi.CollectionMetric] / 1000)
+	m.figures.Collecting[tm.ID] = m.collectingShare(tm.ID, metrics)
 	load, isKnown := metrics[flinkapi.CPULoadMetric]
 	cores := load * float64(tm.Hardware.Cores)
 	if millis, hasProbe := metrics[onCPUMetric]; hasProbe {
@@ -103,6 +104,20 @@ func (m *measurement) readTaskManager(ctx context.Context, tm flinkapi.TaskManag
 	if isKnown && cores >= 0 && cores <= maxJVMCores {
 		m.figures.JVMCPU[tm.ID] = scoring.Cores(cores)
 	}
+}
+
+// collectingShare takes Flink's own rate only at first, as that is a mean over a whole minute.
+func (m *measurement) collectingShare(taskManager string, metrics map[string]float64) float64 {
+	// One long collection is no shortage.
+	const windowMillis = 20_000
+	if total, isGiven := metrics[flinkapi.CollectionTimeMetric]; isGiven {
+		fetchedAt := m.figures.At.Add(-m.figures.Delay)
+		m.collections[taskManager] = slices.Clone(m.job.collections[taskManager]).with(float64(fetchedAt.UnixMilli()), total, windowMillis)
+	}
+	if first, last, millis := m.collections[taskManager].span(); millis >= windowMillis {
+		return asShare((last - first) / millis)
+	}
+	return asShare(metrics[flinkapi.CollectionMetric] / 1000)
 }
 
 func (m *measurement) readThreads(ctx context.Context, vertex fleet.Vertex) error {

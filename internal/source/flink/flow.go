@@ -1,6 +1,7 @@
 package flink
 
 import (
+	"math"
 	"slices"
 
 	"slotwise/internal/fleet"
@@ -37,6 +38,8 @@ type flow struct {
 	hasLeastLag bool
 	// rises counts the latest fetches in a row at which that lag rose, and no faster than time passes.
 	rises int
+	// levelMillis is the time of the last fetch at which the source was level with its input.
+	levelMillis float64
 	// lingering is pendingRecords from before a restart, which Flink shows until the new consumer has its own.
 	lingering float64
 	// lastInput is from the last time that the source read something.
@@ -54,7 +57,7 @@ func (f flow) with(counts flowCounts) flow {
 			return f
 		}
 		if isOfAnEarlierAttempt || counts.millis < last.millis || counts.read < last.read {
-			f.fetches, f.lingering = nil, last.pending
+			f.fetches, f.lingering, f.levelMillis = nil, last.pending, 0
 		}
 		f.stillMillis += counts.millis - last.millis
 		if counts.read != last.read {
@@ -72,10 +75,16 @@ func (f flow) with(counts flowCounts) flow {
 		counts.pending = -1
 	}
 	f.fetches = append(slices.Clip(f.fetches), counts)
-	for len(f.fetches) > 2 && counts.millis-f.fetches[1].millis >= flowSpanMillis {
+	for len(f.fetches) > 2 && f.mayBeginAt(f.fetches[1], counts) {
 		f.fetches = f.fetches[1:]
 	}
 	return f
+}
+
+// mayBeginAt lets the rates begin where the job was last level, so that they soon show an input that has risen.
+func (f flow) mayBeginAt(first, last flowCounts) bool {
+	span := last.millis - first.millis
+	return span >= flowSpanMillis || (first.millis <= f.levelMillis && span >= minWindowMillis)
 }
 
 // effort is how a source has spent its time lately.
@@ -118,10 +127,12 @@ func (f *flow) backlog(spent effort) *fleet.Backlog {
 	if isLagOurs {
 		backlog.Records = max(backlog.Records, f.recordsByEventTime(last, isStill))
 	}
+	if isKnown && input < read && last.pending >= 0 {
+		backlog.Records = min(backlog.Records, last.pending+f.leastBuffered())
+	}
 	isLevel := backlog.Records <= levelSeconds*f.lastInput
-	// The next rates begin where the job was last level, so that they soon show an input that has risen.
 	if isKnown && isLevel {
-		f.fetches = f.fetches[len(f.fetches)-2:]
+		f.levelMillis = last.millis
 	}
 	// Some sources stamp a record as they read it, so event time alone can show a backlog, but not that there is none.
 	if last.pending < 0 && isLevel {
@@ -146,6 +157,18 @@ func (f *flow) recordsByEventTime(last flowCounts, isStill bool) float64 {
 		return most
 	}
 	return 0 // Its records may just arrive that late.
+}
+
+// leastBuffered is for a catch-up, in which a consumer's buffers are always full. The lag of event time is that of one
+// record, which may be from the partition that is furthest behind.
+func (f *flow) leastBuffered() float64 {
+	least := math.Inf(1)
+	for _, counts := range f.fetches {
+		if counts.pending >= 0 && counts.lagSeconds >= 0 && counts.millis > f.levelMillis {
+			least = min(least, max(0, f.lagOf(counts)*f.lastInput-counts.pending))
+		}
+	}
+	return least
 }
 
 // lagOf is the part of the lag of event time that the job has caused.

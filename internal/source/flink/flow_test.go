@@ -101,3 +101,20 @@ func TestAStuckSourceHasABacklogThoughItsGaugesStandStill(t *testing.T) {
 		require.True(t, backlog.IsStill)
 	}
 }
+
+func TestACatchUpThatIsOverDoesNotHideARisingInput(t *testing.T) {
+	var f flow
+	f.see(10, 50_000, 40_000, -1, neverIdle)
+	f.see(20, 100_000, 20_000, -1, neverIdle)
+	f.see(30, 150_000, 0, -1, neverIdle)
+	require.InDelta(t, 1000, *f.see(40, 200_000, 10_000, -1, neverIdle).Growth, 1)
+}
+
+func TestOneLateRecordDoesNotRaiseABacklogThatFalls(t *testing.T) {
+	var f flow
+	// The input is 1,000 a second, and the consumer holds 5,000 records.
+	f.see(10, 30_000, 100_000, 105, neverIdle)
+	f.see(20, 60_000, 80_000, 85, neverIdle)
+	f.leastLag, f.hasLeastLag = 0, true
+	require.InDelta(t, 65_000, f.see(30, 90_000, 60_000, 80, neverIdle).Records, 10_000)
+}

@@ -18,8 +18,8 @@ var (
 	errNoNews = errors.New("the JobManager has fetched no metrics since the last measurement")
 )
 
-// longestWithoutNews is a little more than the usual time between two of Flink's fetches.
-const longestWithoutNews = 14 * time.Second
+// fetchInterval is the usual time between two of Flink's fetches, and longestWithoutNews a little more.
+const fetchInterval, longestWithoutNews = 10 * time.Second, 14 * time.Second
 
 // measurement reads one job's figures in steps of a call or a few, so that it can span polls.
 type measurement struct {
@@ -34,6 +34,7 @@ type measurement struct {
 	figures     fleet.JobFigures
 	attempts    map[attemptID]attemptMeter
 	sources     map[string]sourceMeter
+	collections map[string]history[float64]
 	clockMillis float64
 	size, room  int
 }
@@ -44,8 +45,10 @@ type step func(context.Context) error
 func newMeasurement(job *meteredJob, client *flinkapi.Client, taskManagers []flinkapi.TaskManager, jvms jvmReadings, room int) *measurement {
 	m := &measurement{
 		job: job, client: client, taskManagers: taskManagers, jvms: jvms, room: room,
-		attempts: make(map[attemptID]attemptMeter, len(job.attempts)), sources: map[string]sourceMeter{},
+		attempts: make(map[attemptID]attemptMeter, len(job.attempts)), sources: map[string]sourceMeter{}, collections: map[string]history[float64]{},
 	}
+	// A call makes Flink fetch its metrics, and gets those of the fetch before.
+	m.figures.Delay = min(time.Since(job.triedAt), fetchInterval)
 	m.steps = []step{m.readGraph}
 	return m
 }
@@ -63,7 +66,7 @@ func (m *measurement) step(ctx context.Context) (hasMore bool) {
 }
 
 func (m *measurement) finish() {
-	m.job.clockMillis = m.clockMillis
+	m.job.clockMillis, m.job.collections = m.clockMillis, m.collections
 	m.figures.Backlog = fleet.BacklogOf(m.figures.Vertices)
 	m.job.figures, m.job.attempts, m.job.sources, m.job.size = m.figures, m.attempts, m.sources, m.size
 }

@@ -34,6 +34,8 @@ type meteredJob struct {
 	attempts map[attemptID]attemptMeter
 	// sources are by vertex.
 	sources map[string]sourceMeter
+	// collections have each TaskManager's milliseconds in garbage collection.
+	collections map[string]history[float64]
 	// clockMillis is the sum of its subtasks' clocks, by the graph that its figures began with.
 	clockMillis float64
 	isBatch     bool

@@ -2,6 +2,8 @@ package slotwise.jobs;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
 /** What the lab wants to be wrong with a running job. The numbers are those of ailments.go. */
@@ -14,7 +16,7 @@ final class Ailments {
   private static final int FULL_HEAP = 6;
 
   private final ByteBuffer chosen;
-  private Process child;
+  private final List<Process> workers = new ArrayList<>();
   private Object[] hoard;
 
   Ailments(String directory) throws IOException {
@@ -53,11 +55,12 @@ final class Ailments {
   }
 
   private void followChildProcess() throws IOException {
-    if (has(CHILD_PROCESS) && child == null) {
-      child = new ProcessBuilder("sh", "-c", "while :; do :; done").start();
-    } else if (!has(CHILD_PROCESS) && child != null) {
-      child.destroy();
-      child = null;
+    final int wanted = has(CHILD_PROCESS) ? 4 : 0;
+    while (workers.size() < wanted) {
+      workers.add(new ProcessBuilder("sh", "-c", "while :; do :; done").start());
+    }
+    while (workers.size() > wanted) {
+      workers.remove(0).destroy();
     }
   }
 
