@@ -27,6 +27,7 @@ linters:
             - slotwise/internal/capacity
             - slotwise/internal/diagnosis
             - slotwise/internal/fleet
+            - slotwise/internal/plan/lending
             - slotwise/internal/protocol
             - slotwise/internal/quota
             - slotwise/internal/record

@@ -1,12 +1,12 @@
 # All that Slotwise needs without the webhook. Change the subject to the account that it runs as.
-# docs/security.md lists what injection and steering need too.
+# docs/security.md lists what injection, steering and lending need too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: slotwise
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods, services, namespaces]
+    resources: [nodes, pods, services, namespaces, resourcequotas, limitranges]
     verbs: [list, watch]
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]

@@ -3,7 +3,10 @@ package web
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"time"
 
+	"slotwise/internal/record"
 	"slotwise/internal/status"
 	"slotwise/scoring"
 )
@@ -20,6 +23,11 @@ type jobPage struct {
 	Cluster string
 	Legend  []block
 	Rows    []taskManagerRow
+	Hours   string
+	Charts  []lineChart
+	Loans   []record.Loan
+	// IsHistoryUnknown is set while Postgres is down.
+	IsHistoryUnknown bool
 }
 
 type taskManagerRow struct {
@@ -42,9 +50,20 @@ type block struct {
 	X, Width float64
 }
 
-func (p *Pages) job(ctx context.Context, q query) (_ any, err error) {
-	page := jobPage{Cluster: q.Get("cluster")}
+func (p *Pages) job(ctx context.Context, q query) (any, error) {
+	hours, err := q.number("hours", 1, 0, 8760)
+	if err != nil {
+		return nil, err
+	}
+	page := jobPage{Cluster: q.Get("cluster"), Hours: strconv.FormatFloat(hours, 'f', -1, 64)}
 	page.JobLayout, err = p.Service.Job(ctx, page.Cluster, q.Get("id"))
+	if err != nil {
+		return nil, err
+	}
+	outage := p.Service.Try(ctx, func(ctx context.Context) error {
+		return p.addHistory(ctx, &page, time.Duration(hours*float64(time.Hour)))
+	})
+	page.IsHistoryUnknown = outage != nil
 	vertices := map[string]block{}
 	for i, vertex := range page.Vertices {
 		vertices[vertex.ID] = block{Label: vertex.Name, Colour: i % vertexColours}
@@ -57,7 +76,7 @@ func (p *Pages) job(ctx context.Context, q query) (_ any, err error) {
 	for _, tm := range page.TaskManagers {
 		page.Rows = append(page.Rows, taskManagerRow{tm.ID, tm.Node, stripOf(&tm.Now, vertices, widest), stripOf(tm.Planned, vertices, widest)})
 	}
-	return page, err
+	return page, nil
 }
 
 func cpuOf(burden *status.Burden) (cpu scoring.Cores) {

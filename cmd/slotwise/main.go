@@ -22,7 +22,7 @@ func main() {
 }
 
 func rootCommand(getenv func(string) string) *cobra.Command {
-	return cli.NewRoot(version(), getenv, serveCommand(), reportCommand())
+	return cli.NewRoot(version(), getenv, serveCommand(), reportCommand(), giveBackCommand())
 }
 
 // version is the tag or the commit, as the Go toolchain stamps it.

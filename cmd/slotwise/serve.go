@@ -18,6 +18,7 @@ import (
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"slotwise/internal/cli"
+	"slotwise/internal/control/loans"
 	"slotwise/internal/fleet"
 	"slotwise/internal/identity"
 	"slotwise/internal/server"
@@ -147,6 +148,7 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	}
 	if in.kubernetes != nil {
 		stages.Events.Start(ctx, in.kubernetes.Core())
+		stages.Resize = loans.ResizeThrough(in.kubernetes.Core())
 	}
 	if labelled != nil {
 		stages.IsLabelled = labelled.Has

@@ -63,3 +63,9 @@ groups:
         annotations:
           summary: A job was not seen at work after its move.
           description: slotwise moves says which. Look at that job in Flink.
+      - alert: SlotwiseLoanLasts
+        expr: max(slotwise_longest_loan_seconds) > 3600
+        labels: {severity: info}
+        annotations:
+          summary: A job has needed lent CPU for over an hour.
+          description: slotwise report says which, and what size to give it.

@@ -39,3 +39,17 @@ tests:
             exp_annotations:
               summary: Postgres answers, but takes no writes. The cause is read-only.
               description: Run slotwise doctor.
+  - name: a loan lasts
+    interval: 1m
+    input_series:
+      - {series: slotwise_longest_loan_seconds, values: 0+60x70}
+    alert_rule_test:
+      - alertname: SlotwiseLoanLasts
+        eval_time: 50m
+      - alertname: SlotwiseLoanLasts
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: A job has needed lent CPU for over an hour.
+              description: slotwise report says which, and what size to give it.

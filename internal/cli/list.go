@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -101,6 +102,31 @@ func movesCommand() *cobra.Command {
 			Moves []record.Move
 		}) {
 			t.moves(list.Moves...)
+			list.hint(r)
+		})
+	})
+	r.clusterFlag(&cluster, "only those of this `cluster`")
+	paging.define(r)
+	return r.Command
+}
+
+func loansCommand() *cobra.Command {
+	var cluster string
+	var paging pageOptions
+	r := remoteCommand("loans", "List the loans of CPU, newest first", cobra.NoArgs, func(r *remote, _ []string) error {
+		return show(r, http.MethodGet, "/loans"+paging.query(url.Values{"cluster": {cluster}}), nil, func(t *table, list struct {
+			page
+			Loans []record.Loan
+		}) {
+			t.row("AGE", "CLUSTER", "LENGTH", "CORES", "CORE-SECONDS", "GAIN", "BEGAN AS", "ENDED AS")
+			for _, loan := range list.Loans {
+				gain := "?"
+				if loan.GainSeconds != nil {
+					gain = fmt.Sprintf("%.0fs", *loan.GainSeconds)
+				}
+				t.row(loan.BeganAt, loan.Cluster, loan.Length().Round(time.Second), float64(loan.MostCores), fmt.Sprintf("%.0f", loan.CoreSeconds),
+					gain, loan.Cause, cmp.Or(loan.EndCause, "(it lasts)"))
+			}
 			list.hint(r)
 		})
 	})

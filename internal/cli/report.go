@@ -63,12 +63,8 @@ func printGains(out io.Writer, made report.Report) error {
 		t.row(job.Gain(), job.Verdict, job.Cluster, job.Name)
 	}
 	for _, job := range made.Jobs {
-		if job.Remedy != "" {
-			t.row()
-			t.row(job.Name + " in " + job.Cluster)
-			t.row("  Evidence:", job.Summary)
-			t.row("  Remedy:", job.Remedy)
-			t.row("  Gain:", job.Gain()+", "+job.Reasoning())
+		if job.Remedy != "" || job.Gains() || job.SizeAdvice != "" {
+			t.job(job)
 		}
 	}
 	t.row()
@@ -80,6 +76,22 @@ func printGains(out io.Writer, made report.Report) error {
 		t.row("Could not read " + gap)
 	}
 	return t.Flush()
+}
+
+func (t *table) job(job report.Job) {
+	t.row()
+	t.row(job.Name + " in " + job.Cluster)
+	t.row("  Evidence:", job.Summary)
+	if job.Remedy != "" {
+		t.row("  Remedy:", job.Remedy)
+	}
+	t.row("  Gain:", job.Gain()+", "+job.Reasoning())
+	if job.GainsByALoan() && job.Option.SwitchOn != "" {
+		t.row("  To lend:", job.Option.SwitchOn)
+	}
+	if job.SizeAdvice != "" {
+		t.row("  Size:", job.SizeAdvice)
+	}
 }
 
 func (t *table) fleet(fleet report.Fleet) {
@@ -113,6 +125,9 @@ func someOf(nodes []report.Node, describe func(report.Node) string) string {
 }
 
 func (t *table) history(history report.History) {
+	if history.SavableCores > 0 {
+		t.row("Smaller sizes would save:", fmt.Sprintf("%.1f cores, or %.1f core-hours so far", history.SavableCores, history.SavableCoreHours))
+	}
 	if history.Shadow.All > 0 {
 		t.row("Shadow decisions, predicted:", history.Shadow)
 	}

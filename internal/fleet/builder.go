@@ -114,7 +114,9 @@ func (b *Builder) Snapshot() *Snapshot {
 	snapshot := b.withNodes()
 	for _, s := range b.sources {
 		snapshot.Sources = append(snapshot.Sources, s.status)
-		snapshot.pods = cmp.Or(s.report.Pods, snapshot.pods)
+		if s.report.Pods != nil {
+			snapshot.pods, snapshot.allowances = s.report.Pods, s.report.Allowances
+		}
 		if s.status.Discovered {
 			snapshot.discovered[s.status.Name] = b.Names.Ref(s.status.Name).Namespace
 		}

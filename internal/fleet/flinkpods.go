@@ -20,6 +20,8 @@ type FlinkPod struct {
 	UID string
 	// Sidecars has the CPU limit of each of a TaskManager's other containers, or 0 for none.
 	Sidecars map[string]scoring.Cores
+	// Sizing is kept only for a TaskManager.
+	Sizing *Sizing
 }
 
 // IsJobManager may be called on nil.

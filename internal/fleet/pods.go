@@ -26,7 +26,7 @@ type Pod struct {
 	HostNetwork bool
 	// Flink is nil for a pod that is not Flink's.
 	Flink *FlinkPod
-	// CPURequest and CPULimit are 0 where there is none.
+	// CPURequest and CPULimit are those in force, with any loan. They are 0 where there is none.
 	CPURequest, CPULimit scoring.Cores
 	// Requests may be shared with other pods.
 	Requests podfit.Amounts
@@ -34,6 +34,8 @@ type Pod struct {
 	Steering string
 	// Replaceable is what a pod like this one needs, if Flink itself starts such pods.
 	Replaceable *podfit.Needs
+	// Unschedulable is what the pod needs, while the scheduler finds no node for it.
+	Unschedulable *podfit.Needs
 }
 
 // ownsIP is false for an IP that may be another pod's too: IPs are reused, and pods on the host's network share the node's.
@@ -54,7 +56,9 @@ type podIndexes struct {
 	byNode     map[string]nodePods
 	bySteering map[string]*Pod
 	// unbound has the steerings of the pods that wait for a node.
-	unbound map[string]bool
+	unbound       map[string]bool
+	marked        map[PodName]*Pod
+	unschedulable map[PodName]*podfit.Needs
 	// jobManagers has each pod under all of its possibleClusters. The lists are replaced, as those of nodePods are.
 	jobManagers map[protocol.ClusterRef][]*Pod
 }
@@ -75,7 +79,7 @@ func IndexPods(pods []*Pod) *Pods {
 	p := &Pods{podIndexes: podIndexes{
 		table: table, byName: newPodIndex[uint64](table), byIP: newPodIndex[IP](table),
 		byNode: map[string]nodePods{}, bySteering: map[string]*Pod{}, unbound: map[string]bool{},
-		jobManagers: map[protocol.ClusterRef][]*Pod{},
+		jobManagers: map[protocol.ClusterRef][]*Pod{}, marked: map[PodName]*Pod{}, unschedulable: map[PodName]*podfit.Needs{},
 	}}
 	for _, pod := range pods {
 		p.Put(pod)
@@ -100,7 +104,13 @@ func (p *Pods) Put(pod *Pod) {
 		if pod.Steering != "" {
 			p.unbound[pod.Steering] = true
 		}
+		if pod.Unschedulable != nil {
+			p.unschedulable[pod.PodName] = pod.Unschedulable
+		}
 		return
+	}
+	if sizing := pod.Sizing(); sizing != nil && sizing.IsMarked {
+		p.marked[pod.PodName] = pod
 	}
 	number := p.table.add(pod)
 	p.byName.add(hashOf(pod.Name), number)
@@ -128,6 +138,8 @@ func (p *Pods) Remove(pod *Pod) {
 
 func (p *Pods) remove(newer *Pod) {
 	delete(p.unbound, newer.Steering)
+	delete(p.marked, newer.PodName)
+	delete(p.unschedulable, newer.PodName)
 	pod, number := p.named(newer.PodName)
 	if pod == nil {
 		return

@@ -20,6 +20,8 @@ type Report struct {
 	// IO is by node name.
 	IO   map[string]IO
 	Pods *Pods
+	// Allowances comes with Pods, and is as up to date. See [Snapshot.Allowances].
+	Allowances func() map[string]Allowance
 	// PodReadings are not yet checked either.
 	PodReadings map[PodName]*scoring.Reading
 	// ContainerCPU is by container, for the TaskManagers' pods that have sidecars.

@@ -24,6 +24,7 @@ type Snapshot struct {
 	discovered    map[string]string
 	directory     *directory
 	pods          *Pods
+	allowances    func() map[string]Allowance
 	podReadings   map[PodName]*scoring.Reading
 	podReadingsAt time.Time
 	containerCPU  map[PodName]map[string]scoring.Cores

@@ -176,7 +176,7 @@ func (s *subject) describeNewPods() {
 	}
 	snapshot, pod := s.view.Snapshot(), taskManagers[i].Pod
 	s.NewPods = NewPods{Room: map[string]int{}, WhyNone: map[string]string{}}
-	s.NewPods.Pod = slots.TaskManager{Slots: taskManagers[i].Slots, CPURequest: pod.CPURequest, CPULimit: pod.CPULimit}
+	s.NewPods.Pod = slots.TaskManager{Slots: taskManagers[i].Slots, CPURequest: pod.OwnSize().Request, CPULimit: pod.OwnSize().Limit}
 	withRoom, withoutRoom := 0, 0
 	for _, node := range idlestFirst(s.view.Nodes(snapshot.NodeNames())) {
 		offer := snapshot.Node(node.Name).Offer

@@ -23,21 +23,24 @@ type Kind string
 
 // The kinds, from the smallest step to the largest.
 const (
+	LendCPU         Kind = "lend-cpu"
 	Rebalance       Kind = "rebalance"
 	FreeSlots       Kind = "free-slots"
 	NewTaskManagers Kind = "new-task-managers"
 	NextStart       Kind = "next-start"
 )
 
-// Option is one placement that a job could have.
+// Option is one placement that a job could have, or a loan of CPU.
 type Option struct {
-	Kind      Kind                 `json:"kind" enum:"rebalance,free-slots,new-task-managers,next-start"`
+	Kind      Kind                 `json:"kind" enum:"rebalance,free-slots,new-task-managers,next-start,lend-cpu"`
 	SpeedUp   float64              `json:"speedUp,omitempty" doc:"How many times as much the job could do. Absent if there is no placement, and for a drain."`
 	Restarts  int                  `json:"restarts"`
 	From      []string             `json:"from,omitempty" doc:"The nodes that it leaves"`
 	To        []record.Destination `json:"to,omitempty" doc:"Where their slots go"`
 	Placement []record.Placed      `json:"placement,omitempty"`
-	WhyNot    record.Reason        `json:"whyNot,omitzero" doc:"Why no move can carry it out"`
+	WhyNot    record.Reason        `json:"whyNot,omitzero" doc:"Why it can't be carried out"`
+	Pods      []record.LentPod     `json:"pods,omitempty" doc:"Their limits under a loan"`
+	SwitchOn  string               `json:"switchOn,omitempty" doc:"What a loan needs of you. Absent if lending is on."`
 	// Slots have the subtasks. Losing are the TaskManagers that some subtask would leave.
 	Slots  []subtasks.Slot `json:"-"`
 	Losing []string        `json:"-"`
@@ -75,6 +78,14 @@ func (p *Plan) Of(kind Kind) *Option {
 func (p *Plan) Best() *Option {
 	if best := p.bestOf(Rebalance, FreeSlots, NewTaskManagers); best != nil && !best.WhyNot.Exists() {
 		return best
+	}
+	return nil
+}
+
+// Loan is nil unless one would help.
+func (p *Plan) Loan() *Option {
+	if loan := p.Of(LendCPU); loan != nil && !loan.WhyNot.Exists() {
+		return loan
 	}
 	return nil
 }

@@ -57,10 +57,14 @@ type occasion struct {
 	refusals                         map[string]string
 	freeSlots                        []int
 	whyNoAssignments, whyNoRebalance record.Reason
+	rulesVersion                     int64
 }
 
 func (s *subject) occasion(whyNot string) occasion {
-	o := occasion{s.job.RunningSince, s.found.Verdict, whyNot, s.Current, s.Drained, s.Hot, maps.Clone(s.Refusals), nil, s.WhyNoAssignments, s.WhyNoRebalance}
+	o := occasion{
+		s.job.RunningSince, s.found.Verdict, whyNot, s.Current, s.Drained, s.Hot, maps.Clone(s.Refusals), nil,
+		s.WhyNoAssignments, s.WhyNoRebalance, s.view.Known().Version,
+	}
 	maps.DeleteFunc(o.refusals, func(_, refusal string) bool { return refusal == "" })
 	for _, tm := range s.Cluster.TaskManagers {
 		o.freeSlots = append(o.freeSlots, tm.FreeSlots)
@@ -85,6 +89,9 @@ func (p *Planner) Plan(ctx context.Context, snapshot *fleet.Snapshot, job Job) (
 		kept = keptPlan{Plan: &Plan{Options: []Option{}, Drained: s.Drained, Unknown: whyNot}, occasion: occasion, madeAt: now}
 		if whyNot == "" {
 			kept.Plan = s.plan()
+		}
+		if loan := s.loan(); loan != nil {
+			kept.Options = slices.Insert(kept.Options, 0, *loan)
 		}
 		kept.Diagnosis, kept.PolledAt = s.found, s.view.Polled().PolledAt
 	}

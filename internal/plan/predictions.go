@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/record"
@@ -16,19 +17,27 @@ type Prediction struct {
 }
 
 var hows = map[Kind]string{
+	LendCPU:         "by a loan of CPU, with no restart",
 	Rebalance:       "by rebalancing its subtasks over the slots that it has",
 	FreeSlots:       "by moving to free slots of its cluster",
 	NewTaskManagers: "by moving to new TaskManagers on other nodes",
 	NextStart:       "by a better placement at its next start",
 }
 
-// Predict needs a plan only for a job that is short of CPU, and takes nil if there is none yet.
+// IsNeededFor reports whether [Predict] needs a plan.
+func IsNeededFor(verdict diagnosis.Verdict) bool {
+	return verdict.IsShortOfCPU() || verdict == diagnosis.CatchingUp
+}
+
+// Predict takes nil if there is no plan yet.
 func Predict(verdict diagnosis.Verdict, p *Plan) Prediction {
 	switch {
 	case verdict == diagnosis.Unknown:
 		return Prediction{How: "it has no verdict"}
 	case verdict == diagnosis.KeepingUp:
 		return Prediction{SpeedUp: 1, How: "it keeps up"}
+	case verdict == diagnosis.CatchingUp && p != nil && p.Loan() != nil:
+		return Prediction{p.Loan().SpeedUp, hows[LendCPU] + soonerBy(p.Loan().SpeedUp, p.Diagnosis), p.Loan()}
 	case verdict == diagnosis.CatchingUp:
 		return Prediction{SpeedUp: 1, How: "it is catching up by itself"}
 	case !verdict.IsShortOfCPU():
@@ -38,16 +47,33 @@ func Predict(verdict diagnosis.Verdict, p *Plan) Prediction {
 	case len(p.Drained) > 0:
 		return Prediction{How: "one of its nodes is being drained"}
 	}
-	best := cmp.Or(p.Best(), p.Of(NextStart))
+	best, loan := cmp.Or(p.Best(), p.Of(NextStart)), p.Of(LendCPU)
+	if p.Loan() != nil && (best == nil || best.SpeedUp <= clearGain*loan.SpeedUp) {
+		best = loan
+	}
 	switch {
 	case best != nil:
 		return Prediction{best.SpeedUp, hows[best.Kind], best}
 	case p.Unknown != "":
 		return Prediction{How: p.Unknown}
+	case loan != nil && loan.SpeedUp == 0:
+		return Prediction{How: "a loan may help, but " + loan.WhyNot.Text}
+	case loan != nil:
+		return Prediction{SpeedUp: 1, How: "no other placement would give it more CPU, and it can get no loan: " + loan.WhyNot.Text}
 	case p.HasCPUToSpare():
 		return Prediction{SpeedUp: 1, How: toSpare}
 	}
 	return Prediction{SpeedUp: 1, How: "no other placement would give it more CPU"}
+}
+
+// soonerBy is empty unless the diagnosis has the rates of a catch-up.
+func soonerBy(speedUp float64, found diagnosis.Diagnosis) string {
+	backlog := found.Backlog
+	if found.SecondsLeft == 0 || backlog == nil || backlog.Read == nil || backlog.Input == nil {
+		return ""
+	}
+	withLoan := backlog.Records / (speedUp**backlog.Read - *backlog.Input)
+	return fmt.Sprintf(": it would catch up in about %.0f s in place of %.0f s", withLoan, found.SecondsLeft)
 }
 
 const toSpare = "each of its TaskManagers has CPU to spare"

@@ -21,6 +21,7 @@ const (
 	NotMeasured    Code = "not-measured"
 	NoRoom         Code = "no-room"
 	TooLittleGain  Code = "too-little-gain"
+	LoanFirst      Code = "loan-first"
 	CostsMore      Code = "costs-more"
 	OtherCause     Code = "other-cause"
 	Oversized      Code = "oversized"

@@ -15,6 +15,7 @@ import (
 	admission "k8s.io/api/admission/v1"
 	core "k8s.io/api/core/v1"
 
+	"slotwise/internal/control/loans"
 	"slotwise/internal/control/podpatch"
 	"slotwise/internal/control/rescue"
 	"slotwise/internal/identity"
@@ -130,7 +131,7 @@ func (s *server) admit(ctx context.Context, request *admission.AdmissionRequest,
 		return err
 	}
 	pod.Namespace = cmp.Or(request.Namespace, pod.Namespace)
-	if !kube.Consents(&pod, s.IsLabelled(pod.Namespace)) {
+	if !kube.Consents(pod.Labels[kube.InjectLabel], s.IsLabelled(pod.Namespace)) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, steeringDeadline)
@@ -156,6 +157,7 @@ func (s *server) admit(ctx context.Context, request *admission.AdmissionRequest,
 	return err
 }
 
+// inject also marks a TaskManager's own size, whatever becomes of the injection.
 func (s *server) inject(patch *podpatch.Patch) error {
 	view, err := s.Views.Of(s.Views.Snapshot(), record.Fleet)
 	switch {
@@ -164,6 +166,7 @@ func (s *server) inject(patch *podpatch.Patch) error {
 	case view.Settings().Mode == settings.Off:
 		return errors.New("the fleet's mode is off: run slotwise settings set mode=shadow, or mode=apply")
 	}
+	loans.Mark(patch)
 	if err := s.Rescuer.Check(rescue.Injection, patch.Pod.Namespace); err != nil {
 		return err
 	}

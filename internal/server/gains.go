@@ -27,6 +27,14 @@ func collectGains(out scrape, latest *report.Report) {
 		out.gauge("highest_predicted_speed_up", "What the job that would gain most is predicted to gain.", max(1, latest.Jobs[0].SpeedUp))
 	}
 	history := latest.History
+	if history == nil {
+		return
+	}
+	var longest float64
+	for _, loan := range history.Loans {
+		longest = max(longest, loan.Length().Seconds())
+	}
+	out.gauge("longest_loan_seconds", "How long the oldest loan that lasts has lasted.", longest)
 	collectTally(out, "shadow", history.Shadow)
 	collectTally(out, "applied", history.Applied)
 	out.gauge("measured_moves", "Recent moves and rebalances whose throughput is known before and after.", float64(history.MeasuredMoves()))

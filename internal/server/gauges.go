@@ -35,6 +35,7 @@ func (fleetCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 	c.collectSources(out)
+	collectLoans(out, c.Status.Snapshot())
 	collectGains(out, c.Reporter.Latest())
 	health := c.Replica.Health()
 	scrape(out).gauge("queued_decisions", "Decisions that wait to be stored.", float64(health.Queued))

@@ -46,6 +46,10 @@ func (l *Loops) recordScores(ctx context.Context) error {
 	return nil
 }
 
+func (l *Loops) recordJobs(ctx context.Context) error {
+	return l.background.RecordSamples(ctx, l.Status.Samples(ctx, l.Status.Now().Truncate(l.HistoryInterval)), l.HistoryInterval)
+}
+
 // markGap records the nodes as unknown just before a moment, if no replica has recorded them lately. A score that has
 // not changed is not stored again, so a chart could not tell a gap from a steady load.
 func (l *Loops) markGap(ctx context.Context, nodes []status.NodeStatus, at time.Time) error {

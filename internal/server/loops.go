@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"slotwise/internal/capacity"
+	"slotwise/internal/control/loans"
 	"slotwise/internal/control/moves"
 	"slotwise/internal/control/steering"
 	"slotwise/internal/record"
@@ -17,11 +18,12 @@ import (
 )
 
 const (
-	maxPruneInterval = time.Minute
-	upkeepInterval   = 200 * time.Millisecond
-	rulesInterval    = 500 * time.Millisecond
-	finishTimeout    = 5 * time.Second
-	pollsInAReport   = 3
+	maxPruneInterval   = time.Minute
+	upkeepInterval     = 200 * time.Millisecond
+	rulesInterval      = 500 * time.Millisecond
+	finishTimeout      = 5 * time.Second
+	pollsInAReport     = 3
+	historiesInASizing = 4
 )
 
 // Loops run the passes that no request starts. A pass that fails is logged, and tried again at its next turn.
@@ -48,6 +50,7 @@ func (l *Loops) Run(ctx context.Context) error {
 
 	var running sync.WaitGroup
 	running.Go(func() { l.every(ctx, l.HistoryInterval, "recording scores", l.recordScores) })
+	running.Go(func() { l.every(ctx, l.HistoryInterval, "recording jobs", l.recordJobs) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "learning from jobs", learner.Learn) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "following steered pods", steerer.FollowPods) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "looking for moves", mover.Survey) })
@@ -61,6 +64,11 @@ func (l *Loops) Run(ctx context.Context) error {
 	onEachReplica(l.PollInterval, l.renewViews)
 	onEachReplica(l.PollInterval, l.Status.FollowVerdicts)
 	onEachReplica(pollsInAReport*l.PollInterval, func(ctx context.Context) { _ = l.Reporter.Refresh(ctx, l.background) })
+	onEachReplica(historiesInASizing*l.HistoryInterval, func(ctx context.Context) { _ = l.Reporter.RenewSizes(ctx, l.background) })
+	if l.Resize != nil {
+		lender := &loans.Lender{Planner: mover.Planner, Store: l.background, Events: l.Events, Resize: l.Resize, IsLabelled: l.IsLabelled, Log: l.Log}
+		onEachReplica(loans.Interval, func(ctx context.Context) { l.lend(ctx, lender) })
+	}
 	running.Wait()
 	return nil
 }

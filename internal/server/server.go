@@ -69,6 +69,7 @@ func New(stages Stages, callers Access, version string, log *slog.Logger) Server
 	s.addSettingsRoutes()
 	s.addDecisionRoutes()
 	s.addMoveRoutes()
+	s.addLoanRoutes()
 	s.addQuarantineRoutes()
 	s.addAuditRoutes()
 	s.addCallerRoute()

@@ -7,6 +7,7 @@ import (
 	"slotwise/internal/control/assignment"
 	"slotwise/internal/control/backups"
 	"slotwise/internal/control/injection"
+	"slotwise/internal/control/loans"
 	"slotwise/internal/control/moves"
 	"slotwise/internal/control/ordering"
 	"slotwise/internal/control/rescue"
@@ -41,6 +42,8 @@ type Stages struct {
 	Roster   *identity.Roster
 	// IsLabelled reports whether a namespace has given its consent.
 	IsLabelled func(namespace string) bool
+	// Resize is nil without Kubernetes.
+	Resize loans.Resizer
 	// History is nil unless a source has readings from before the service recorded any.
 	History sweep.History
 }

@@ -26,11 +26,13 @@ type ByJobName map[string]Job
 
 // Job is what is set for the jobs of one name. The rest is as for their cluster.
 type Job struct {
-	Delta   *float64       `json:"delta,omitempty" minimum:"0" maximum:"1"`
-	Policy  *string        `json:"policy,omitempty"`
-	SlotCPU *scoring.Cores `json:"slotCpu,omitempty" exclusiveMinimum:"0" maximum:"1024" doc:"It wins over what was learned"`
-	Guard   *bool          `json:"guard,omitempty"`
-	Moves   *Moves         `json:"moves,omitempty" enum:"off,advise,auto"`
+	Delta      *float64       `json:"delta,omitempty" minimum:"0" maximum:"1"`
+	Policy     *string        `json:"policy,omitempty"`
+	SlotCPU    *scoring.Cores `json:"slotCpu,omitempty" exclusiveMinimum:"0" maximum:"1024" doc:"It wins over what was learned"`
+	Guard      *bool          `json:"guard,omitempty"`
+	Moves      *Moves         `json:"moves,omitempty" enum:"off,advise,auto"`
+	LendCPU    *Loans         `json:"lendCpu,omitempty" enum:"off,advise,auto"`
+	LendFactor *float64       `json:"lendFactor,omitempty" minimum:"1" maximum:"10"`
 }
 
 // ofJob takes a name as the service knows it, which may be shorter than the one that the settings were given for.
@@ -75,11 +77,13 @@ func (inherited ByJobName) with(raw json.RawMessage) (ByJobName, error) {
 		}
 		parent := inherited[name]
 		jobs[name] = Job{
-			Delta:   cmp.Or(job.Delta, parent.Delta),
-			Policy:  cmp.Or(job.Policy, parent.Policy),
-			SlotCPU: cmp.Or(job.SlotCPU, parent.SlotCPU),
-			Guard:   cmp.Or(job.Guard, parent.Guard),
-			Moves:   cmp.Or(job.Moves, parent.Moves),
+			Delta:      cmp.Or(job.Delta, parent.Delta),
+			Policy:     cmp.Or(job.Policy, parent.Policy),
+			SlotCPU:    cmp.Or(job.SlotCPU, parent.SlotCPU),
+			Guard:      cmp.Or(job.Guard, parent.Guard),
+			Moves:      cmp.Or(job.Moves, parent.Moves),
+			LendCPU:    cmp.Or(job.LendCPU, parent.LendCPU),
+			LendFactor: cmp.Or(job.LendFactor, parent.LendFactor),
 		}
 	}
 	return jobs, nil

@@ -28,6 +28,7 @@ type Settings struct {
 	MaxReadingAgeSeconds float64       `json:"maxReadingAgeSeconds" minimum:"1" maximum:"3600" doc:"A node whose reading is older is unknown"`
 	OverrideMinResources bool          `json:"overrideMinResources" doc:"Apply orderings even where Flink is set to pack slots (MIN_RESOURCES)"`
 	Jobs                 ByJobName     `json:"jobs,omitempty" doc:"Settings for the jobs of one name, which win over the others"`
+	LoanSettings
 	MoveSettings
 	BatchSettings
 }
@@ -45,6 +46,7 @@ func Defaults() Settings {
 		PlaceSubtasks:        true,
 		GateThreshold:        options.GateThreshold,
 		MaxReadingAgeSeconds: 180,
+		LoanSettings:         defaultLoanSettings(),
 		MoveSettings:         DefaultMoveSettings(),
 		BatchSettings:        defaultBatchSettings(),
 	}

@@ -79,9 +79,13 @@ func (s *Service) Job(ctx context.Context, cluster, id string) (JobLayout, error
 	return job, nil
 }
 
-// draw shows the option behind the prediction. If there is none, a rebalance may still give the job more room.
+// draw shows the placement behind the prediction. If there is none, a rebalance may still give the job more room.
 func (j *JobLayout) draw(planned *plan.Plan) {
-	option := cmp.Or(j.Option, planned.Best(), planned.Of(plan.Rebalance), &plan.Option{})
+	predicted := j.Option
+	if predicted != nil && predicted.Kind == plan.LendCPU {
+		predicted = nil
+	}
+	option := cmp.Or(predicted, planned.Best(), planned.Of(plan.Rebalance), &plan.Option{})
 	if option.Placement == nil {
 		j.WhyNoPlan = cmp.Or(planned.Unknown, option.WhyNot.Text, j.How)
 	} else {

@@ -27,6 +27,8 @@ var sharedTables = []sharedTable{
 	{"steerings", "cluster", "sequence", "pg_column_size(record)", true},
 	{"stragglers", "cluster", "sequence", "pg_column_size(record)", true},
 	{"job_runs", "cluster", "sequence", "pg_column_size(name) + pg_column_size(id)", true},
+	{"loans", "cluster", "sequence", "pg_column_size(record)", true},
+	{"job_samples", "cluster", "began_at", "0", false},
 	{"vertex_demands", "cluster", "measured_at", "pg_column_size(record)", false},
 	{"hooks", "cluster", "seen_at", "pg_column_size(jobs)", false},
 	{"clusters", "name", "requested_at", "pg_column_size(memory)", false},

@@ -17,6 +17,9 @@ import (
 	"slotwise/scoring"
 )
 
+// timeForALoan is more than one takes to show in a job's figures. A loan that is still only an option by then has failed.
+const timeForALoan = 2 * time.Minute
+
 // advise returns a move that is blocked, proposed or approved. It has none while the best option's hold time runs.
 func (s *surveyed) advise(c candidate, earlier record.Move, approved []record.Move) (move record.Move, exists bool) {
 	isDrain := len(c.drained) > 0
@@ -101,7 +104,9 @@ func (s *surveyed) weigh(move *record.Move, option *plan.Option, c candidate, ap
 	move.CostSeconds, move.RestoreBytes = restartOf(*move, inspection, approved).Price(slices.Concat(move.TaskManagers, option.Losing))
 	if !move.Drain {
 		move.GainSeconds = Gain(s.Now().Sub(move.HotSince), move.SpeedUp)
-		if move.GainSeconds <= move.CostSeconds {
+		if loan := c.plan.Loan(); loan != nil && loan.SwitchOn == "" && s.Now().Sub(move.HotSince) < timeForALoan {
+			whyNot = record.LoanFirst.As("a loan of CPU is tried first, as it needs no restart")
+		} else if move.GainSeconds <= move.CostSeconds {
 			const costsMore = "its placement has cost the job %.0f s so far, and a restart would cost %.0f s"
 			whyNot = record.CostsMore.As(fmt.Sprintf(costsMore, move.GainSeconds, move.CostSeconds))
 		}

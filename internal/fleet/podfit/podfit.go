@@ -17,6 +17,7 @@ import (
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"slotwise/internal/fleet/quantity"
 	"slotwise/scoring"
 )
 
@@ -32,10 +33,10 @@ type Amount struct {
 
 func amountsOf(list core.ResourceList) Amounts {
 	amounts := make(Amounts, 0, len(list)+1)
-	for name, quantity := range list {
-		units := quantity.Value()
+	for name, amount := range list {
+		units := amount.Value()
 		if name == core.ResourceCPU {
-			units = quantity.MilliValue()
+			units = amount.MilliValue()
 		}
 		amounts = append(amounts, Amount{Name: unique.Make(name).Value(), Units: units})
 	}
@@ -45,7 +46,12 @@ func amountsOf(list core.ResourceList) Amounts {
 
 // RequestsOf is what the scheduler counts for a pod, with the pod itself as one of "pods".
 func RequestsOf(pod *core.Pod) Amounts {
-	return append(amountsOf(resource.PodRequests(pod, resource.PodResourcesOptions{})), Amount{Name: core.ResourcePods, Units: 1})
+	return append(amountsOf(resource.PodRequests(pod, resource.PodResourcesOptions{UseStatusResources: true})), Amount{Name: core.ResourcePods, Units: 1})
+}
+
+// CPUAmount is some cores, and nothing else.
+func CPUAmount(cores scoring.Cores) Amounts {
+	return Amounts{{Name: core.ResourceCPU, Units: quantity.Millicores(cores)}}
 }
 
 // Plus returns the sum, and leaves both unchanged.

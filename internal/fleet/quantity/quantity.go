@@ -16,6 +16,9 @@ func Cores(q resource.Quantity) scoring.Cores {
 	return scoring.Cores(math.Round(q.AsApproximateFloat64()*nanosPerCore) / nanosPerCore)
 }
 
+// Millicores rounds to the nearest.
+func Millicores(cores scoring.Cores) int64 { return int64(math.Round(1000 * float64(cores))) }
+
 // Bytes rounds up to a whole byte.
 func Bytes(q resource.Quantity) scoring.Bytes { return scoring.Bytes(q.Value()) }
 

@@ -10,8 +10,7 @@ import (
 const InjectLabel = "slotwise/inject"
 
 // Consents lets a pod's own label win over its namespace's.
-func Consents(pod *core.Pod, isNamespaceLabelled bool) bool {
-	label := pod.Labels[InjectLabel]
+func Consents(label string, isNamespaceLabelled bool) bool {
 	return label == "true" || (isNamespaceLabelled && label != "false")
 }
 

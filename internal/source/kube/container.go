@@ -55,10 +55,10 @@ func mainContainer(pod *core.Pod) core.Container {
 	return core.Container{}
 }
 
-// CPUOf is that of the pod's Flink container, as a sidecar's CPU is of no use to a slot.
+// CPUOf is that of the pod's Flink container, as a sidecar's CPU is of no use to a slot. During a resize, the spec is only a wish.
 func CPUOf(pod *core.Pod) (request, limit scoring.Cores) {
-	resources := mainContainer(pod).Resources
-	request, limit = quantity.Cores(*resources.Requests.Cpu()), quantity.Cores(*resources.Limits.Cpu())
+	size := sizeOf(*cmp.Or(mainStatus(pod).Resources, new(mainContainer(pod).Resources)))
+	request, limit = size.Request, size.Limit
 	if whole := pod.Spec.Resources; whole != nil {
 		request, limit = cmp.Or(request, quantity.Cores(*whole.Requests.Cpu())), cmp.Or(limit, quantity.Cores(*whole.Limits.Cpu()))
 	}

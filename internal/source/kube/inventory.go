@@ -67,7 +67,7 @@ func (c *Cluster) pollNodes(ctx context.Context) (fleet.Report, error) {
 }
 
 func (c *Cluster) pollPods(ctx context.Context) (fleet.Report, error) {
-	return fleet.Report{Pods: c.podIndex}, cmp.Or(c.pods.await(ctx), c.ping(ctx))
+	return fleet.Report{Pods: c.podIndex, Allowances: c.allowances}, cmp.Or(c.pods.await(ctx), c.ping(ctx))
 }
 
 // ping finds an apiserver that hangs, whose watches only fall silent. Any answer will do.
@@ -115,10 +115,13 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		kept.Flink.UID = string(pod.UID)
 	}
 	if kept.IsTaskManager() {
-		kept.Flink.Sidecars = sidecarsOf(pod)
+		kept.Flink.Sidecars, kept.Flink.Sizing = sidecarsOf(pod), SizingOf(pod)
 	}
 	if kept.IsTaskManager() && pod.Labels[typeLabel] == native {
-		kept.Replaceable = podfit.NeedsOf(pod)
+		kept.Replaceable = podfit.NeedsOf(atOwnSize(pod, kept.Sizing()))
+	}
+	if pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && isUnschedulable(pod) {
+		kept.Unschedulable = podfit.NeedsOf(pod)
 	}
 	kept.CPURequest, kept.CPULimit = CPUOf(pod)
 	kept.IPs[0] = fleet.ParseIP(pod.Status.PodIP)

@@ -27,12 +27,13 @@ var ErrNotConfigured = errors.New("no kubeconfig names a cluster, and this is no
 
 // Cluster is a connection to one Kubernetes cluster.
 type Cluster struct {
-	nodes         *table[fleet.Machine]
-	pods          *mirror
-	others        []*mirror
-	config        *rest.Config
-	core, metrics *rest.RESTClient
-	podIndex      *fleet.Pods
+	nodes               *table[fleet.Machine]
+	pods                *mirror
+	quotas, limitRanges *table[bounds]
+	others              []*mirror
+	config              *rest.Config
+	core, metrics       *rest.RESTClient
+	podIndex            *fleet.Pods
 	// Only the poll of the pods' usage touches these.
 	podUsage   fleet.Report
 	podsReadAt time.Time
@@ -71,6 +72,7 @@ func Connect(path string) (*Cluster, error) {
 	}
 	c := &Cluster{nodes: newNodeMirror(coreClient), config: config, core: coreClient, metrics: metricsClient, podIndex: fleet.IndexPods(nil)}
 	c.pods = newPodMirror(coreClient, c.podIndex)
+	c.watchAllowances()
 	return c, nil
 }
 

@@ -78,7 +78,7 @@ func (n *Namespace) checkLabel(ctx context.Context) Check {
 		return unchecked(err)
 	}
 	isLabelled := namespace.Labels[kube.InjectLabel] == "true"
-	consenting := slices.DeleteFunc(all, func(pod core.Pod) bool { return !kube.Consents(&pod, isLabelled) })
+	consenting := slices.DeleteFunc(all, func(pod core.Pod) bool { return !kube.Consents(pod.Labels[kube.InjectLabel], isLabelled) })
 	for _, whole := range consenting {
 		if kube.IsUnrecognised(&whole) {
 			n.unrecognised = append(n.unrecognised, whole.Name)

@@ -13,6 +13,7 @@ import (
 
 	"slotwise/internal/diagnosis"
 	"slotwise/internal/plan"
+	"slotwise/internal/plan/lending"
 	"slotwise/internal/record"
 	"slotwise/scoring"
 )
@@ -35,9 +36,11 @@ type Job struct {
 	diagnosis.Diagnosis
 	Throughput *float64 `json:"throughput,omitempty" doc:"Records in a second, as measured"`
 	plan.Prediction
+	RightSize  *lending.RightSize `json:"rightSize,omitempty" doc:"Absent unless a service has seen the job for 20 minutes, alone in Guaranteed pods"`
+	SizeAdvice string             `json:"sizeAdvice,omitempty" doc:"Absent unless another size is clearly better"`
 }
 
-// Gains reports whether a better placement is known.
+// Gains reports whether a better placement or a loan is known.
 func (j Job) Gains() bool { return j.SpeedUp > 1 }
 
 // Gain is the prediction in a word.
@@ -91,6 +94,10 @@ type History struct {
 	Shadow  record.Tally  `json:"shadowDecisions" doc:"Predicted"`
 	Applied record.Tally  `json:"appliedDecisions" doc:"Predicted, for the mode apply"`
 	Moves   []record.Move `json:"moves" doc:"The latest that restarted their job. Each one's speedUp is predicted, and its result measured."`
+	Loans   []record.Loan `json:"loans" doc:"Those that last"`
+
+	SavableCores     scoring.Cores `json:"savableCores,omitempty" doc:"The sum of savedCores, over the jobs that are advised a smaller size"`
+	SavableCoreHours float64       `json:"savableCoreHours,omitempty" doc:"The same, over the time for which each was observed"`
 }
 
 // MeasuredMoves are those for a hot node or a rebalance whose throughput is known before and after.
@@ -169,7 +176,7 @@ func (r Report) gainInWords() string {
 	gaining, unknown := r.Count(Job.Gains), r.Count(func(job Job) bool { return job.SpeedUp == 0 })
 	switch {
 	case gaining > 0:
-		return fmt.Sprintf("Better placement is predicted to help %d of %s, by up to %s.", gaining, Counted(len(r.Jobs), "job"), r.Jobs[0].Gain())
+		return fmt.Sprintf("%s is predicted to help %d of %s, by up to %s.", r.meansInWords(), gaining, Counted(len(r.Jobs), "job"), r.Jobs[0].Gain())
 	case unknown == len(r.Jobs) && (unknown > 0 || len(r.Gaps) > 0):
 		return "It is not known whether there is anything to gain, as no job could be judged."
 	case len(r.Jobs) == 0:
@@ -181,6 +188,19 @@ func (r Report) gainInWords() string {
 	}
 	return "There is nothing to gain now: no job would run faster with another placement."
 }
+
+func (r Report) meansInWords() string {
+	switch r.Count(Job.GainsByALoan) {
+	case 0:
+		return "Better placement"
+	case r.Count(Job.Gains):
+		return "Lending CPU"
+	}
+	return "Lending CPU or better placement"
+}
+
+// GainsByALoan reports whether that is its best option.
+func (j Job) GainsByALoan() bool { return j.Option != nil && j.Option.Kind == plan.LendCPU }
 
 // Reasoning goes on from [Job.Gain].
 func (j Job) Reasoning() string {

@@ -10,6 +10,7 @@ import (
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/plan"
+	"slotwise/internal/plan/lending"
 	"slotwise/internal/record"
 	"slotwise/internal/settings"
 	"slotwise/internal/status"
@@ -27,6 +28,7 @@ const (
 type Reporter struct {
 	*plan.Planner
 	latest atomic.Pointer[Report]
+	sizes  atomic.Pointer[map[plan.Job]*lending.RightSize]
 }
 
 // Latest never waits. It is nil unless a report was made lately.
@@ -59,6 +61,8 @@ func (r *Reporter) withHistory(ctx context.Context, database *store.Store, plann
 	})
 	if err != nil {
 		report.Gaps = append(report.Gaps, "the past decisions and moves: the database "+store.TroubleOf(err).Describe())
+	} else {
+		r.addSizes(&report)
 	}
 	r.latest.Store(&report)
 	return report, nil
@@ -68,11 +72,12 @@ func historyIn(ctx context.Context, database *store.Store) (*History, error) {
 	shadow, shadowErr := database.Tally(ctx, store.Filter{Mode: settings.Shadow})
 	applied, appliedErr := database.Tally(ctx, store.Filter{Mode: settings.Apply})
 	moves, _, err := database.EndedMoves(ctx, record.Fleet, store.Page{Limit: movesLookedAt})
-	if err := cmp.Or(shadowErr, appliedErr, err); err != nil {
+	loans, loansErr := database.OpenLoans(ctx)
+	if err := cmp.Or(shadowErr, appliedErr, loansErr, err); err != nil {
 		return nil, err
 	}
 	restarted := slices.DeleteFunc(moves, func(move record.Move) bool { return !move.WasMade() })
-	return &History{Shadow: shadow, Applied: applied, Moves: restarted}, nil
+	return &History{Shadow: shadow, Applied: applied, Moves: restarted, Loans: loans}, nil
 }
 
 func (r *Reporter) build(ctx context.Context, planningTime time.Duration) (Report, error) {
@@ -93,7 +98,7 @@ func (r *Reporter) build(ctx context.Context, planningTime time.Duration) (Repor
 	}
 	var short []plan.Job
 	for _, job := range report.Jobs {
-		if job.Verdict.IsShortOfCPU() {
+		if plan.IsNeededFor(job.Verdict) {
 			short = append(short, plan.Job{Cluster: job.Cluster, ID: job.ID})
 		}
 	}

@@ -68,3 +68,10 @@ capabilities: {drop: [ALL]}
 {{- define "slotwise.injects" -}}
 {{ if and .Values.webhook.enabled (.Values.injection).enabled }}true{{ end }}
 {{- end }}
+
+{{/* It takes the hook's weight. */}}
+{{- define "slotwise.afterUninstall" -}}
+helm.sh/hook: post-delete
+helm.sh/hook-weight: {{ quote . }}
+helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}

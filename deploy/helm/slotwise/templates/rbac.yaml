@@ -9,7 +9,7 @@ metadata:
   name: {{ include "slotwise.globalName" . }}
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods{{ if ne (toString .Values.config.discover) "false" }}, services{{ end }}]
+    resources: [nodes, pods, resourcequotas, limitranges{{ if ne (toString .Values.config.discover) "false" }}, services{{ end }}]
     verbs: [list, watch]
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]
@@ -28,6 +28,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete]
+  # The policy in loans.yaml confines this to pods that the webhook has marked, and keeps their memory as it is.
+  - apiGroups: [""]
+    resources: [pods/resize]
+    verbs: [patch]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
