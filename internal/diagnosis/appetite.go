@@ -29,7 +29,7 @@ type Appetite struct {
 
 // AppetiteOf takes the job's verdict. One that waits, is stalled or fails again and again is not strained.
 func (w *Workload) AppetiteOf(job fleet.Job, verdict Verdict) Appetite {
-	sinceChange := w.fleet.Freshness().Now.Sub(time.UnixMilli(job.ChangedMillis))
+	sinceChange := w.sinceChange(job)
 	appetite := Appetite{MostSpeedUp: math.Inf(1), IsYoung: sinceChange < youngFor}
 	isRestoring := job.RunningSince.IsZero() && sinceChange < waitingFor
 	appetite.IsStarting = verdict != Restarting && !job.Figures.IsBatch && (sinceChange < startingFor || isRestoring)
@@ -56,6 +56,16 @@ func (w *Workload) AppetiteOf(job fleet.Job, verdict Verdict) Appetite {
 	appetite.Throughput, _ = w.Throughput(job)
 	appetite.InputShare = found.inputShare()
 	return appetite
+}
+
+// IsAtEase is true only of a job that is neither starting nor strained. It looks at no node, and so is quick.
+func (w *Workload) IsAtEase(job fleet.Job) bool {
+	found := symptomsOf(job.Figures)
+	return w.sinceChange(job) >= waitingFor && !found.isBehind() && !found.isHeldBack()
+}
+
+func (w *Workload) sinceChange(job fleet.Job) time.Duration {
+	return w.fleet.Freshness().Now.Sub(time.UnixMilli(job.ChangedMillis))
 }
 
 // containerUsage includes what other processes than the JVM use.

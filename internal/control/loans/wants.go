@@ -66,16 +66,19 @@ func (l *Lender) findWants(b *borrowing, efficiencies map[plan.Job]float64) {
 	case len(served) == 0:
 		b.lendFactor = inForce.LendFactor
 	}
-	isFailing := false
-	if len(served) > 0 {
-		workload := b.Workload()
-		for _, job := range served {
-			found := l.Verdicts.Diagnose(workload, job)
-			isFailing = isFailing || found.Verdict == diagnosis.Restarting
-			key := plan.Job{Cluster: b.Cluster(), ID: job.ID}
-			efficiencies[key] = b.addJob(lending.JobOf(b.View, workload, job, found.Verdict), inForce.LendFactorFor(job.Name), l.efficiencies[key])
-			b.noteLag(found.Backlog)
+	isFailing, workload := false, b.Workload()
+	hasLoan := slices.ContainsFunc(b.pods, func(pod *fleet.Pod) bool { return pod.Lent().Limit > 0 })
+	for _, job := range served {
+		lendFactor := inForce.LendFactorFor(job.Name)
+		b.lendFactor = max(b.lendFactor, lendFactor)
+		if !hasLoan && workload.IsAtEase(job) {
+			continue
 		}
+		found := l.Verdicts.Diagnose(workload, job)
+		isFailing = isFailing || found.Verdict == diagnosis.Restarting
+		key := plan.Job{Cluster: b.Cluster(), ID: job.ID}
+		efficiencies[key] = b.addJob(lending.JobOf(b.View, workload, job, found.Verdict), lendFactor, l.efficiencies[key])
+		b.noteLag(found.Backlog)
 	}
 	for _, pod := range b.pods {
 		_, hasJob := b.wants[pod.PodName]
@@ -110,7 +113,7 @@ func (b *borrowing) addJob(job lending.Job, lendFactor, efficiency float64) floa
 		b.want(job.Pods[i], want{limit, cause})
 	}
 	b.groups = append(b.groups, job.Pods)
-	b.lendFactor, b.load = max(b.lendFactor, lendFactor), max(b.load, load)
+	b.load = max(b.load, load)
 	return efficiency
 }
 

@@ -124,7 +124,8 @@ func (f *flow) backlog(spent effort) *fleet.Backlog {
 		input = f.lastInput
 		backlog.Records += input * f.stillMillis / 1000
 	}
-	if isLagOurs {
+	// After a restart the last known input may be far off, and the gauge alone is nearer.
+	if isLagOurs && (isKnown || last.pending < 0) {
 		backlog.Records = max(backlog.Records, f.recordsByEventTime(last, isStill))
 	}
 	if isKnown && input < read && last.pending >= 0 {

@@ -118,3 +118,10 @@ func TestOneLateRecordDoesNotRaiseABacklogThatFalls(t *testing.T) {
 	f.leastLag, f.hasLeastLag = 0, true
 	require.InDelta(t, 65_000, f.see(30, 90_000, 60_000, 80, neverIdle).Records, 10_000)
 }
+
+func TestAnInputFromBeforeARestartDoesNotSwellTheBacklog(t *testing.T) {
+	var f flow
+	f.see(500, 500_000, 0, 0.1, oftenIdle)
+	f.see(510, 600_000, 0, 0.1, oftenIdle)
+	require.InDelta(t, 60_000, f.see(18, 9000, 60_000, 60, neverOutOfRecords).Records, 0)
+}
