@@ -47,7 +47,7 @@ export SCALE ?= 1
 export ROUNDS ?= 3
 # The scenarios that are not named here run Flink.
 flink_scenarios = $(filter-out scale flood outages pages,$(SCENARIO))
-kafka_scenarios = kafka diagnosis skew
+kafka_scenarios = kafka diagnosis skew catch-up
 comma = ,
 bench: build
 	@$(if $(flink_scenarios),false,true) || test "$$(id -u)" = 0 || { echo "make bench needs root, as its nodes are cgroups" >&2; exit 1; }

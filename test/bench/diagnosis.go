@@ -26,14 +26,15 @@ type ailing struct {
 	partitions, history int
 }
 
-const usualInput, tooMuchInput = 0.45, 1.2
+// A machine's speed moves by up to a quarter, so less than tooMuchInput may not be too much.
+const usualInput, tooMuchInput = 0.45, 1.5
 
 var ailings = []ailing{
 	{name: "bursty windows", wanted: diagnosis.KeepingUp, ailment: kubelab.BurstyWindows, input: usualInput},
 	{name: "too much input", wanted: diagnosis.Throttled, input: tooMuchInput},
 	{name: "a stalled source", wanted: diagnosis.Stalled, ailment: kubelab.StalledSource, input: usualInput},
 	{name: "a catch-up", wanted: diagnosis.CatchingUp, ailment: kubelab.OneFailure, input: usualInput, goesOn: true},
-	{name: "a hot key", wanted: diagnosis.Skew, input: 1, skewPercent: 80},
+	{name: "a hot key", wanted: diagnosis.Skew, input: tooMuchInput, skewPercent: 80},
 	{name: "slow calls", wanted: diagnosis.Waiting, ailment: kubelab.SlowCalls, input: 0.2},
 	{name: "a child process", wanted: diagnosis.Throttled, ailment: kubelab.ChildProcess, input: 0.9},
 	{name: "a small heap", wanted: diagnosis.ShortOfMemory, ailment: kubelab.FullHeap, input: usualInput},
@@ -92,7 +93,7 @@ func measureDiagnosis(ctx context.Context, dir string) error {
 }
 
 func (c *clinic) open(ctx context.Context) (err error) {
-	if err := c.start(ctx, 0.8, 0.8); err != nil {
+	if err := c.start(ctx, roomyWorkerCores, roomyWorkerCores); err != nil {
 		return err
 	}
 	c.job, err = c.startWarm(ctx, commonestJob(byDefault))

@@ -61,7 +61,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"churn", "diagnosis", "diagnosis-nodes", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "skew", "subtasks"}
+	others := []string{"catch-up", "churn", "diagnosis", "diagnosis-nodes", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "skew", "subtasks"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -136,6 +136,8 @@ func (o options) runScenarios(ctx context.Context, names []string) error {
 
 func (o options) runOther(ctx context.Context, name string) error {
 	switch name {
+	case "catch-up":
+		return measureCatchUp(ctx, o)
 	case "churn":
 		return measureChurn(ctx, o)
 	case "diagnosis":

@@ -43,7 +43,7 @@ type skewBench struct {
 func measureSkew(ctx context.Context, dir string) error {
 	b := &skewBench{}
 	defer b.stop()
-	if err := lab.Step("Starting Kubernetes", func() error { return b.start(ctx, 0.8, 0.8) }); err != nil {
+	if err := lab.Step("Starting Kubernetes", func() error { return b.start(ctx, roomyWorkerCores, roomyWorkerCores) }); err != nil {
 		return err
 	}
 	for account := range hotAccounts {
@@ -92,7 +92,8 @@ func (b *skewBench) rebalanceJob(ctx context.Context, account int) error {
 
 // watch ends with the job's move, or at the deadline if none is under way.
 func (b *skewBench) watch(ctx context.Context, job *kubelab.Application, deadline time.Time) (move record.Move, history []kubelab.Progress, _ error) {
-	for !move.WasMade() && time.Now().Before(deadline) || move.State.IsUnderWay() {
+	move.State, move.Reason = record.MoveBlocked, "none was proposed"
+	for (move.State.IsAdvice() && time.Now().Before(deadline)) || move.State.IsUnderWay() {
 		progress, progressErr := job.Progress(ctx)
 		moves, movesErr := b.service.Moves(ctx)
 		nodes, nodesErr := b.service.Nodes(ctx)

@@ -69,6 +69,7 @@ func (r *realRig) testRenewal(t *testing.T) {
 func (r *realRig) testUninstall(t *testing.T) {
 	output, err := r.Helm(t.Context(), "uninstall", kubelab.Release, "--namespace", kubelab.Release)
 	require.NoError(t, err, output)
+	r.awaitLimits(t, 0.4, 0.4)
 	r.awaitInjection(t, flinkNamespace, false)
 	_, err = r.Kubectl(t.Context(), "delete", "namespace", kubelab.Release)
 	require.NoError(t, err)

@@ -66,7 +66,8 @@ func TestOnRealKubelets(t *testing.T) {
 		{"the report reads the job through the proxy, or else a port-forward", r.testReport},
 		{"a job that may burst is moved off a noisy neighbour", r.testMove},
 		{"the certificate is renewed under its authority", r.testRenewal},
-		{"it is uninstalled under the job", r.testUninstall},
+		{"a job at its limit gets a loan, which yields to a waiting pod and to a quota", r.testLending},
+		{"it is uninstalled under the job, and the loan is returned", r.testUninstall},
 		{"it is upgraded from the last release under the job's twin", r.testUpgrade},
 		{"the job never restarted, and its counts are exact", func(t *testing.T) { requireUndisturbed(t, r.orders) }},
 	} {

@@ -163,17 +163,23 @@ func (a *Application) Pods(ctx context.Context, component string) ([]core.Pod, e
 	return slices.DeleteFunc(pods, func(pod core.Pod) bool { return pod.DeletionTimestamp != nil }), err
 }
 
-// StateBytes is the whole size of the last checkpoint, by Flink's own account.
-func (a *Application) StateBytes(ctx context.Context) (int64, error) {
+type checkpoint struct {
+	ID    int64
+	Bytes int64 `json:"state_size"`
+}
+
+func (a *Application) lastCheckpoint(ctx context.Context) (checkpoint, error) {
 	var checkpoints struct {
-		Latest struct {
-			Completed struct {
-				Size int64 `json:"state_size"`
-			}
-		}
+		Latest struct{ Completed checkpoint }
 	}
 	err := a.REST.Get(ctx, "/jobs/"+a.ID+"/checkpoints", &checkpoints)
-	return checkpoints.Latest.Completed.Size, err
+	return checkpoints.Latest.Completed, err
+}
+
+// StateBytes is the whole size of the last checkpoint, by Flink's own account.
+func (a *Application) StateBytes(ctx context.Context) (int64, error) {
+	last, err := a.lastCheckpoint(ctx)
+	return last.Bytes, err
 }
 
 // Delete waits until the pods are gone, and frees the disk.
