@@ -36,6 +36,10 @@ func (r *realRig) testLending(t *testing.T) {
 	pods, err := r.orders.Pods(ctx, "taskmanager")
 	require.NoError(t, err)
 	require.Equal(t, core.PodQOSGuaranteed, pods[0].Status.QOSClass)
+	// Unlike the service, kubectl reads what it patches.
+	_, roleErr := r.Kubectl(ctx, "create", "clusterrole", "read-sizes", "--verb=get", "--resource=pods,pods/resize")
+	_, bindingErr := r.Kubectl(ctx, "create", "clusterrolebinding", "read-sizes", "--clusterrole=read-sizes", "--serviceaccount=slotwise:slotwise")
+	require.NoError(t, errors.Join(roleErr, bindingErr))
 	_, err = r.Kubectl(ctx, "patch", "pod", pods[0].Name, "--namespace", flinkNamespace, "--subresource=resize", "--dry-run=server",
 		"--as=system:serviceaccount:slotwise:slotwise", "--patch",
 		`{"spec":{"containers":[{"name":"flink-main-container","resources":{"requests":{"memory":"2Gi"},"limits":{"memory":"2Gi"}}}]}}`)
