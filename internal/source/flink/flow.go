@@ -1,6 +1,7 @@
 package flink
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -75,14 +76,28 @@ func (f flow) with(counts flowCounts) flow {
 		counts.pending = -1
 	}
 	f.fetches = append(slices.Clip(f.fetches), counts)
+	f.levelMillis = max(f.levelMillis, f.turnedAt())
 	for len(f.fetches) > 2 && f.mayBeginAt(f.fetches[1], counts) {
 		f.fetches = f.fetches[1:]
 	}
 	return f
 }
 
+// turnedAt is the fetch at which a catch-up was all but over, if the backlog has clearly risen since. The job may
+// have been level only between two fetches. It is 0 if there is none.
+func (f *flow) turnedAt() (millis float64) {
+	const clearRiseSeconds = 2
+	sizeOf := func(counts flowCounts) float64 { return max(counts.pending, f.lagOf(counts)*f.lastInput) }
+	lowest := slices.MinFunc(f.fetches, func(a, b flowCounts) int { return cmp.Compare(sizeOf(a), sizeOf(b)) })
+	wasFetchedWhole := lowest.pending >= 0 && lowest.pending <= levelSeconds*f.lastInput
+	if wasFetchedWhole && sizeOf(f.fetches[len(f.fetches)-1]) > sizeOf(lowest)+clearRiseSeconds*f.lastInput {
+		return lowest.millis
+	}
+	return 0
+}
+
 // mayBeginAt lets the rates begin where the job was last level, so that they soon show an input that has risen.
-func (f flow) mayBeginAt(first, last flowCounts) bool {
+func (f *flow) mayBeginAt(first, last flowCounts) bool {
 	span := last.millis - first.millis
 	return span >= flowSpanMillis || (first.millis <= f.levelMillis && span >= minWindowMillis)
 }

@@ -125,3 +125,14 @@ func TestAnInputFromBeforeARestartDoesNotSwellTheBacklog(t *testing.T) {
 	f.see(510, 600_000, 0, 0.1, oftenIdle)
 	require.InDelta(t, 60_000, f.see(18, 9000, 60_000, 60, neverOutOfRecords).Records, 0)
 }
+
+func TestAJobThatWasLevelOnlyBetweenTwoFetchesIsSeenToFallBehind(t *testing.T) {
+	var f flow
+	f.leastLag, f.hasLeastLag = 0, true
+	for i, pending := range []float64{55_000, 35_000, 15_000, 0} {
+		f.see(10*float64(i+1), 30_000*float64(i+1), pending, 64-20*float64(i), neverOutOfRecords)
+	}
+	backlog := f.see(50, 150_000, 20_000, 8, neverOutOfRecords)
+	require.Positive(t, *backlog.Growth)
+	require.GreaterOrEqual(t, backlog.Records, 20_000.0)
+}
