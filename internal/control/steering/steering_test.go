@@ -134,7 +134,9 @@ func TestAPodThatWouldGainNothingIsLeftToTheScheduler(t *testing.T) {
 	r := servertest.PodRig(t)
 	guaranteed := servertest.TaskManagerPod("tm", "1")
 	guaranteed.Spec.Containers[0].Resources.Limits = guaranteed.Spec.Containers[0].Resources.Requests
-	require.Equal(t, guaranteed.Spec, r.Admit(guaranteed, false).Spec)
+	marked := *guaranteed
+	marked.Annotations = map[string]string{"slotwise/own-cpu": `{"request":1,"limit":1}`}
+	require.Equal(t, marked, r.Admit(guaranteed, false))
 	require.Equal(t, "the pod would get the same CPU on each node", r.Steerings()[0].Reason)
 
 	r.Wait(servertest.ReadingWindow)
