@@ -92,7 +92,7 @@ func (a accused) slowOperator() Diagnosis {
 }
 
 func (a accused) waiting() Diagnosis {
-	blocked := a.Busy - min(a.Busy, a.host.usage()*a.Busy/a.host.busy.sum)
+	blocked := a.Busy - a.host.coresOf(a.Subtask)
 	if a.Thread != nil {
 		blocked = a.Busy - a.Thread.Runnable()
 	}

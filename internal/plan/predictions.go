@@ -16,6 +16,9 @@ type Prediction struct {
 	Option  *Option `json:"option,omitempty" doc:"The one that gains so much"`
 }
 
+// GainsByALoan reports whether that is the best option.
+func (p Prediction) GainsByALoan() bool { return p.Option != nil && p.Option.Kind == LendCPU }
+
 var hows = map[Kind]string{
 	LendCPU:         "by a loan of CPU, with no restart",
 	Rebalance:       "by rebalancing its subtasks over the slots that it has",

@@ -82,7 +82,7 @@ func (s *Service) Job(ctx context.Context, cluster, id string) (JobLayout, error
 // draw shows the placement behind the prediction. If there is none, a rebalance may still give the job more room.
 func (j *JobLayout) draw(planned *plan.Plan) {
 	predicted := j.Option
-	if predicted != nil && predicted.Kind == plan.LendCPU {
+	if j.GainsByALoan() {
 		predicted = nil
 	}
 	option := cmp.Or(predicted, planned.Best(), planned.Of(plan.Rebalance), &plan.Option{})

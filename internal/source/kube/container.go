@@ -57,7 +57,8 @@ func mainContainer(pod *core.Pod) core.Container {
 
 // CPUOf is that of the pod's Flink container, as a sidecar's CPU is of no use to a slot. During a resize, the spec is only a wish.
 func CPUOf(pod *core.Pod) (request, limit scoring.Cores) {
-	size := sizeOf(*cmp.Or(mainStatus(pod).Resources, new(mainContainer(pod).Resources)))
+	main := mainContainer(pod)
+	size := sizeOf(*cmp.Or(statusOf(pod, main.Name).Resources, &main.Resources))
 	request, limit = size.Request, size.Limit
 	if whole := pod.Spec.Resources; whole != nil {
 		request, limit = cmp.Or(request, quantity.Cores(*whole.Requests.Cpu())), cmp.Or(limit, quantity.Cores(*whole.Limits.Cpu()))

@@ -28,14 +28,15 @@ func SizingOf(pod *core.Pod) *fleet.Sizing {
 	if index < 0 {
 		return nil
 	}
-	main, status := pod.Spec.Containers[index], mainStatus(pod)
+	main := pod.Spec.Containers[index]
+	status := statusOf(pod, main.Name)
 	sizing := &fleet.Sizing{
 		UID: string(pod.UID), Container: main.Name, Own: sizeOf(main.Resources), Asked: sizeOf(main.Resources),
 		IsGuaranteed: pod.Status.QOSClass == core.PodQOSGuaranteed, Label: pod.Labels[InjectLabel],
 	}
 	var marked fleet.Size
 	sizing.IsMarked = json.Unmarshal([]byte(pod.Annotations[OwnSizeAnnotation]), &marked) == nil && marked.Limit > 0 && sizing.Asked.Limit > 0
-	byUs, byOthers := resizersOf(pod)
+	byUs, byOthers := resizersOf(pod, main.Name)
 	isLoan := sizing.IsMarked && byUs && !byOthers && marked.Limit <= sizing.Asked.Limit && marked.Request <= sizing.Asked.Request
 	if isLoan {
 		sizing.Own = marked
@@ -66,10 +67,9 @@ func ResourcesOf(size fleet.Size) core.ResourceRequirements {
 	return core.ResourceRequirements{Requests: listOf(size.Request), Limits: listOf(size.Limit)}
 }
 
-func mainStatus(pod *core.Pod) core.ContainerStatus {
-	name := mainContainer(pod).Name
+func statusOf(pod *core.Pod, container string) core.ContainerStatus {
 	for _, status := range pod.Status.ContainerStatuses {
-		if status.Name == name {
+		if status.Name == container {
 			return status
 		}
 	}
@@ -77,9 +77,9 @@ func mainStatus(pod *core.Pod) core.ContainerStatus {
 }
 
 // resizersOf goes by Kubernetes' record of who last set the CPU of a running container.
-func resizersOf(pod *core.Pod) (byUs, byOthers bool) {
+func resizersOf(pod *core.Pod, container string) (byUs, byOthers bool) {
 	for _, entry := range pod.ManagedFields {
-		if entry.Subresource == "resize" && setsCPU(entry, mainContainer(pod).Name) {
+		if entry.Subresource == "resize" && setsCPU(entry, container) {
 			byUs = byUs || entry.Manager == FieldManager
 			byOthers = byOthers || entry.Manager != FieldManager
 		}

@@ -199,9 +199,6 @@ func (r Report) meansInWords() string {
 	return "Lending CPU or better placement"
 }
 
-// GainsByALoan reports whether that is its best option.
-func (j Job) GainsByALoan() bool { return j.Option != nil && j.Option.Kind == plan.LendCPU }
-
 // Reasoning goes on from [Job.Gain].
 func (j Job) Reasoning() string {
 	if j.Gains() {
