@@ -39,22 +39,24 @@ $(WEB_TOOLS): web/package-lock.json
 
 demo: build
 	@test/install postgres $(call flink,Newest) $(if $(filter 1,$(KUBE)),kubernetes)
+	@$(if $(filter 1-0,$(KUBE)-$(shell id -u)),test/install $(kubelab) && $(MAKE) --no-print-directory image ARCHITECTURES=$$($(GO) env GOARCH))
 	@$(GO) -C test build -o ../build/demo ./demo
 	@exec build/demo $(if $(filter 1,$(KUBE)),-kubernetes)
 
 export SCENARIO ?= mixed
 export SCALE ?= 1
 export ROUNDS ?= 3
+export TRACE
 # The scenarios that are not named here run Flink.
 flink_scenarios = $(filter-out scale flood outages pages,$(SCENARIO))
-kafka_scenarios = kafka diagnosis skew catch-up
+kafka_scenarios = kafka diagnosis skew catch-up spike day churn-lending
 comma = ,
 bench: build
 	@$(if $(flink_scenarios),false,true) || test "$$(id -u)" = 0 || { echo "make bench needs root, as its nodes are cgroups" >&2; exit 1; }
-	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(findstring churn,$(SCENARIO)),$(call flink,Oldest) zookeeper) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
+	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(filter churn,$(subst $(comma), ,$(SCENARIO))),$(call flink,Oldest) zookeeper) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
 	@$(if $(filter $(kafka_scenarios),$(subst $(comma), ,$(SCENARIO))),test/install $(kubelab) && $(MAKE) --no-print-directory image ARCHITECTURES=$$($(GO) env GOARCH))
 	@$(GO) -C test build -o ../build/benchmark ./bench
-	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS" $(if $(STEADY),-steady)
+	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS" -trace "$$TRACE" $(if $(STEADY),-steady)
 
 # One package of the lab at a time, since each needs the machine's cores to itself. make lint runs vet.
 test: build $(WEB_TOOLS)

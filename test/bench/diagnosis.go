@@ -76,7 +76,7 @@ type cure struct {
 func measureDiagnosis(ctx context.Context, dir string) error {
 	c := &clinic{}
 	defer c.stop()
-	if err := lab.Step("Starting Kubernetes and the job", func() error { return c.open(ctx) }); err != nil {
+	if err := c.open(ctx); err != nil {
 		return err
 	}
 	for _, cause := range ailings {
@@ -93,14 +93,14 @@ func measureDiagnosis(ctx context.Context, dir string) error {
 }
 
 func (c *clinic) open(ctx context.Context) (err error) {
-	if err := c.start(ctx, roomyWorkerCores, roomyWorkerCores); err != nil {
+	if err := c.startOnce(ctx, roomyWorkerCores, roomyWorkerCores); err != nil {
 		return err
 	}
-	c.job, err = c.startWarm(ctx, commonestJob(byDefault))
+	c.job, err = c.StartWarm(ctx, commonestJob(byDefault))
 	if err != nil {
 		return err
 	}
-	c.highestRate, err = highestRateOf(ctx, c.job)
+	c.highestRate, err = c.job.HighestRate(ctx)
 	return errors.Join(err, c.watch(ctx))
 }
 
@@ -217,14 +217,14 @@ func (c *clinic) apply(ctx context.Context, advised *cure) (err error) {
 	}
 	spec := commonestJob(byDefault)
 	spec.Config = advised.Set
-	c.job, err = c.startWarm(ctx, spec)
+	c.job, err = c.StartWarm(ctx, spec)
 	if err != nil {
 		return err
 	}
 	if err := c.job.Afflict(advised.cause.ailment); err != nil {
 		return err
 	}
-	rate, err := highestRateOf(ctx, c.job)
+	rate, err := c.job.HighestRate(ctx)
 	advised.Capacity = rounded(rate / (advised.cause.input * c.highestRate))
 	fmt.Printf("\nFor %s the advice was %v. With that, the job can take %.2f times its input.\n", advised.Cause, advised.Set, advised.Capacity)
 	return err

@@ -26,13 +26,10 @@ const (
 )
 
 // kafkaSizes are those of a TaskManager. Flink's native mode always sets a limit, so the node's size stands for none.
-var kafkaSizes = map[string]lab.CPU{"limited": {Request: 0.3, Limit: 0.3}, "unlimited": {Request: 0.1, Limit: kafkaWorkerCores}}
+var kafkaSizes = map[string]lab.CPU{"limited": commonestJob(flinkAlone).CPU, "unlimited": {Request: 0.1, Limit: kafkaWorkerCores}}
 
-// commonestJob has two Guaranteed TaskManagers, and no spare slot.
 func commonestJob(placement string) kubelab.ApplicationSpec {
-	return kubelab.ApplicationSpec{
-		Namespace: namespaceOf(placement), Name: lab.Cluster, Flink: lab.NewestFlink, TaskManagers: 2, Slots: 2, CPU: kafkaSizes["limited"],
-	}
+	return kubelab.CommonestJob(namespaceOf(placement))
 }
 
 type kafkaBench struct {
@@ -60,21 +57,19 @@ func measureKafka(ctx context.Context, o options) error {
 	return reportKafka(os.Stdout, &r)
 }
 
-func (b *kafkaBench) start(ctx context.Context, workerCores ...float64) (err error) {
-	b.Cluster, err = kubelab.Start(ctx, []string{lab.NewestFlink}, workerCores...)
-	if err != nil {
-		return err
+// startOnce starts the cluster unless it runs, so that a finished scenario is reported with none.
+func (b *kafkaBench) startOnce(ctx context.Context, workerCores ...float64) error {
+	if b.Cluster != nil {
+		return nil
 	}
-	alone, served := namespaceOf(flinkAlone), namespaceOf(byDefault)
-	err = errors.Join(b.PushSlotwise(ctx, b.Lab.Path("."), "0.1.0"), b.AddStorage(ctx), b.NewFlinkNamespace(ctx, alone), b.NewFlinkNamespace(ctx, served))
-	if err != nil {
-		return err
-	}
-	if _, err := b.Install(ctx, "install", b.Lab.Path(kubelab.Chart), "--set", "config.discover-namespace="+served); err != nil {
-		return err
-	}
-	b.service, err = b.AwaitRelease(ctx)
-	return errors.Join(err, b.Label(ctx, served, "true"))
+	return lab.Step("Starting Kubernetes", func() (err error) {
+		if b.Cluster, err = kubelab.Start(ctx, []string{lab.NewestFlink}, workerCores...); err != nil {
+			return err
+		}
+		served := namespaceOf(byDefault)
+		b.service, err = b.InstallFor(ctx, served, "--set", "config.discover-namespace="+served)
+		return errors.Join(err, b.NewFlinkNamespace(ctx, namespaceOf(flinkAlone)))
+	})
 }
 
 func (b *kafkaBench) stop() {
@@ -87,10 +82,8 @@ func (b *kafkaBench) takeTurn(ctx context.Context, round int, size, placement st
 	if b.results.has(round, size+"-"+onEqualNodes, placement) {
 		return nil
 	}
-	if b.Cluster == nil {
-		if err := lab.Step("Starting Kubernetes", func() error { return b.start(ctx, slices.Repeat([]float64{kafkaWorkerCores}, kafkaWorkers)...) }); err != nil {
-			return err
-		}
+	if err := b.startOnce(ctx, slices.Repeat([]float64{kafkaWorkerCores}, kafkaWorkers)...); err != nil {
+		return err
 	}
 	// Each job meets these noisy nodes in turn, where "" is none. The scheduler's choice can't depend on which it is,
 	// so one job beside each gives Flink's mean over all its choices. Slotwise's does, so it starts a job for each case.
@@ -122,7 +115,7 @@ func (b *kafkaBench) runJob(ctx context.Context, size, placement string, noisyNo
 	}
 	spec := commonestJob(placement)
 	spec.Name, spec.CPU = size, kafkaSizes[size]
-	job, err := b.startWarm(ctx, spec)
+	job, err := b.StartWarm(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -170,22 +163,4 @@ func (b *kafkaBench) awaitReadings(ctx context.Context, noisy string) error {
 		}
 		return err
 	})
-}
-
-// startWarm returns once the job has all its state, and has read some more.
-func (b *kafkaBench) startWarm(ctx context.Context, spec kubelab.ApplicationSpec) (*kubelab.Application, error) {
-	const records = 3 * kubelab.Accounts
-	job, err := b.Submit(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	job.Follow(kubelab.Steady(20_000))
-	if err := job.AwaitProgress(ctx, func(p kubelab.Progress) bool { return p.Stored >= records }); err != nil {
-		return nil, err
-	}
-	job.Follow(kubelab.Steady(0))
-	if err := job.AwaitStart(ctx); err != nil {
-		return nil, err
-	}
-	return job, job.AwaitProgress(ctx, func(p kubelab.Progress) bool { return p.Lag() == 0 })
 }

@@ -10,15 +10,10 @@ import (
 	core "k8s.io/api/core/v1"
 
 	"slotwise/test/kubelab"
-	"slotwise/test/lab"
 )
 
-const (
-	// kafkaWindow is the job's interval between checkpoints, so that each window has one.
-	kafkaWindow = 20 * time.Second
-	// lagShare is the input for the lag, as a share of the highest rate in the first run of that size.
-	lagShare = 0.7
-)
+// lagShare is the input for the lag, as a share of the highest rate in the first run of that size.
+const lagShare = 0.7
 
 // The figures of a run. Serving is the threads of the TaskManagers that answer the JobManager, where the probe runs too.
 const (
@@ -30,11 +25,11 @@ const (
 func (b *kafkaBench) measure(ctx context.Context, job *kubelab.Application, noisy string) (run, error) {
 	taskManagers, taskManagersErr := job.Pods(ctx, "taskmanager")
 	jobManagers, jobManagersErr := job.Pods(ctx, "jobmanager")
-	if err := errors.Join(taskManagersErr, jobManagersErr, keepBehind(ctx, job, 4*time.Second)); err != nil {
+	if err := errors.Join(taskManagersErr, jobManagersErr, job.KeepBehind(ctx, 4*time.Second)); err != nil {
 		return run{}, err
 	}
 	before, beforeErr := b.count(ctx, job, taskManagers, jobManagers)
-	flatOutErr := keepBehind(ctx, job, kafkaWindow)
+	flatOutErr := job.KeepBehind(ctx, kubelab.CheckpointInterval)
 	after, afterErr := b.count(ctx, job, taskManagers, jobManagers)
 	if err := errors.Join(beforeErr, flatOutErr, afterErr); err != nil {
 		return run{}, err
@@ -88,24 +83,6 @@ func (c kafkaCounters) since(earlier kafkaCounters) map[string]float64 {
 	return figures
 }
 
-// highestRateOf leaves the job a little behind.
-func highestRateOf(ctx context.Context, job *kubelab.Application) (float64, error) {
-	warmErr := keepBehind(ctx, job, kafkaWindow/2)
-	before, beforeErr := job.Progress(ctx)
-	flatOutErr := keepBehind(ctx, job, kafkaWindow)
-	after, afterErr := job.Progress(ctx)
-	return after.RateSince(before), errors.Join(warmErr, beforeErr, flatOutErr, afterErr)
-}
-
-// keepBehind tops the backlog up, so that the job runs flat out and the backlog stays small.
-func keepBehind(ctx context.Context, job *kubelab.Application, length time.Duration) error {
-	const wantedLag, topUpSeconds = 120_000, 1
-	defer job.Follow(kubelab.Steady(0))
-	return followProgress(ctx, job, length, func(now kubelab.Progress) {
-		job.Follow(kubelab.Steady(float64(max(0, wantedLag-now.Lag())) / topUpSeconds))
-	})
-}
-
 // worstLag is in seconds of the input, which begins once the job has caught up.
 func worstLag(ctx context.Context, job *kubelab.Application, recordsPerSecond float64) (worst float64, _ error) {
 	if err := job.AwaitProgress(ctx, func(now kubelab.Progress) bool { return now.Lag() == 0 }); err != nil {
@@ -113,20 +90,6 @@ func worstLag(ctx context.Context, job *kubelab.Application, recordsPerSecond fl
 	}
 	job.Follow(kubelab.Steady(recordsPerSecond))
 	defer job.Follow(kubelab.Steady(0))
-	err := followProgress(ctx, job, kafkaWindow, func(now kubelab.Progress) { worst = max(worst, float64(now.Lag())/recordsPerSecond) })
+	err := job.FollowProgress(ctx, kubelab.CheckpointInterval, func(now kubelab.Progress) { worst = max(worst, float64(now.Lag())/recordsPerSecond) })
 	return worst, err
-}
-
-func followProgress(ctx context.Context, job *kubelab.Application, length time.Duration, see func(kubelab.Progress)) error {
-	for end := time.Now().Add(length); time.Now().Before(end); {
-		now, err := job.Progress(ctx)
-		if err != nil {
-			return err
-		}
-		see(now)
-		if err := lab.Sleep(ctx, min(250*time.Millisecond, time.Until(end))); err != nil {
-			return err
-		}
-	}
-	return nil
 }

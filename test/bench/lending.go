@@ -4,49 +4,141 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
-	"text/tabwriter"
-	"time"
 
 	"slotwise/test/kubelab"
 	"slotwise/test/lab"
 )
 
-// The last two are Flink alone: with pods that are twice as large from the start, and with twice the limit alone.
-const lending, twiceAsLarge, limitFactor = "lend", "twice-as-large", "limit-factor"
+// The last three are Flink alone: with pods that are twice as large from the start, with twice the limit alone, and rescaled.
+const lending, twiceAsLarge, limitFactor, rescaled = "lend", "twice-as-large", "limit-factor", "rescale"
 
-var catchUpPlacements = []string{flinkAlone, lending, twiceAsLarge, limitFactor}
+// lendingPlacements has rescale after lend, as it needs the moment of a loan.
+var lendingPlacements = []string{flinkAlone, lending, rescaled, twiceAsLarge, limitFactor}
 
-// catchUpInputs are percents of the highest rate at the job's own size.
-var catchUpInputs = []int{70, 45}
+const roomyWorkerCores = 0.8
 
-const stoppedFor, roomyWorkerCores = time.Minute, 0.8
+// figures are what a run has measured, by name.
+type figures = map[string]float64
 
-// The figures of a catch-up. The loan's times count from the restore, and from the end of the catch-up.
-const catchUpSeconds, lentAfter, returnedAfter = "catchUpSeconds", "lentAfterSeconds", "returnedAfterSeconds"
+// An exercise is one thing that is done to a warm job.
+type exercise struct {
+	workload   string
+	placements []string
+	run        func(context.Context, warmJob) (figures, error)
+}
 
-func inputOf(percent int) string { return fmt.Sprint("input-", percent) }
+// warmJob is a warm job under one placement.
+type warmJob struct {
+	*kubelab.Application
+	bench     *kafkaBench
+	placement string
+	// highestRate is that of the first job that was measured, so that all get the same input.
+	highestRate float64
+	results     *results
+}
 
-func measureCatchUp(ctx context.Context, o options) error {
-	r, err := openResults(o.dir, "catch-up", slices.Repeat([]budget{{Cores: roomyWorkerCores}}, 2), map[string]int{})
-	if err != nil {
-		return err
+type lendingScenario struct {
+	exercises []exercise
+	report    func(*table, *results)
+	results
+}
+
+func lendingScenarios() map[string]*lendingScenario {
+	return map[string]*lendingScenario{
+		"catch-up":      {exercises: catchUpExercises(), report: reportCatchUps},
+		"spike":         {exercises: []exercise{spikeExercise()}, report: reportSpike},
+		"churn-lending": {exercises: []exercise{churnExercise()}, report: reportLoanChurn},
 	}
-	b := &kafkaBench{results: &r}
+}
+
+// measureLending has the scenarios share each job, as one takes two minutes to start.
+func measureLending(ctx context.Context, o options, names []string) (err error) {
+	var all []*lendingScenario
+	for _, name := range names {
+		s := lendingScenarios()[name]
+		if s.results, err = openResults(o.dir, name, roomyWorkers(), map[string]int{}); err != nil {
+			return err
+		}
+		all = append(all, s)
+	}
+	b := &kafkaBench{}
 	defer b.stop()
 	for round := range o.rounds {
-		for _, placement := range rotated(catchUpPlacements, round) {
-			if r.has(round, inputOf(catchUpInputs[0]), placement) {
-				continue
-			}
-			if err := b.catchUpUnder(ctx, round, placement); err != nil {
+		for _, placement := range rotated(lendingPlacements, round) {
+			if err := b.runExercises(ctx, all, round, placement); err != nil {
 				return fmt.Errorf("under %s: %w", placement, err)
 			}
 		}
 	}
-	return reportCatchUp(os.Stdout, &r)
+	for _, s := range all {
+		table := newTable(os.Stdout)
+		s.report(table, &s.results)
+		err = errors.Join(err, table.Flush())
+	}
+	return err
+}
+
+func roomyWorkers() []budget { return slices.Repeat([]budget{{Cores: roomyWorkerCores}}, 2) }
+
+func (b *kafkaBench) runExercises(ctx context.Context, all []*lendingScenario, round int, placement string) (err error) {
+	job := warmJob{bench: b, placement: placement}
+	for _, s := range all {
+		for _, t := range s.exercises {
+			if !slices.Contains(t.placements, placement) || s.has(round, t.workload, placement) {
+				continue
+			}
+			job.results = &s.results
+			if err := job.take(ctx, t, round); err != nil {
+				return fmt.Errorf("%s: %w", t.workload, err)
+			}
+		}
+	}
+	if job.Application == nil {
+		return nil
+	}
+	if placement == lending {
+		err = errors.Join(job.CheckCounts(ctx), b.service.Set(ctx, map[string]any{"lendCpu": "advise"}))
+	}
+	return errors.Join(err, job.Delete(ctx))
+}
+
+func (j *warmJob) take(ctx context.Context, t exercise, round int) error {
+	if j.Application == nil {
+		if err := j.start(ctx); err != nil {
+			return err
+		}
+	}
+	if j.results.Sizes[highestRate] == 0 {
+		j.results.Sizes[highestRate] = int(j.highestRate)
+	}
+	j.highestRate = float64(j.results.Sizes[highestRate])
+	measured, err := t.run(ctx, *j)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%-9s  %-14s  %v\n", t.workload, j.placement, measured)
+	j.results.Runs = append(j.results.Runs, run{Workload: t.workload, Placement: j.placement, Round: round, Seconds: measured[catchUpSeconds], Figures: measured})
+	return j.results.save()
+}
+
+// start warms each job alike, with no loan.
+func (j *warmJob) start(ctx context.Context) (err error) {
+	if err := j.bench.startOnce(ctx, roomyWorkerCores, roomyWorkerCores); err != nil {
+		return err
+	}
+	if j.Application, err = j.bench.StartWarm(ctx, specUnder(j.placement)); err != nil {
+		return err
+	}
+	if j.highestRate, err = j.HighestRate(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("The job under %s reads at most %.0f records a second.\n", j.placement, j.highestRate)
+	if j.placement != lending {
+		return nil
+	}
+	return j.bench.service.Set(ctx, map[string]any{"lendCpu": "auto"})
 }
 
 func specUnder(placement string) kubelab.ApplicationSpec {
@@ -58,85 +150,8 @@ func specUnder(placement string) kubelab.ApplicationSpec {
 		spec.CPU = lab.CPU{Request: 2 * spec.CPU.Request, Limit: 2 * spec.CPU.Limit}
 	case limitFactor:
 		spec.CPU.Limit *= 2
+	case rescaled:
+		spec.Config = lab.Adaptive()
 	}
 	return spec
-}
-
-func (b *kafkaBench) catchUpUnder(ctx context.Context, round int, placement string) error {
-	if b.Cluster == nil {
-		if err := lab.Step("Starting Kubernetes", func() error { return b.start(ctx, roomyWorkerCores, roomyWorkerCores) }); err != nil {
-			return err
-		}
-	}
-	job, err := b.startWarm(ctx, specUnder(placement))
-	if err != nil {
-		return err
-	}
-	// Every job is warmed alike. The first one is Flink's alone, and sets the input of all.
-	rate, err := highestRateOf(ctx, job)
-	if err := errors.Join(err, b.service.Set(ctx, map[string]any{"lendCpu": "auto"})); err != nil {
-		return err
-	}
-	if b.results.Sizes[highestRate] == 0 {
-		b.results.Sizes[highestRate] = int(rate)
-	}
-	for _, percent := range catchUpInputs {
-		figures, err := catchUp(ctx, job, float64(b.results.Sizes[highestRate]*percent)/100, placement == lending)
-		if err != nil {
-			return err
-		}
-		figures[highestRate] = rounded(rate)
-		fmt.Printf("%s  %-14s  %v\n", inputOf(percent), placement, figures)
-		b.results.Runs = append(b.results.Runs, run{Workload: inputOf(percent), Placement: placement, Round: round, Seconds: figures[catchUpSeconds], Figures: figures})
-	}
-	if err := errors.Join(job.CheckCounts(ctx), b.service.Set(ctx, map[string]any{"lendCpu": "advise"}), job.Delete(ctx)); err != nil {
-		return err
-	}
-	return b.results.save()
-}
-
-// catchUp ends when less than a second of input is left, and any loan is back.
-func catchUp(ctx context.Context, job *kubelab.Application, input float64, isLending bool) (map[string]float64, error) {
-	isLevel := func(now kubelab.Progress) bool { return float64(now.Lag()) < input }
-	job.Follow(kubelab.Steady(input))
-	if err := errors.Join(job.AwaitProgress(ctx, isLevel), job.AwaitLoans(ctx, 0), job.StopFor(ctx, stoppedFor)); err != nil {
-		return nil, err
-	}
-	restoredAt, figures := time.Now(), map[string]float64{}
-	atRestore, err := job.Progress(ctx)
-	figures[worstLagSeconds] = rounded(float64(atRestore.Lag()) / input)
-	if isLending {
-		err = errors.Join(err, job.AwaitLoans(ctx, job.TaskManagers))
-		figures[lentAfter] = rounded(time.Since(restoredAt).Seconds())
-	}
-	if err := errors.Join(err, job.AwaitProgress(ctx, isLevel)); err != nil {
-		return nil, err
-	}
-	endedAt := time.Now()
-	figures[catchUpSeconds] = rounded(endedAt.Sub(restoredAt).Seconds())
-	if isLending {
-		err = job.AwaitLoans(ctx, 0)
-		figures[returnedAfter] = rounded(time.Since(endedAt).Seconds())
-	}
-	return figures, err
-}
-
-func reportCatchUp(out io.Writer, r *results) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nINPUT\tPLACEMENT\tSECONDS\tAS FAST AS FLINK\tIDEAL\tLENT AFTER (s)\tRETURNED AFTER (s)")
-	for _, percent := range catchUpInputs {
-		share := float64(percent) / 100
-		for _, placement := range catchUpPlacements {
-			figure := func(name string) []float64 { return r.byRound(inputOf(percent), placement, name) }
-			fmt.Fprintf(table, "%d%%\t%s\t%s", percent, placement, meanAndDeviation(figure(catchUpSeconds)))
-			if placement != flinkAlone {
-				fmt.Fprintf(table, "\t%v\t%.2f", pairedRatio(r.byRound(inputOf(percent), flinkAlone, catchUpSeconds), figure(catchUpSeconds)), (2-share)/(1-share))
-			}
-			if placement == lending {
-				fmt.Fprintf(table, "\t%.1f\t%.0f", slices.Max(figure(lentAfter)), slices.Max(figure(returnedAfter)))
-			}
-			fmt.Fprintln(table)
-		}
-	}
-	return table.Flush()
 }

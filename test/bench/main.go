@@ -25,6 +25,7 @@ type options struct {
 	scale    float64
 	rounds   int
 	isSteady bool
+	trace    string
 }
 
 func main() {
@@ -34,6 +35,7 @@ func main() {
 	flag.Float64Var(&o.scale, "scale", 1, "a factor for the size of the workloads, for a faster or slower machine")
 	flag.IntVar(&o.rounds, "rounds", defaultRounds, "how many rounds the results should have in the end")
 	flag.BoolVar(&o.isSteady, "steady", false, "place a job whose work is counted in CPU time, and put the results under steady/")
+	flag.StringVar(&o.trace, "trace", "", "the CSV file of input rates that the scenario day plays")
 	demand := flag.Float64("burn", 0, "only burn this many cores, as one of the processes of the scenario pace")
 	flag.Parse()
 	if *demand > 0 {
@@ -61,8 +63,8 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"catch-up", "churn", "diagnosis", "diagnosis-nodes", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "skew", "subtasks"}
-	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), others)
+	others := []string{"churn", "day", "diagnosis", "diagnosis-nodes", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "skew", "subtasks"}
+	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), slices.Sorted(maps.Keys(lendingScenarios())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("SCENARIO has %q, but each must be one of: %s", name, strings.Join(known, ", "))
@@ -86,10 +88,12 @@ func (o options) run(ctx context.Context, names []string) error {
 		}
 	}
 	byNodeCount := map[int][]string{}
-	var others []string
+	var withLoans, others []string
 	for _, name := range names {
 		if count := len(scenarios()[name].budgets); count > 0 && !scenarios()[name].hasSlowNode() {
 			byNodeCount[count] = append(byNodeCount[count], name)
+		} else if lendingScenarios()[name] != nil {
+			withLoans = append(withLoans, name)
 		} else {
 			others = append(others, name)
 		}
@@ -98,6 +102,9 @@ func (o options) run(ctx context.Context, names []string) error {
 		if err := o.runScenarios(ctx, byNodeCount[count]); err != nil {
 			return err
 		}
+	}
+	if err := measureLending(ctx, o, withLoans); err != nil {
+		return err
 	}
 	for _, name := range others {
 		if err := o.runOther(ctx, name); err != nil {
@@ -136,10 +143,10 @@ func (o options) runScenarios(ctx context.Context, names []string) error {
 
 func (o options) runOther(ctx context.Context, name string) error {
 	switch name {
-	case "catch-up":
-		return measureCatchUp(ctx, o)
 	case "churn":
 		return measureChurn(ctx, o)
+	case "day":
+		return measureDay(ctx, o)
 	case "diagnosis":
 		return measureDiagnosis(ctx, o.dir)
 	case "diagnosis-nodes":

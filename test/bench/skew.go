@@ -19,7 +19,7 @@ const (
 	// skewedInput is a share of the highest rate with no skew. The job runs flat out on it, before a rebalance and after.
 	skewedInput = 1.3
 	// brokersWindow has two checkpoints.
-	brokersWindow = 2 * kafkaWindow
+	brokersWindow = 2 * kubelab.CheckpointInterval
 )
 
 // rebalanced is one skewed job. Its gains are 0 if no rebalance was made.
@@ -43,7 +43,7 @@ type skewBench struct {
 func measureSkew(ctx context.Context, dir string) error {
 	b := &skewBench{}
 	defer b.stop()
-	if err := lab.Step("Starting Kubernetes", func() error { return b.start(ctx, roomyWorkerCores, roomyWorkerCores) }); err != nil {
+	if err := b.startOnce(ctx, roomyWorkerCores, roomyWorkerCores); err != nil {
 		return err
 	}
 	for account := range hotAccounts {
@@ -61,10 +61,10 @@ func (b *skewBench) rebalanceJob(ctx context.Context, account int) error {
 	spec := commonestJob(byDefault)
 	// What was learned of another job must not place this one.
 	spec.Name = fmt.Sprint("hot-", account)
-	job, err := b.startWarm(ctx, spec)
+	job, err := b.StartWarm(ctx, spec)
 	if err == nil && account == 0 {
 		hold = longSkew
-		b.highestRate, err = highestRateOf(ctx, job)
+		b.highestRate, err = job.HighestRate(ctx)
 	}
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"slotwise/test/kubelab"
 	"slotwise/test/lab"
 )
 
@@ -21,6 +22,11 @@ const (
 	lines       = 1_000_000
 )
 
+type step struct {
+	title string
+	work  func() error
+}
+
 type demo struct {
 	lab     *lab.Lab
 	flink   *lab.Flink
@@ -28,7 +34,7 @@ type demo struct {
 }
 
 func main() {
-	kubernetes := flag.Bool("kubernetes", false, "read the nodes through a real kube-apiserver and Metrics-Server")
+	kubernetes := flag.Bool("kubernetes", false, "as root, show a loan on real kubelets; otherwise read the nodes through a real Metrics-Server")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, *kubernetes)
@@ -42,6 +48,13 @@ func main() {
 }
 
 func run(ctx context.Context, kubernetes bool) error {
+	if kubernetes {
+		err := runOnKubelets(ctx)
+		if !errors.Is(err, kubelab.ErrUnsupported) {
+			return err
+		}
+		fmt.Printf("The demo of a loan is left out, as %v.\n", kubelab.ErrUnsupported)
+	}
 	if err := lab.UseOnlyTheQuickCompiler(); err != nil {
 		return err
 	}
@@ -117,10 +130,7 @@ func (d *demo) start(ctx context.Context, kubernetes bool) error {
 
 func (d *demo) measure(ctx context.Context, label string, config lab.Config) (result lab.Result, err error) {
 	job := lab.WordCount("STREAMING", lines, parallelism)
-	for _, step := range []struct {
-		title string
-		work  func() error
-	}{
+	for _, step := range []step{
 		{"Starting a Flink " + lab.NewestFlink + " JobManager " + label, func() error { return d.flink.StartJobManager(ctx, config) }},
 		{"Warming up the JVMs", func() error { return d.warmUp(ctx, job) }},
 		{"Waiting until the readings show the nodes at rest", func() error { return d.service.AwaitRest(ctx) }},

@@ -45,21 +45,8 @@ func (r *realRig) testLending(t *testing.T) {
 		`{"spec":{"containers":[{"name":"flink-main-container","resources":{"requests":{"memory":"2Gi"},"limits":{"memory":"2Gi"}}}]}}`)
 	require.ErrorContains(t, err, "may not change a pod's memory")
 
-	// Only a loan keeps this pod from each worker.
-	waiting := object{"metadata": object{"name": "waiting"}, "spec": object{
-		"nodeSelector": pods[0].Spec.NodeSelector, "tolerations": pods[0].Spec.Tolerations, "terminationGracePeriodSeconds": 0,
-		"containers": []object{{"name": "main", "image": kubelab.ShellImage, "resources": object{"requests": object{"cpu": "120m"}}}},
-	}}
-	require.NoError(t, r.Create(ctx, "namespaces/"+lab.Namespace+"/pods", waiting))
-	await(t, func() error {
-		var pod core.Pod
-		err := r.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+lab.Namespace+"/pods/waiting", nil, &pod)
-		if err == nil && pod.Status.Phase != core.PodRunning {
-			return fmt.Errorf("the waiting pod is %+v", pod.Status)
-		}
-		return err
-	})
-	require.NoError(t, r.Call(ctx, http.MethodDelete, "/api/v1/namespaces/"+lab.Namespace+"/pods/waiting", nil, nil))
+	_, err = r.RunPodThatNeedsLentCPU(ctx)
+	require.NoError(t, err)
 
 	// The quota has room for the JobManager, three TaskManagers, and a loan of 0.2 cores.
 	quota := object{"metadata": object{"name": "cpu"}, "spec": object{"hard": object{"requests.cpu": "1450m"}}}

@@ -65,6 +65,12 @@ func (f *Feeder) Follow(input Input) {
 	f.input, f.since = input, time.Now()
 }
 
+func (f *Feeder) rateAt(moment time.Time) float64 {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return f.input.Rate(max(0, moment.Sub(f.since)))
+}
+
 // feed makes up for a late tick, so that a busy machine does not lower the rate.
 func (f *Feeder) feed(ctx context.Context) {
 	var owed float64

@@ -39,14 +39,21 @@ func (a *Application) Limits(ctx context.Context) (limits []float64, _ error) {
 
 // StopFor halts the job just after a checkpoint, and later restores it from that. It returns when all tasks run again.
 func (a *Application) StopFor(ctx context.Context, length time.Duration) error {
+	return a.AwaitRestart(ctx, func() error {
+		return errors.Join(a.awaitCheckpoint(ctx), a.Afflict(StalledSource), lab.Sleep(ctx, length), a.Afflict(OneFailure))
+	})
+}
+
+// AwaitRestart waits until a cause has restarted the job, and all its tasks run again.
+func (a *Application) AwaitRestart(ctx context.Context, cause func() error) error {
 	restarts, err := a.Restarts(ctx)
-	if err := errors.Join(err, a.awaitCheckpoint(ctx), a.Afflict(StalledSource), lab.Sleep(ctx, length), a.Afflict(OneFailure)); err != nil {
+	if err := errors.Join(err, cause()); err != nil {
 		return err
 	}
-	err = lab.Await(ctx, time.Minute, func() error {
+	err = lab.Await(ctx, 2*time.Minute, func() error {
 		now, err := a.Restarts(ctx)
 		if err == nil && now == restarts {
-			return errors.New("the job has not failed")
+			return errors.New("the job has not restarted")
 		}
 		return err
 	})

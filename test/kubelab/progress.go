@@ -56,6 +56,26 @@ func (a *Application) AwaitProgress(ctx context.Context, passes func(Progress) b
 	})
 }
 
+// AwaitLevel waits until less than a second of the present input is left to read.
+func (a *Application) AwaitLevel(ctx context.Context) error {
+	return a.AwaitProgress(ctx, func(now Progress) bool { return float64(now.Lag()) <= a.rateAt(now.At) })
+}
+
+// FollowProgress looks four times in a second.
+func (a *Application) FollowProgress(ctx context.Context, length time.Duration, see func(Progress)) error {
+	for end := time.Now().Add(length); time.Now().Before(end); {
+		now, err := a.Progress(ctx)
+		if err != nil {
+			return err
+		}
+		see(now)
+		if err := lab.Sleep(ctx, min(250*time.Millisecond, time.Until(end))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // CheckCounts ends the input, and waits until the job's output adds up to exactly what was sent.
 func (a *Application) CheckCounts(ctx context.Context) error {
 	sent, endErr := a.end(ctx)

@@ -56,6 +56,18 @@ func (c *Cluster) Install(ctx context.Context, verb, chart string, more ...strin
 	return output, err
 }
 
+// InstallFor builds and installs this checkout's Slotwise, and makes a labelled namespace for Flink.
+func (c *Cluster) InstallFor(ctx context.Context, namespace string, more ...string) (*lab.Service, error) {
+	if err := errors.Join(c.PushSlotwise(ctx, c.Lab.Path("."), "0.1.0"), c.AddStorage(ctx), c.NewFlinkNamespace(ctx, namespace)); err != nil {
+		return nil, err
+	}
+	if _, err := c.Install(ctx, "install", c.Lab.Path(Chart), more...); err != nil {
+		return nil, err
+	}
+	service, err := c.AwaitRelease(ctx)
+	return service, errors.Join(err, c.Label(ctx, namespace, "true"))
+}
+
 // AwaitRelease waits until only the newest replicas run, and they have readings. It returns their Service, with the admin's token.
 func (c *Cluster) AwaitRelease(ctx context.Context) (*lab.Service, error) {
 	if _, err := c.Kubectl(ctx, "rollout", "status", "deployment", Release, "--namespace", Release, "--timeout=4m"); err != nil {

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"runtime"
 
@@ -52,6 +55,19 @@ func (n *Network) Dial(ctx context.Context, protocol, address string) (connectio
 
 // Transport makes HTTP calls within the namespace.
 func (n *Network) Transport() *http.Transport { return &http.Transport{DialContext: n.Dial} }
+
+// Publish serves a URL of the lab's network on the machine's own loopback, for a browser.
+func (l *Lab) Publish(inside string) (string, error) {
+	target, err := url.Parse(inside)
+	if err != nil {
+		return "", err
+	}
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport = l.Network.Transport()
+	server := httptest.NewServer(proxy)
+	l.OnClose(server.Close)
+	return server.URL, nil
+}
 
 // onOwnThread brings the thread back, since a thread that ends takes the processes that it has started with it.
 func onOwnThread(leave, work func() error) error {

@@ -13,6 +13,15 @@ func Adaptive() Config {
 
 // Rescale asks for a parallelism as the operator's autoscaler does. A source never grows, as its splits are fixed.
 func (j Job) Rescale(ctx context.Context, parallelism int) error {
+	return j.rescale(ctx, parallelism, false)
+}
+
+// RescaleWithSources is for a job whose sources have splits to spare.
+func (j Job) RescaleWithSources(ctx context.Context, parallelism int) error {
+	return j.rescale(ctx, parallelism, true)
+}
+
+func (j Job) rescale(ctx context.Context, parallelism int, maySourcesGrow bool) error {
 	graph, err := j.flink.Client.JobGraph(ctx, j.ID)
 	if err != nil {
 		return err
@@ -20,7 +29,7 @@ func (j Job) Rescale(ctx context.Context, parallelism int) error {
 	requirements := object{}
 	for _, vertex := range graph.Vertices {
 		wanted := parallelism
-		if graph.IsSource(vertex.ID) {
+		if graph.IsSource(vertex.ID) && !maySourcesGrow {
 			wanted = min(wanted, vertex.Parallelism)
 		}
 		requirements[vertex.ID] = object{"parallelism": object{"lowerBound": wanted, "upperBound": wanted}}
