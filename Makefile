@@ -48,13 +48,13 @@ export SCALE ?= 1
 export ROUNDS ?= 3
 export TRACE
 # The scenarios that are not named here run Flink.
-flink_scenarios = $(filter-out scale flood outages pages,$(SCENARIO))
-kafka_scenarios = kafka diagnosis skew catch-up spike day churn-lending
+flink_scenarios = $(filter-out scale evictions flood outages pages,$(SCENARIO))
+kafka_scenarios = kafka diagnosis skew catch-up spike day churn-lending drain
 comma = ,
 bench: build
 	@$(if $(flink_scenarios),false,true) || test "$$(id -u)" = 0 || { echo "make bench needs root, as its nodes are cgroups" >&2; exit 1; }
 	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(filter churn,$(subst $(comma), ,$(SCENARIO))),$(call flink,Oldest) zookeeper) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
-	@$(if $(filter $(kafka_scenarios),$(subst $(comma), ,$(SCENARIO))),test/install $(kubelab) && $(MAKE) --no-print-directory image ARCHITECTURES=$$($(GO) env GOARCH))
+	@$(if $(filter $(kafka_scenarios),$(subst $(comma), ,$(SCENARIO))),test/install $(kubelab) flink-home-$(call version,Oldest) && $(MAKE) --no-print-directory image ARCHITECTURES=$$($(GO) env GOARCH))
 	@$(GO) -C test build -o ../build/benchmark ./bench
 	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS" -trace "$$TRACE" $(if $(STEADY),-steady)
 

@@ -24,3 +24,20 @@ webhooks:
             object.metadata.labels[key] in ['jobmanager', 'taskmanager'] :
             key == 'slotwise/inject' && object.metadata.labels[key] == 'true')) ||
           object.spec.containers.exists(container, container.name in ['jobmanager', 'taskmanager'])
+---
+# Holds the evictions of those pods. It does so only with --webhook-secret-file or --webhook-client-ca-file.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: slotwise
+webhooks:
+  - name: evictions.slotwise.example.com
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {namespace: slotwise, name: slotwise, path: /admission/evictions, port: 443}
+      caBundle: ""
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    sideEffects: NoneOnDryRun
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods/eviction]}

@@ -69,10 +69,10 @@ func formatScore(nodes int, value float64) string {
 // toneOf picks a badge's colour and its sign.
 func toneOf(word any) string {
 	switch fmt.Sprint(word) {
-	case "ok", "open", "alive", "applied", "better", "keeping-up", "succeeded", "won":
+	case "ok", "open", "alive", "applied", "better", "keeping-up", "succeeded", "won", "emptied", "checkpointed":
 		return "good"
 	case "warning", "silent", "absent", "proposed", "skew", "slow-operator", "waiting", "falling-behind", "catching-up", "ineffective", "worse",
-		"capped", "no-node", "unavailable", "not applied", "degraded", "quarantined", "draining":
+		"capped", "no-node", "unavailable", "not applied", "degraded", "quarantined", "draining", "holding", "timed-out", "given-up":
 		return "warn"
 	case "failed", "gated", "hot", "hot-node", "slow", "slow-node", "throttled", "stalled", "restarting", "short-of-memory":
 		return "bad"

@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"slotwise/internal/record"
+	"slotwise/internal/store"
 )
 
 type moveList struct {
 	Clusters             []string
 	Open, Blocked, Ended []record.Move
+	Holds                []record.Hold
 	Older                string
 }
 
@@ -40,6 +42,10 @@ func (p *Pages) moves(ctx context.Context, q query) (any, error) {
 			list.Open = append(list.Open, move)
 		}
 	}
+	var holdsErr error
+	if q.Get("id") == "" {
+		list.Holds, _, holdsErr = p.Service.Store.Holds(ctx, q.Get("cluster"), store.Page{Limit: maxListed})
+	}
 	list.Clusters, err = p.Service.ClusterNames(ctx)
-	return list, errors.Join(openErr, endedErr, err)
+	return list, errors.Join(openErr, endedErr, holdsErr, err)
 }

@@ -21,6 +21,7 @@ type nodePage struct {
 	Charts  []lineChart
 	Tenants []tenant
 	Drain   status.DrainStatus
+	Holds   []record.Hold
 }
 
 type tenant struct {
@@ -57,6 +58,9 @@ func (p *Pages) node(ctx context.Context, q query) (any, error) {
 	}
 	page.Drain, err = p.Service.Drain(ctx, page.Name, false)
 	if err != nil {
+		return nil, err
+	}
+	if page.Holds, err = p.Service.Store.HoldsOn(ctx, page.Name, maxListed); err != nil {
 		return nil, err
 	}
 	page.Tenants, err = p.tenants(ctx, page.Name)

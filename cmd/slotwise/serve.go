@@ -75,7 +75,11 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	}
 	var runners []runner
 	var labelled *kube.Labelled
+	var budgets *kube.Budgets
 	if in.kubernetes != nil {
+		if budgets, err = in.kubernetes.WatchBudgets(); err != nil {
+			return err
+		}
 		labelled = in.watchLabelled(hasWebhook)
 		runners = append(runners, in.kubernetes.Run)
 	}
@@ -149,9 +153,7 @@ func serve(ctx context.Context, options serveOptions, log *slog.Logger) error {
 	if in.kubernetes != nil {
 		stages.Events.Start(ctx, in.kubernetes.Core())
 		stages.Resize = loans.ResizeThrough(in.kubernetes.Core())
-	}
-	if labelled != nil {
-		stages.IsLabelled = labelled.Has
+		stages.IsLabelled, stages.Gate.CheckBudgets = labelled.Has, budgets.Check
 	}
 	loops := server.Loops{
 		Stages: stages, PollInterval: options.pollInterval, HistoryInterval: options.historyInterval,

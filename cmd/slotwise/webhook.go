@@ -27,7 +27,7 @@ func (o *webhookOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&o.clientCAFile, "webhook-client-ca-file", "",
 		"a PEM `file` of authorities; reviews must then come with a certificate of theirs")
 	flags.StringVar(&o.secretFile, "webhook-secret-file", "",
-		"a `file` with a secret; only reviews that are sent to /admission/pods/SECRET are then recorded")
+		"a `file` with a secret; only reviews with /SECRET after their route are then recorded, or hold an eviction")
 }
 
 func (o *webhookOptions) proof() (server.Proof, error) {

@@ -61,14 +61,14 @@ func quarantined(v *View, name string) string {
 
 func unschedulable(v *View, name string) string {
 	if node := v.snapshot.Node(name); node != nil {
-		return node.Unavailable
+		return v.snapshot.Latest(node).Unavailable
 	}
 	return ""
 }
 
 // beingRemoved matters because an autoscaler taints such a node without cordoning it, and it looks idle.
 func beingRemoved(v *View, name string) string {
-	if node := v.snapshot.Node(name); node != nil && node.Offer != nil && node.Offer.IsBeingRemoved() {
+	if node := v.snapshot.Node(name); node != nil && node.Offer != nil && v.snapshot.Latest(node).Offer.IsBeingRemoved() {
 		return "about to be removed by the autoscaler"
 	}
 	return ""

@@ -22,6 +22,8 @@ type View struct {
 	settings settings.Settings
 	known    *record.Knowledge
 	state    record.State
+	// holds are by cluster.
+	holds map[string][]record.Hold
 }
 
 // Cluster is [record.Fleet] in a view of the whole fleet.

@@ -30,6 +30,7 @@ type Views struct {
 
 	rules   atomic.Pointer[record.Rules]
 	learned atomic.Pointer[record.Learned]
+	holds   atomic.Pointer[map[string][]record.Hold]
 	// renewing keeps an older reading of the rules from replacing a newer one.
 	renewing quota.Turns
 }
@@ -42,7 +43,7 @@ func (vs *Views) With(snapshot *fleet.Snapshot, cluster string, state record.Sta
 	}
 	inForce, err := rules.Settings(cluster)
 	known := &record.Knowledge{Rules: *rules, Learned: *learned}
-	return &View{cluster: cluster, snapshot: snapshot, now: vs.Now(), settings: inForce, known: known, state: state}, err
+	return &View{cluster: cluster, snapshot: snapshot, now: vs.Now(), settings: inForce, known: known, state: state, holds: vs.openHolds()}, err
 }
 
 // Of never waits. Its state is as this replica's last ordering left it, and has no reservations.

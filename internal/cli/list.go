@@ -135,6 +135,30 @@ func loansCommand() *cobra.Command {
 	return r.Command
 }
 
+func holdsCommand() *cobra.Command {
+	var cluster string
+	var paging pageOptions
+	r := remoteCommand("holds", "List the evictions that were held, newest first", cobra.NoArgs, func(r *remote, _ []string) error {
+		return show(r, http.MethodGet, "/holds"+paging.query(url.Values{"cluster": {cluster}}), nil, func(t *table, list struct {
+			page
+			Holds []record.Hold
+		}) {
+			t.row("AGE", "CLUSTER", "POD", "NODE", "STATE", "PAUSE", "REASON")
+			for _, hold := range list.Holds {
+				pause := "?"
+				if hold.LongestPause() > 0 {
+					pause = fmt.Sprintf("%.0fs", hold.LongestPause())
+				}
+				t.row(hold.BeganAt, hold.Cluster, hold.Pod, hold.Node, hold.State, pause, hold.Reason)
+			}
+			list.hint(r)
+		})
+	})
+	r.clusterFlag(&cluster, "only those of this `cluster`")
+	paging.define(r)
+	return r.Command
+}
+
 func auditCommand() *cobra.Command {
 	var paging pageOptions
 	r := remoteCommand("audit", "List who asked for which change, newest first", cobra.NoArgs, func(r *remote, _ []string) error {

@@ -71,7 +71,7 @@ func NewRoot(version string, getenv func(string) string, others ...*cobra.Comman
 		Run: func(command *cobra.Command, _ []string) { command.Println("slotwise", version) },
 	})
 	root.AddCommand(doctorCommand(), nodesCommand(), clustersCommand(), decisionsCommand(), explainCommand())
-	root.AddCommand(settingsCommand(), movesCommand(), loansCommand(), releaseCommand(), auditCommand(),
+	root.AddCommand(settingsCommand(), movesCommand(), loansCommand(), holdsCommand(), releaseCommand(), auditCommand(),
 		quarantineCommand(), drainCommand(),
 		approvalCommand("approve", "Approve a proposed move, which restarts its job once", http.MethodPost),
 		approvalCommand("cancel", "Cancel a move that has not restarted its job", http.MethodDelete))

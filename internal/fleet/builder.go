@@ -117,6 +117,9 @@ func (b *Builder) Snapshot() *Snapshot {
 		if s.report.Pods != nil {
 			snapshot.pods, snapshot.allowances = s.report.Pods, s.report.Allowances
 		}
+		if s.report.WatchedMachine != nil {
+			snapshot.watchedMachine = s.report.WatchedMachine
+		}
 		if s.status.Discovered {
 			snapshot.discovered[s.status.Name] = b.Names.Ref(s.status.Name).Namespace
 		}

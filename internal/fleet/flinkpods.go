@@ -16,8 +16,11 @@ type FlinkPod struct {
 	App, Workload string
 	// IsTyped is set if Flink, or an operator or a chart for it, has labelled it. App is then the cluster's id.
 	IsTyped bool
-	// UID is kept only for a JobManager.
-	UID string
+	// IsEnding is set once the pod has been deleted or evicted.
+	IsEnding bool
+	UID      string
+	// Labels are all of them, as "key=value,…". Consent is its own value of the label slotwise/inject, if it has one.
+	Labels, Consent string
 	// Sidecars has the CPU limit of each of a TaskManager's other containers, or 0 for none.
 	Sidecars map[string]scoring.Cores
 	// Sizing is kept only for a TaskManager.

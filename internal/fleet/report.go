@@ -13,6 +13,8 @@ import (
 // Report is what one poll of one source found. A source fills only the parts that it knows.
 type Report struct {
 	Machines []Machine
+	// WatchedMachine has the changes since the poll too. It returns the zero value for a node that is gone.
+	WatchedMachine func(name string) Machine
 	// Readings are by node name, and not yet checked.
 	Readings map[string]scoring.Reading
 	// LoadAverages are by node name.

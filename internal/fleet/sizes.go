@@ -22,8 +22,6 @@ type Sizing struct {
 	Own, Asked Size
 	// IsMarked is set if the webhook has written its own size on it.
 	IsMarked, IsGuaranteed bool
-	// Label is the pod's own word on consent, if it has one.
-	Label string
 	// StartedAt is zero unless the container runs.
 	StartedAt time.Time
 	// WhyFixed says why it must not be resized. Refusal says why the kubelet does not carry out the last resize.
@@ -63,6 +61,17 @@ func (p *Pod) OwnSize() Size {
 func (p *Pod) Lent() Size {
 	sizing := p.Sizing()
 	return Size{max(p.CPURequest, sizing.Asked.Request) - sizing.Own.Request, max(p.CPULimit, sizing.Asked.Limit) - sizing.Own.Limit}
+}
+
+// RequestedWithoutLoans is what a new pod has to fit beside, as loans yield to it.
+func (s *Snapshot) RequestedWithoutLoans(node string) podfit.Amounts {
+	requested := s.Requested(node)
+	for _, pod := range s.PodsOn(node) {
+		if pod.Sizing() != nil && pod.Lent().Request > 0 {
+			requested = requested.Plus(podfit.CPUAmount(-pod.Lent().Request))
+		}
+	}
+	return requested
 }
 
 // Allowance is what a namespace's ResourceQuotas and LimitRanges allow. A figure with no bound is infinite.

@@ -21,14 +21,15 @@ type Snapshot struct {
 	Names    identity.Names
 
 	// discovered has the namespace of each cluster that was found, by name.
-	discovered    map[string]string
-	directory     *directory
-	pods          *Pods
-	allowances    func() map[string]Allowance
-	podReadings   map[PodName]*scoring.Reading
-	podReadingsAt time.Time
-	containerCPU  map[PodName]map[string]scoring.Cores
-	throttled     map[PodName]float64
+	discovered     map[string]string
+	directory      *directory
+	pods           *Pods
+	allowances     func() map[string]Allowance
+	watchedMachine func(name string) Machine
+	podReadings    map[PodName]*scoring.Reading
+	podReadingsAt  time.Time
+	containerCPU   map[PodName]map[string]scoring.Cores
+	throttled      map[PodName]float64
 }
 
 // Live gives the current snapshot and the time. Tests set both.
@@ -76,6 +77,26 @@ func (s *Snapshot) Node(name string) *Node {
 		return s.Nodes[position]
 	}
 	return nil
+}
+
+// Latest is a node as the watch of Kubernetes has it now. An eviction follows its cordon sooner than the next poll does.
+func (s *Snapshot) Latest(node *Node) Machine {
+	if s.watchedMachine != nil {
+		if machine := s.watchedMachine(node.Name); machine.Offer != nil {
+			return machine
+		}
+	}
+	return node.Machine
+}
+
+// IsLeaving reports whether a node is cordoned now, or an autoscaler has decided to remove it.
+func (s *Snapshot) IsLeaving(name string) bool {
+	node := s.Node(name)
+	if node == nil {
+		return false
+	}
+	machine := s.Latest(node)
+	return machine.Unavailable == Cordoned || (machine.Offer != nil && machine.Offer.IsAboutToBeEvicted())
 }
 
 // ClustersSlowly pauses after each cluster, so that a pass over a large fleet leaves the cores to requests.

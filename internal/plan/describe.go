@@ -55,10 +55,15 @@ func (s *subject) describe(inspection *protocol.Inspection) (whyNot string) {
 func (s *subject) findNodesToLeave() {
 	nodes := s.view.Polled().PlacesOf(s.job.ID)
 	WorstFirst(s.view, nodes)
+	isKept := func(node string) bool { return s.view.DrainFor(s.job.ID, node) == nil }
+	s.Drained = slices.DeleteFunc(slices.Clone(nodes), isKept)
 	for _, node := range nodes {
-		if s.view.Drain(node) != nil {
+		switch {
+		case !isKept(node):
+		case len(s.Drained) > 0 && s.view.Snapshot().IsLeaving(node):
+			// Its turn will come, and one restart leaves both.
 			s.Drained = append(s.Drained, node)
-		} else if s.view.IsHotOrSlow(node) {
+		case s.view.IsHotOrSlow(node):
 			s.Hot = append(s.Hot, node)
 		}
 	}
@@ -183,7 +188,7 @@ func (s *subject) describeNewPods() {
 		if offer == nil || withRoom >= enoughNodes+len(s.Current) {
 			continue
 		}
-		room, whyNone := pod.Replaceable.Room(offer, snapshot.Requested(node.Name))
+		room, whyNone := pod.Replaceable.Room(offer, snapshot.RequestedWithoutLoans(node.Name))
 		switch {
 		case room > 0 && node.Unavailable == "":
 			withRoom++

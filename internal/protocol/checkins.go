@@ -1,19 +1,23 @@
 package protocol
 
+import "slices"
+
 // MaxInspections is how many jobs one check-in may describe.
 const MaxInspections = 1000
 
 // CheckIn is the hook's regular call.
 type CheckIn struct {
-	_                      struct{}     `additionalProperties:"true"`
-	Instance               string       `json:"instance" minLength:"1" maxLength:"64" pattern:"^[^\\x00]*$" doc:"New with each run of a JobManager"`
-	Ref                    *ClusterRef  `json:"home,omitempty"`
-	NamedByUser            bool         `json:"namedByUser,omitempty" doc:"The cluster's name is from slotwise.cluster"`
-	RequestsWithNoFreeSlot int          `json:"requestsWithNoFreeSlot,omitempty" minimum:"0" maximum:"1000000000" doc:"Since the last check-in"`
-	Jobs                   []Inspection `json:"jobs,omitempty" maxItems:"1000" doc:"Those of the last reply's inspect that this JobManager runs"`
-	RESTPort               int          `json:"restPort,omitempty" minimum:"0" maximum:"65535" doc:"The port of this JobManager's REST API"`
-	MayScaleDown           bool         `json:"mayScaleDown,omitempty" doc:"It runs a job on the adaptive scheduler, and so wants scaleDown in the reply"`
-	Move                   *MoveReport  `json:"move,omitempty" doc:"Its latest move"`
+	_                      struct{}           `additionalProperties:"true"`
+	Instance               string             `json:"instance" minLength:"1" maxLength:"64" pattern:"^[^\\x00]*$" doc:"New with each run of a JobManager"`
+	Ref                    *ClusterRef        `json:"home,omitempty"`
+	NamedByUser            bool               `json:"namedByUser,omitempty" doc:"The cluster's name is from slotwise.cluster"`
+	RequestsWithNoFreeSlot int                `json:"requestsWithNoFreeSlot,omitempty" minimum:"0" maximum:"1000000000" doc:"Since the last check-in"`
+	Jobs                   []Inspection       `json:"jobs,omitempty" maxItems:"1000" doc:"Those of the last reply's inspect that this JobManager runs"`
+	RESTPort               int                `json:"restPort,omitempty" minimum:"0" maximum:"65535" doc:"The port of this JobManager's REST API"`
+	MayScaleDown           bool               `json:"mayScaleDown,omitempty" doc:"It runs a job on the adaptive scheduler, and so wants scaleDown in the reply"`
+	Move                   *MoveReport        `json:"move,omitempty" doc:"Its latest move"`
+	Checkpointing          []string           `json:"checkpointing,omitempty" maxItems:"1000" doc:"The ids of the jobs of which it can take a checkpoint. No eviction is held for another."`
+	Checkpoints            []CheckpointReport `json:"checkpoints,omitempty" maxItems:"1000" doc:"Those of the last reply that have ended"`
 	BatchReport
 }
 
@@ -53,6 +57,30 @@ type CheckInReply struct {
 	Backups   *BackupOrders   `json:"backups,omitempty" doc:"Absent unless the service looks for stragglers"`
 	ScaleDown *ScaleDownOrder `json:"scaleDown,omitempty" doc:"If it is absent, Flink chooses the slots that a job gives up"`
 	Assigns   bool            `json:"assigns,omitempty" doc:"The hook may ask where a job's subtasks go"`
+
+	IsHolding   bool              `json:"holdsEvictions,omitempty" doc:"An eviction waits, so the hook checks in every second"`
+	Checkpoints []CheckpointOrder `json:"checkpoints,omitempty" doc:"Each is repeated until the hook reports on it"`
+}
+
+// AskToInspect adds a job once, if there is room.
+func (r *CheckInReply) AskToInspect(jobID string) {
+	if len(r.Inspect) < MaxInspections && !slices.Contains(r.Inspect, jobID) {
+		r.Inspect = append(r.Inspect, jobID)
+	}
+}
+
+// CheckpointOrder asks for a checkpoint before an eviction.
+type CheckpointOrder struct {
+	Job    string `json:"job"`
+	Number int64  `json:"number" doc:"A higher one asks for a newer checkpoint"`
+}
+
+// CheckpointReport is how such a checkpoint has ended.
+type CheckpointReport struct {
+	_       struct{} `additionalProperties:"true"`
+	Job     string   `json:"job" maxLength:"256"`
+	Number  int64    `json:"number"`
+	Failure string   `json:"failure,omitempty" maxLength:"4096" doc:"Absent or empty if it has completed"`
 }
 
 // ScaleDownOrder ranks a cluster's TaskManagers, for a job that scales down before the next check-in.

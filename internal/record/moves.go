@@ -74,7 +74,7 @@ type Move struct {
 	ApprovedAt time.Time `json:"approvedAt,omitzero"`
 	ApprovedBy string    `json:"approvedBy,omitempty" enum:"operator,auto,drain"`
 	// Approver is a person, where ApprovedBy says only that one approved.
-	Approver    string `json:"approver,omitempty" doc:"The operator who approved it"`
+	Approver    string `json:"approver,omitempty" doc:"The operator who approved it, or who or what drained the node"`
 	CancelledBy string `json:"cancelledBy,omitempty" doc:"The operator who cancelled it, which leaves it refused"`
 	// Hook is the one run of a JobManager that may make the move.
 	Hook   string     `json:"hook,omitempty" doc:"The run of the JobManager that took the move"`
@@ -154,6 +154,9 @@ func (m Move) Leaves(node string) bool { return !m.Rebalance && slices.Contains(
 
 // WasMade reports whether the move was approved, and not refused.
 func (m Move) WasMade() bool { return !m.State.IsAdvice() && m.State != MoveRefused }
+
+// HasRestarted reports whether the hook has seen the move through.
+func (m Move) HasRestarted() bool { return m.State == MoveChecking || m.State == MoveSucceeded }
 
 // BarsReturnTo reports whether the move took its job off a hot node too recently for the job to go back.
 func (m Move) BarsReturnTo(node string, cooldown time.Duration, now time.Time) bool {

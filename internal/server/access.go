@@ -146,5 +146,5 @@ func (s *server) addCallerRoute() {
 }
 
 func isChange(c *gin.Context) bool {
-	return roleFor(c) == access.Admin && c.FullPath() != "" && c.FullPath() != AdmissionPath
+	return roleFor(c) == access.Admin && c.FullPath() != "" && !isReview(c)
 }

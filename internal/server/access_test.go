@@ -49,6 +49,7 @@ func TestEveryRouteButTheProbesNeedsItsRole(t *testing.T) {
 	paths["/"] = map[string]any{"get": nil}
 	paths["/metrics"] = map[string]any{"get": nil}
 	paths["/admission/pods"] = map[string]any{"post": nil}
+	paths["/admission/evictions"] = map[string]any{"post": nil}
 	for path, methods := range paths {
 		for method := range methods {
 			wanted := "admin"

@@ -25,7 +25,7 @@ import (
 	"slotwise/internal/source/kube"
 )
 
-// AdmissionPath is the webhook's route.
+// AdmissionPath is the route of the webhook for new pods.
 const AdmissionPath = "/admission/pods"
 
 const (
@@ -37,7 +37,7 @@ const (
 
 // Proof is how the apiserver shows that a review is its own. Managed clusters send no client certificate.
 type Proof struct {
-	// Secret, unless empty, follows AdmissionPath in the webhook's configuration.
+	// Secret, unless empty, follows the route in each webhook's configuration.
 	Secret           string
 	NeedsCertificate bool
 }
@@ -73,8 +73,10 @@ func (s *server) WebhookPort(proof Proof) http.Handler {
 			s.takeInReview(c, strangersReview)
 		}
 	}
-	router.POST(AdmissionPath, takeIn, s.review)
-	router.POST(AdmissionPath+"/:secret", takeIn, s.review)
+	for path, review := range s.reviews() {
+		router.POST(path, takeIn, review)
+		router.POST(path+"/:secret", takeIn, review)
+	}
 	if s.Tokens != nil {
 		router.GET("/healthz", gin.WrapH(s))
 		for _, path := range hookPaths {
@@ -98,8 +100,23 @@ func (s *server) takeInReview(c *gin.Context, believed standing) {
 	})
 }
 
-// review answers AdmissionReview v1. It allows every pod, whatever goes wrong.
-func (s *server) review(c *gin.Context) {
+// admitter puts its changes or its refusal into the response.
+type admitter func(context.Context, *admission.AdmissionRequest, standing, *admission.AdmissionResponse) error
+
+// reviews are the webhooks, by path.
+func (s *server) reviews() map[string]gin.HandlerFunc {
+	return map[string]gin.HandlerFunc{
+		AdmissionPath: func(c *gin.Context) { s.review(c, s.admitPod) },
+		EvictionsPath: func(c *gin.Context) { s.review(c, s.admitEviction) },
+	}
+}
+
+func isReview(c *gin.Context) bool {
+	return c.FullPath() == AdmissionPath || c.FullPath() == EvictionsPath
+}
+
+// review answers AdmissionReview v1. Whatever goes wrong, the request is allowed.
+func (s *server) review(c *gin.Context, admit admitter) {
 	var review admission.AdmissionReview
 	ctx := c.Request.Context()
 	if err := json.Unmarshal(passageOf(ctx).body, &review); err != nil || review.Request == nil {
@@ -107,7 +124,7 @@ func (s *server) review(c *gin.Context) {
 		return
 	}
 	response := &admission.AdmissionResponse{UID: review.Request.UID, Allowed: true}
-	if err := s.admit(ctx, review.Request, c.MustGet(standingKey).(standing), response); err != nil {
+	if err := admit(ctx, review.Request, c.MustGet(standingKey).(standing), response); err != nil {
 		s.logPod(slog.LevelWarn, "a pod was left as it is", review.Request, err)
 	}
 	reply := admission.AdmissionReview{Response: response}
@@ -121,8 +138,8 @@ func (s *server) logPod(level slog.Level, message string, request *admission.Adm
 	s.log.Log(context.Background(), level, message, "namespace", cut(request.Namespace), "pod", cut(request.Name), "error", cut(err.Error()))
 }
 
-// admit puts the changes into the response. Injection needs no database, and so stands if steering fails.
-func (s *server) admit(ctx context.Context, request *admission.AdmissionRequest, believed standing, response *admission.AdmissionResponse) error {
+// admitPod never refuses. Injection needs no database, and so stands if steering fails.
+func (s *server) admitPod(ctx context.Context, request *admission.AdmissionRequest, believed standing, response *admission.AdmissionResponse) error {
 	if request.Operation != admission.Create || request.SubResource != "" || cmp.Or(request.Kind.Kind, "Pod") != "Pod" {
 		return nil
 	}

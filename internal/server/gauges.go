@@ -115,6 +115,7 @@ func (c fleetCollector) collectCounts(ctx context.Context, out scrape) error {
 	byKind := map[string]map[string]float64{
 		"hooks":     {"alive": 0, "silent": 0},
 		"moves":     {"proposed": 0, "failed": 0},
+		"holds":     {string(record.Holding): 0, string(record.HoldTimedOut): 0},
 		"backups":   {"won": 0},
 		"steerings": {"as-asked": 0},
 	}
@@ -126,5 +127,10 @@ func (c fleetCollector) collectCounts(ctx context.Context, out scrape) error {
 	gaugeBy(out, "recent_backups", "Verdicts on stragglers in the last hour, by what became of the backup.", "state", byKind["backups"])
 	gaugeBy(out, "recent_steerings", "TaskManager pods of the last hour, by whether they got the node asked for.",
 		"state", byKind["steerings"])
-	return nil
+	gaugeBy(out, "recent_holds", "Evictions that were held in the last hour, by how the hold ended.", "state", byKind["holds"])
+	pause, err := c.Store.LongestHeldPause(ctx, c.Status.Now().Add(-time.Hour))
+	if pause != nil {
+		out.gauge("longest_held_pause_seconds", "The longest that a job stood still after one of those holds. Absent if none is known.", *pause)
+	}
+	return err
 }

@@ -69,7 +69,7 @@ func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[proto
 		return &reply[protocol.CheckInReply]{answer}, err
 	}
 	// Of the body, only what it says of jobs is kept.
-	if len(input.Body.Jobs) > 0 {
+	if len(input.Body.Jobs)+len(input.Body.Checkpointing) > 0 {
 		if err := allowStoring(ctx, hook, 0); err != nil {
 			return nil, err
 		}
@@ -78,6 +78,9 @@ func (s *server) checkIn(ctx context.Context, input *checkInInput) (*reply[proto
 		return nil, err
 	}
 	if err := s.Mover.CheckIn(ctx, input.Body, &answer); err != nil {
+		return nil, err
+	}
+	if err := s.Gate.CheckIn(ctx, input.Body, &answer); err != nil {
 		return nil, err
 	}
 	err = s.Backups.CheckIn(ctx, input.Body, hook.IsConfined, &answer)

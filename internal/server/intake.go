@@ -201,7 +201,7 @@ func (s *server) takeInBody(c *gin.Context) {
 		limit = otherBodies
 	}
 	switch role := roleFor(c); {
-	case c.FullPath() == AdmissionPath:
+	case isReview(c):
 		s.takeInReview(c, provedReview)
 	case role == access.Admin:
 		s.intake.takeIn(c, "the user "+caller.Name, otherBodies, nil)

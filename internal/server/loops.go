@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"slotwise/internal/capacity"
+	"slotwise/internal/control/evictions"
 	"slotwise/internal/control/loans"
 	"slotwise/internal/control/moves"
 	"slotwise/internal/control/steering"
@@ -21,6 +22,7 @@ const (
 	maxPruneInterval   = time.Minute
 	upkeepInterval     = 200 * time.Millisecond
 	rulesInterval      = 500 * time.Millisecond
+	hurriedInterval    = time.Second
 	finishTimeout      = 5 * time.Second
 	pollsInAReport     = 3
 	historiesInASizing = 4
@@ -53,7 +55,10 @@ func (l *Loops) Run(ctx context.Context) error {
 	running.Go(func() { l.every(ctx, l.HistoryInterval, "recording jobs", l.recordJobs) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "learning from jobs", learner.Learn) })
 	running.Go(func() { l.every(ctx, l.PollInterval, "following steered pods", steerer.FollowPods) })
-	running.Go(func() { l.every(ctx, l.PollInterval, "looking for moves", mover.Survey) })
+	running.Go(func() {
+		l.every(ctx, min(l.PollInterval, hurriedInterval), "looking for moves", l.surveyWhenDue(mover))
+	})
+	running.Go(func() { l.every(ctx, evictions.Interval, "following held evictions", l.Gate.Follow) })
 	running.Go(func() { l.every(ctx, min(l.Retention.Age, maxPruneInterval), "pruning", l.prune) })
 	// Each replica needs these for its own answers. Upkeep logs what is wrong with Postgres.
 	onEachReplica := func(interval time.Duration, pass func(context.Context)) {
@@ -61,6 +66,7 @@ func (l *Loops) Run(ctx context.Context) error {
 	}
 	onEachReplica(upkeepInterval, l.keepUp)
 	onEachReplica(rulesInterval, func(ctx context.Context) { _ = l.Views.Try(ctx, l.Views.RenewRules) })
+	onEachReplica(evictions.Interval, func(ctx context.Context) { _ = l.Views.Try(ctx, l.Gate.Sync) })
 	onEachReplica(l.PollInterval, l.renewViews)
 	onEachReplica(l.PollInterval, l.Status.FollowVerdicts)
 	onEachReplica(pollsInAReport*l.PollInterval, func(ctx context.Context) { _ = l.Reporter.Refresh(ctx, l.background) })
@@ -71,6 +77,18 @@ func (l *Loops) Run(ctx context.Context) error {
 	}
 	running.Wait()
 	return nil
+}
+
+// surveyWhenDue surveys after each poll, or at each call while an eviction waits for it.
+func (l *Loops) surveyWhenDue(mover *moves.Mover) func(context.Context) error {
+	var last time.Time
+	return func(ctx context.Context) error {
+		if time.Since(last) < l.PollInterval-hurriedInterval/2 && !l.Views.IsHolding() {
+			return nil
+		}
+		last = time.Now()
+		return mover.Survey(ctx)
+	}
 }
 
 func (l *Loops) renewViews(ctx context.Context) {

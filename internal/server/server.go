@@ -46,6 +46,7 @@ func New(stages Stages, callers Access, version string, log *slog.Logger) Server
 	s := &server{Stages: stages, Access: callers, sweeper: sweep.New(stages.Status, stages.History), metrics: newMetrics(stages), log: log}
 	s.intake = newIntake()
 	stages.Status.TokenProblem = callers.Tokens.Problem
+	stages.Gate.IsLabelled = stages.IsLabelled
 	stages.Status.Pauses = stages.Rescuer.Pauses
 	s.pages = web.New(web.Sources{Service: s.Status, Sweeper: s.sweeper, Reporter: s.Reporter, PersonOf: s.personOf, Log: log})
 
@@ -70,11 +71,14 @@ func New(stages Stages, callers Access, version string, log *slog.Logger) Server
 	s.addDecisionRoutes()
 	s.addMoveRoutes()
 	s.addLoanRoutes()
+	s.addHoldRoutes()
 	s.addQuarantineRoutes()
 	s.addAuditRoutes()
 	s.addCallerRoute()
 	s.addProbes()
-	router.POST(AdmissionPath, s.review)
+	for path, review := range s.reviews() {
+		router.POST(path, review)
+	}
 	router.GET("/metrics", gin.WrapH(s.metrics.handler))
 	s.addSignIn(router)
 	s.pages.AddTo(router)

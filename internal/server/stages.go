@@ -6,6 +6,7 @@ import (
 	"slotwise/internal/capacity"
 	"slotwise/internal/control/assignment"
 	"slotwise/internal/control/backups"
+	"slotwise/internal/control/evictions"
 	"slotwise/internal/control/injection"
 	"slotwise/internal/control/loans"
 	"slotwise/internal/control/moves"
@@ -36,6 +37,7 @@ type Stages struct {
 	Injector *injection.Injector
 	Rescuer  *rescue.Rescuer
 	Mover    *moves.Mover
+	Gate     *evictions.Gate
 	Backups  backups.Director
 	Status   *status.Service
 	Reporter *report.Reporter
@@ -66,6 +68,7 @@ func NewStages(live fleet.Live, database *store.Store, roster *identity.Roster, 
 		Injector:   &injection.Injector{},
 		Rescuer:    &rescue.Rescuer{},
 		Mover:      &moves.Mover{Planner: planner, Store: database, Events: recorder},
+		Gate:       &evictions.Gate{Views: views, Store: database, Events: recorder},
 		Backups:    backups.Director{Views: views, Store: database, Events: recorder},
 		Reporter:   &report.Reporter{Planner: planner},
 		Status:     &status.Service{Planner: planner, Store: database, Replica: own},

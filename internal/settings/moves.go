@@ -33,11 +33,12 @@ type MoveSettings struct {
 	MoveCooldownSeconds float64 `json:"moveCooldownSeconds" minimum:"1" maximum:"86400" doc:"How long a job is left alone after a move"`
 	MovesPerHour        int     `json:"movesPerHour" minimum:"0" maximum:"1000" doc:"The budget of the whole fleet. A cluster can't override it. Drains are outside it, unless it is 0."`
 	DrainCordonedNodes  bool    `json:"drainCordonedNodes" doc:"Drain a node that is cordoned, or that an autoscaler has tainted for removal"`
+	EvictionHoldSeconds float64 `json:"evictionHoldSeconds" minimum:"0" maximum:"600" doc:"The longest that an eviction waits for its jobs to move or to take a checkpoint. With 0 none waits."`
 }
 
 // DefaultMoveSettings only advise.
 func DefaultMoveSettings() MoveSettings {
-	return MoveSettings{Moves: AdviseMoves, HotThreshold: 0.9, MoveHoldSeconds: 300, MoveCooldownSeconds: 1800, MovesPerHour: 6}
+	return MoveSettings{Moves: AdviseMoves, HotThreshold: 0.9, MoveHoldSeconds: 300, MoveCooldownSeconds: 1800, MovesPerHour: 6, EvictionHoldSeconds: 90}
 }
 
 // MoveHold is MoveHoldSeconds as a duration.
@@ -45,6 +46,9 @@ func (s MoveSettings) MoveHold() time.Duration { return duration(s.MoveHoldSecon
 
 // MoveCooldown is MoveCooldownSeconds as a duration.
 func (s MoveSettings) MoveCooldown() time.Duration { return duration(s.MoveCooldownSeconds) }
+
+// EvictionHold is EvictionHoldSeconds as a duration.
+func (s MoveSettings) EvictionHold() time.Duration { return duration(s.EvictionHoldSeconds) }
 
 // MovesFor is the setting for the jobs of one name.
 func (s Settings) MovesFor(jobName string) Moves { return *cmp.Or(s.ofJob(jobName).Moves, &s.Moves) }

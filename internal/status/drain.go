@@ -111,7 +111,7 @@ func (j *DrainJob) follow(node string, view *capacity.View, open []record.Move) 
 	switch aside := view.Settings().StandsAside(""); {
 	case i >= 0 && open[i].Leaves(node):
 		j.Move, j.State, j.Reason = open[i].ID, open[i].State, open[i].Reason
-	case view.Drain(node) == nil:
+	case view.DrainFor(j.ID, node) == nil:
 		j.State, j.Reason = record.MoveBlocked, "the node is not being drained"
 	case aside != "":
 		j.State, j.Reason = record.MoveBlocked, aside

@@ -31,13 +31,13 @@ func (s *Store) RecordCheckIn(ctx context.Context, caller record.Caller, checkIn
 		WITH forgotten AS (
 			DELETE FROM hooks WHERE ctid = ANY(ARRAY(
 				SELECT ctid FROM hooks WHERE cluster = $1 AND instance <> $2 ORDER BY seen_at DESC OFFSET $9)))
-		INSERT INTO hooks (cluster, instance, seen_at, jobs, requests_with_no_free_slot, speculation_is_off, rest_address, is_on_kubernetes)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-		ON CONFLICT (cluster, instance) DO UPDATE SET seen_at = $3, jobs = $4, rest_address = $7, is_on_kubernetes = $8,
+		INSERT INTO hooks (cluster, instance, seen_at, jobs, requests_with_no_free_slot, speculation_is_off, rest_address, is_on_kubernetes, checkpointing)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $10)
+		ON CONFLICT (cluster, instance) DO UPDATE SET seen_at = $3, jobs = $4, rest_address = $7, is_on_kubernetes = $8, checkpointing = $10,
 			requests_with_no_free_slot = hooks.requests_with_no_free_slot + $5
 		RETURNING `+withoutFlush,
 		caller.Cluster, checkIn.Instance, now, jobs, checkIn.RequestsWithNoFreeSlot, checkIn.SpeculationIsOff, restAddress,
-		caller.IsOnKubernetes, hookRunsKept-1)
+		caller.IsOnKubernetes, hookRunsKept-1, checkIn.Checkpointing)
 	return err
 }
 
@@ -55,6 +55,19 @@ func (s *Store) Hook(ctx context.Context, cluster string, now time.Time) (record
 		return nil
 	})
 	return hook, err
+}
+
+// CheckpointingJobs has, by cluster, the ids of the jobs of which a hook that was seen since a moment can take a checkpoint.
+func (s *Store) CheckpointingJobs(ctx context.Context, seenSince time.Time) (map[string][]string, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT cluster, checkpointing FROM hooks WHERE seen_at > $1 AND checkpointing IS NOT NULL`, seenSince)
+	byCluster := map[string][]string{}
+	var cluster string
+	var jobs []string
+	_, err := pgx.ForEachRow(rows, []any{&cluster, &jobs}, func() error {
+		byCluster[cluster] = append(byCluster[cluster], jobs...)
+		return nil
+	})
+	return byCluster, err
 }
 
 // LastRESTAddress is that of the cluster's JobManager that checked in last. It is "" if none is alive.

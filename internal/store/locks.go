@@ -12,6 +12,7 @@ import (
 const (
 	settingsLock int64 = 0x736c6f74<<32 + 1
 	movesLock    int64 = 0x736c6f74<<32 + 4
+	holdsLock    int64 = 0x736c6f74<<32 + 8
 )
 
 // transaction is a connection whose first batch begins a transaction.

@@ -54,6 +54,12 @@ func (s *Store) OpenMoves(ctx context.Context, cluster string) ([]record.Move, e
 	return pgx.CollectRows(rows, pgx.RowTo[record.Move])
 }
 
+// MovesSince lists those that are open or have changed since a moment, oldest first.
+func (s *Store) MovesSince(ctx context.Context, since time.Time) ([]record.Move, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT record FROM moves WHERE is_open OR changed_at > $1 ORDER BY sequence`, since)
+	return pgx.CollectRows(rows, pgx.RowTo[record.Move])
+}
+
 // MovesOfJob lists those that are open or have changed since a moment.
 func (s *Store) MovesOfJob(ctx context.Context, cluster, job string, since time.Time) ([]record.Move, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT record FROM moves WHERE cluster = $1 AND job = $2 AND (is_open OR changed_at > $3)`, cluster, job, since)

@@ -47,6 +47,7 @@ func (s *Store) Prune(ctx context.Context, now time.Time, retention Retention) e
 		{"job_samples", `NOT is_detail AND began_at < $2`, []any{cutoff}},
 		{"job_samples", `is_detail AND began_at < $2`, []any{now.Add(-min(retention.Age, detailKept))}},
 		{"loans", `NOT is_open AND counted_at < $2`, []any{cutoff}},
+		{"holds", `NOT is_open AND began_at < $2`, []any{cutoff}},
 		{"audit", `asked_at < $2`, []any{now.Add(-max(retention.Age, auditKept))}},
 		{"job_runs", `read_at < $2`, []any{now.Add(-max(retention.Age, jobRunsKept))}},
 		{"node_benchmarks", `measured_at < $2 AND NOT EXISTS (SELECT FROM node_scores WHERE node = node_benchmarks.node)`, []any{cutoff}},

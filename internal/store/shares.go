@@ -28,9 +28,10 @@ var sharedTables = []sharedTable{
 	{"stragglers", "cluster", "sequence", "pg_column_size(record)", true},
 	{"job_runs", "cluster", "sequence", "pg_column_size(name) + pg_column_size(id)", true},
 	{"loans", "cluster", "sequence", "pg_column_size(record)", true},
+	{"holds", "cluster", "sequence", "pg_column_size(record)", true},
 	{"job_samples", "cluster", "began_at", "0", false},
 	{"vertex_demands", "cluster", "measured_at", "pg_column_size(record)", false},
-	{"hooks", "cluster", "seen_at", "pg_column_size(jobs)", false},
+	{"hooks", "cluster", "seen_at", "pg_column_size(jobs) + coalesce(pg_column_size(checkpointing), 0)", false},
 	{"clusters", "name", "requested_at", "pg_column_size(memory)", false},
 }
 

@@ -141,10 +141,7 @@ func sideBySide(sizes []daySize, work func(int, daySize) error) error {
 
 // spec has a name of its own, so that no job inherits another's history.
 func (s daySize) spec(round int) kubelab.ApplicationSpec {
-	spec := commonestJob(byDefault)
-	if s.placement == flinkAlone {
-		spec = commonestJob(flinkAlone)
-	}
+	spec := commonestJob(s.placement)
 	cores := float64(s.millicores) / 1000
 	spec.Name, spec.CPU = fmt.Sprintf("%s-%d", s.placement, round), lab.CPU{Request: cores, Limit: cores}
 	return spec

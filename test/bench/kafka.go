@@ -16,7 +16,13 @@ import (
 // flinkAlone runs in a namespace that Slotwise neither changes nor polls.
 const flinkAlone = "flink"
 
-func namespaceOf(placement string) string { return "under-" + placement }
+// namespaceOf is the one that Slotwise serves, or else the other.
+func namespaceOf(placement string) string {
+	if placement == byDefault || placement == lending {
+		return "under-slotwise"
+	}
+	return "under-flink"
+}
 
 const (
 	kafkaWorkers, kafkaWorkerCores = 3, 0.45
@@ -36,6 +42,8 @@ type kafkaBench struct {
 	*kubelab.Cluster
 	service *lab.Service
 	results *results
+	// moreVersions are those of Flink that it runs beside the newest.
+	moreVersions []string
 }
 
 func measureKafka(ctx context.Context, o options) error {
@@ -63,7 +71,7 @@ func (b *kafkaBench) startOnce(ctx context.Context, workerCores ...float64) erro
 		return nil
 	}
 	return lab.Step("Starting Kubernetes", func() (err error) {
-		if b.Cluster, err = kubelab.Start(ctx, []string{lab.NewestFlink}, workerCores...); err != nil {
+		if b.Cluster, err = kubelab.Start(ctx, append(b.moreVersions, lab.NewestFlink), workerCores...); err != nil {
 			return err
 		}
 		served := namespaceOf(byDefault)

@@ -142,10 +142,8 @@ func (j *warmJob) start(ctx context.Context) (err error) {
 }
 
 func specUnder(placement string) kubelab.ApplicationSpec {
-	spec := commonestJob(flinkAlone)
+	spec := commonestJob(placement)
 	switch placement {
-	case lending:
-		return commonestJob(byDefault)
 	case twiceAsLarge:
 		spec.CPU = lab.CPU{Request: 2 * spec.CPU.Request, Limit: 2 * spec.CPU.Limit}
 	case limitFactor:

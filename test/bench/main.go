@@ -63,7 +63,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"churn", "day", "diagnosis", "diagnosis-nodes", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "skew", "subtasks"}
+	others := []string{"churn", "day", "diagnosis", "diagnosis-nodes", "drain", "evictions", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "skew", "subtasks"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), slices.Sorted(maps.Keys(lendingScenarios())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -151,6 +151,10 @@ func (o options) runOther(ctx context.Context, name string) error {
 		return measureDiagnosis(ctx, o.dir)
 	case "diagnosis-nodes":
 		return measureNodeCauses(ctx, o.dir)
+	case "drain":
+		return measureDrain(ctx, o)
+	case "evictions":
+		return measureEvictions(ctx, o.dir)
 	case "flood":
 		return measureFlood(ctx, o.dir)
 	case "kafka":

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"net/http"
 	"testing"
 	"time"
 
@@ -109,8 +108,7 @@ func TestKubernetesHighAvailability(t *testing.T) {
 	t.Run("the new leader moves the job off a cordoned node", func(t *testing.T) {
 		require.NoError(t, r.service.Set(ctx, map[string]any{"drainCordonedNodes": true}))
 		r.awaitMoveOffSomeNode(t, l, func(node string) {
-			cordon := map[string]any{"spec": map[string]any{"unschedulable": true}}
-			require.NoError(t, kubernetes.Call(ctx, http.MethodPatch, "/api/v1/nodes/"+node, cordon, nil))
+			require.NoError(t, kubernetes.Cordon(ctx, node, true))
 		})
 	})
 }

@@ -64,7 +64,7 @@ func TestOnRealKubelets(t *testing.T) {
 		{"the apiserver accepts the example", r.testSessionClusterExample},
 		{"the job has the hook and the probe, and is diagnosed", r.testDiagnosis},
 		{"the report reads the job through the proxy, or else a port-forward", r.testReport},
-		{"a job that may burst is moved off a noisy neighbour", r.testMove},
+		{"a job that may burst is moved off a noisy neighbour, and then by kubectl drain", r.testMove},
 		{"the certificate is renewed under its authority", r.testRenewal},
 		{"a job at its limit gets a loan, which yields to a waiting pod and to a quota", r.testLending},
 		{"it is uninstalled under the job, and the loan is returned", r.testUninstall},
@@ -187,16 +187,32 @@ func (r *realRig) testMove(t *testing.T) {
 	require.NotContains(t, placed, before[0].Name)
 	require.NotContains(t, move.Result.Nodes, noisy)
 	require.NoError(t, r.SetNeighbours(ctx))
+	r.requireToldOfRestart(t, noisy)
+	job.Follow(kubelab.Steady(100))
+	r.drainUnder(t, job, move.Result.Nodes[0])
 	require.NoError(t, job.CheckCounts(ctx))
 	restarts, err := job.Restarts(ctx)
 	require.NoError(t, err)
-	require.Equal(t, 1, restarts)
-
-	var told core.EventList
-	require.NoError(t, r.Call(ctx, http.MethodGet, "/api/v1/events?fieldSelector=reason=Restarting", nil, &told))
-	require.Len(t, told.Items, 1)
-	require.Contains(t, told.Items[0].Message, noisy)
+	require.Equal(t, 2, restarts)
 	require.NoError(t, job.Delete(ctx))
+}
+
+func (r *realRig) requireToldOfRestart(t *testing.T, node string) {
+	var told core.EventList
+	require.NoError(t, r.Call(t.Context(), http.MethodGet, "/api/v1/events?fieldSelector=reason=Restarting", nil, &told))
+	require.Len(t, told.Items, 1)
+	require.Contains(t, told.Items[0].Message, node)
+}
+
+// drainUnder evicts only that job's pods. The other job on the node must not move for it.
+func (r *realRig) drainUnder(t *testing.T, job *kubelab.Application, node string) {
+	output, err := r.Drain(t.Context(), node, "--pod-selector=app="+job.Name)
+	require.NoError(t, err)
+	require.Regexp(t, `will retry after 5s.*Slotwise is moving the Flink job "Orders" off the node `+node, output)
+	holds, err := r.service.Holds(t.Context())
+	require.NoError(t, err)
+	require.Len(t, holds, 1)
+	require.Equal(t, record.HoldEmptied, holds[0].State, holds[0].Reason)
 }
 
 func requireUndisturbed(t *testing.T, application *kubelab.Application) {

@@ -40,7 +40,7 @@ func (a *Application) Limits(ctx context.Context) (limits []float64, _ error) {
 // StopFor halts the job just after a checkpoint, and later restores it from that. It returns when all tasks run again.
 func (a *Application) StopFor(ctx context.Context, length time.Duration) error {
 	return a.AwaitRestart(ctx, func() error {
-		return errors.Join(a.awaitCheckpoint(ctx), a.Afflict(StalledSource), lab.Sleep(ctx, length), a.Afflict(OneFailure))
+		return errors.Join(a.AwaitCheckpoint(ctx), a.Afflict(StalledSource), lab.Sleep(ctx, length), a.Afflict(OneFailure))
 	})
 }
 
@@ -61,7 +61,8 @@ func (a *Application) AwaitRestart(ctx context.Context, cause func() error) erro
 	return errors.Join(err, runErr)
 }
 
-func (a *Application) awaitCheckpoint(ctx context.Context) error {
+// AwaitCheckpoint waits until the next one has completed.
+func (a *Application) AwaitCheckpoint(ctx context.Context) error {
 	first, err := a.lastCheckpoint(ctx)
 	if err != nil {
 		return err

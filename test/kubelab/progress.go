@@ -37,12 +37,21 @@ func (p Progress) RateSince(earlier Progress) float64 {
 // Progress asks the broker, and reads the source's positions.
 func (a *Application) Progress(ctx context.Context) (Progress, error) {
 	stored, err := a.stored(ctx)
-	positions, readErr := os.ReadFile(filepath.Join(a.dir, positionsFile))
+	positions, readErr := a.positions()
 	progress := Progress{At: time.Now(), Stored: stored}
-	for position := range slices.Chunk(positions, 8) {
-		progress.Read += int64(binary.BigEndian.Uint64(position))
+	for _, position := range positions {
+		progress.Read += position
 	}
 	return progress, errors.Join(err, readErr)
+}
+
+// positions are by partition.
+func (a *Application) positions() (positions []int64, _ error) {
+	content, err := os.ReadFile(filepath.Join(a.dir, positionsFile))
+	for position := range slices.Chunk(content, 8) {
+		positions = append(positions, int64(binary.BigEndian.Uint64(position)))
+	}
+	return positions, err
 }
 
 // AwaitProgress waits until it passes the check.

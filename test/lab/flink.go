@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/go-resty/resty/v2"
 
@@ -215,7 +216,8 @@ func (f *Flink) allSlotsFree(ctx context.Context) error {
 	for _, tm := range taskManagers {
 		free += tm.FreeSlots
 	}
-	if all := len(f.taskManagers) * SlotsPerNode; err == nil && free != all {
+	slotsOfEach, _ := strconv.Atoi(f.base["taskmanager.numberOfTaskSlots"])
+	if all := len(f.taskManagers) * slotsOfEach; err == nil && free != all {
 		return fmt.Errorf("%d of %d slots are free", free, all)
 	}
 	return err

@@ -35,6 +35,8 @@ type Fleet struct {
 
 	// HasServices lets the clusters be discovered, and reached through the apiserver.
 	HasServices atomic.Bool
+	// IsCordoned marks all nodes. It counts only until they are first listed.
+	IsCordoned atomic.Bool
 	// These make Flink answer 503, and the apiserver not at all.
 	IsFlinkDown, IsKubernetesFrozen atomic.Bool
 }
@@ -103,6 +105,12 @@ func (f *Fleet) podName(pod int) string {
 	return fmt.Sprintf("%s-taskmanager-1-%d", ClusterName(pod/f.perCluster()), pod%f.perCluster()+1)
 }
 
+// Pod takes such a number.
+func (f *Fleet) Pod(number int) (namespace, name string) {
+	described := f.podMeta(number)
+	return described.Namespace, described.Name
+}
+
 func podIP(pod int) string { return fmt.Sprintf("127.%d.%d.%d", 64+pod>>16, pod>>8&255, pod&255) }
 
 // Request is what a cluster's hook would send for a new job.
@@ -124,7 +132,7 @@ func (f *Fleet) Request(cluster int, requestID string, slots int) protocol.Reque
 
 // CheckIn is that of a hook whose job can be restarted.
 func CheckIn(cluster int) protocol.CheckIn {
-	return protocol.CheckIn{Instance: "first", Jobs: []protocol.Inspection{{ID: jobID(cluster)}}}
+	return protocol.CheckIn{Instance: "first", Jobs: []protocol.Inspection{{ID: jobID(cluster)}}, Checkpointing: []string{jobID(cluster)}}
 }
 
 func jobName(cluster int) string {

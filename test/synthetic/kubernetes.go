@@ -8,11 +8,13 @@ import (
 	"time"
 
 	core "k8s.io/api/core/v1"
+	policy "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/types"
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 )
 
@@ -40,6 +42,9 @@ func (f *Fleet) kubernetesRoutes() http.Handler {
 	route("/api/v1/namespaces", core.SchemeGroupVersion.WithKind("NamespaceList"), func(*http.Request) runtime.Object {
 		return &core.NamespaceList{}
 	})
+	route("/apis/policy/v1/poddisruptionbudgets", policy.SchemeGroupVersion.WithKind("PodDisruptionBudgetList"), func(*http.Request) runtime.Object {
+		return &policy.PodDisruptionBudgetList{}
+	})
 	flink := f.flinkRoutes()
 	routes.HandleFunc("GET /api/v1/namespaces/{namespace}/services/{service}/proxy/{path...}", func(w http.ResponseWriter, r *http.Request) {
 		var cluster int
@@ -51,7 +56,7 @@ func (f *Fleet) kubernetesRoutes() http.Handler {
 		flink.ServeHTTP(w, r)
 	})
 	route("/api/v1/nodes", core.SchemeGroupVersion.WithKind("NodeList"), func(r *http.Request) runtime.Object {
-		items, position := page(r, f.Nodes, node)
+		items, position := page(r, f.Nodes, f.node)
 		return &core.NodeList{ListMeta: position, Items: items}
 	})
 	route("/api/v1/pods", core.SchemeGroupVersion.WithKind("PodList"), func(r *http.Request) runtime.Object {
@@ -119,9 +124,9 @@ func nodeMeta(i int) meta.ObjectMeta {
 	}}
 }
 
-func node(i int) core.Node {
+func (f *Fleet) node(i int) core.Node {
 	size := resources(coresOf(i), 64)
-	return core.Node{ObjectMeta: nodeMeta(i), Status: core.NodeStatus{
+	return core.Node{ObjectMeta: nodeMeta(i), Spec: core.NodeSpec{Unschedulable: f.IsCordoned.Load()}, Status: core.NodeStatus{
 		Capacity: size, Allocatable: size, Conditions: []core.NodeCondition{{Type: core.NodeReady, Status: core.ConditionTrue}},
 		Addresses: []core.NodeAddress{{Type: core.NodeInternalIP, Address: fmt.Sprintf("127.32.%d.%d", i>>8, i&255)}},
 	}}
@@ -133,10 +138,10 @@ func (f *Fleet) podMeta(i int) meta.ObjectMeta {
 	if i < f.TaskManagers {
 		namespace = namespaceOf(i / f.perCluster())
 		labels = map[string]string{
-			"app": ClusterName(i / f.perCluster()), "component": "taskmanager", "type": "flink-standalone-kubernetes",
+			"app": ClusterName(i / f.perCluster()), "component": "taskmanager", "type": "flink-standalone-kubernetes", "slotwise/inject": "true",
 		}
 	}
-	return meta.ObjectMeta{Name: f.podName(i), Namespace: namespace, ResourceVersion: "1", Labels: labels}
+	return meta.ObjectMeta{Name: f.podName(i), Namespace: namespace, UID: types.UID(f.podName(i)), ResourceVersion: "1", Labels: labels}
 }
 
 func (f *Fleet) pod(i int) core.Pod {

@@ -27,7 +27,7 @@ func main() {
 	flag.StringVar(&k.tokens, "tokens", "", "the Secret with a token for each role")
 	flag.StringVar(&k.postgres, "postgres", "", "the Secret of the trial Postgres, and the name of its Service")
 	flag.StringVar(&k.webhook.secret, "webhook", "", "the Secret with the webhook's certificate")
-	flag.StringVar(&k.webhook.configuration, "webhook-configuration", "", "the MutatingWebhookConfiguration that is to trust it")
+	flag.StringVar(&k.webhook.configuration, "webhook-configuration", "", "the name of both webhooks' configurations, which are to trust it")
 	flag.StringVar(&k.webhook.host, "webhook-host", "", "the name in the certificate")
 	flag.StringVar(&k.webhook.dir, "webhook-dir", "", "where that Secret is mounted")
 	flag.Parse()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/open-policy-agent/cert-controller/pkg/rotator"
@@ -22,22 +23,37 @@ const (
 	renewAhead   = 90 * 24 * time.Hour
 )
 
-// register tells the apiserver the path and the authority, both of which the chart leaves out.
+// register tells the apiserver the paths and the authority, all of which the chart leaves out.
 func (k *keeper) register(ctx context.Context, secret values) error {
-	var before admission.MutatingWebhookConfiguration
-	if err := k.client.Get(ctx, client.ObjectKey{Name: k.webhook.configuration}, &before); err != nil {
+	aim := func(target *admission.WebhookClientConfig, route string) {
+		target.CABundle = secret[authorityKey]
+		target.Service.Path = new(route + "/" + string(secret[pathKey]))
+	}
+	var forPods admission.MutatingWebhookConfiguration
+	podsErr := k.change(ctx, &forPods, func() {
+		for i := range forPods.Webhooks {
+			aim(&forPods.Webhooks[i].ClientConfig, "/admission/pods")
+		}
+	})
+	var forEvictions admission.ValidatingWebhookConfiguration
+	evictionsErr := k.change(ctx, &forEvictions, func() {
+		for i := range forEvictions.Webhooks {
+			aim(&forEvictions.Webhooks[i].ClientConfig, "/admission/evictions")
+		}
+	})
+	return errors.Join(podsErr, evictionsErr)
+}
+
+// change reads a configuration, and writes it back if edit has changed it.
+func (k *keeper) change(ctx context.Context, configuration client.Object, edit func()) error {
+	if err := k.client.Get(ctx, client.ObjectKey{Name: k.webhook.configuration}, configuration); err != nil {
 		return err
 	}
-	after := before.DeepCopy()
-	for i := range after.Webhooks {
-		target := &after.Webhooks[i].ClientConfig
-		target.CABundle = secret[authorityKey]
-		target.Service.Path = new("/admission/pods/" + string(secret[pathKey]))
-	}
-	if equality.Semantic.DeepEqual(&before, after) {
+	before := configuration.DeepCopyObject()
+	if edit(); equality.Semantic.DeepEqual(before, configuration) {
 		return nil
 	}
-	return k.client.Update(ctx, after)
+	return k.client.Update(ctx, configuration)
 }
 
 // renewCertificate makes the certificate, and renews it under the same authority until the context ends.

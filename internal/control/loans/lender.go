@@ -155,7 +155,7 @@ func (l *Lender) wish(r *resize, now time.Time) {
 	switch {
 	case r.cluster.whyOff != "":
 		r.Bound(r.Own, r.cluster.whyOff)
-	case !sizing.IsMarked || !kube.Consents(sizing.Label, l.IsLabelled(r.Pod.Namespace)):
+	case !sizing.IsMarked || !kube.Consents(r.Flink.Consent, l.IsLabelled(r.Pod.Namespace)):
 		r.Bound(r.Own, "the pod "+r.Pod.Name+" is not under the label "+kube.InjectLabel+"=true, or has not been since its start")
 	case now.Before(d.barredUntil):
 		r.Bound(r.Own, d.whyBarred)

@@ -122,7 +122,7 @@ func TestALoanIsReturnedAtOnce(t *testing.T) {
 		"the setting lendCpu": func(r *rig) { r.Set("", `{"jobs": {"orders": {"lendCpu": "advise"}}}`) },
 		"the mode is off":     func(r *rig) { r.Set("", `{"mode": "off"}`) },
 		"the mode is shadow":  func(r *rig) { r.Set("/clusters/prod.flink", `{"mode": "shadow"}`) },
-		"not under the label": func(r *rig) { r.jobs[0].pods[0].Label = "false" },
+		"not under the label": func(r *rig) { r.jobs[0].pods[0].consent = "false" },
 		"waited for":          func(r *rig) { r.others = []*fleet.Pod{waiting} },
 		"Deferred":            func(r *rig) { r.jobs[0].pods[0].Refusal = "Deferred: no room" },
 		"stuck":               func(r *rig) { r.jobs[0].pods[0].ResizingSince = r.Now.Add(-time.Minute) },

@@ -34,12 +34,13 @@ type pod struct {
 	node string
 	fleet.Sizing
 	// weight is its share of the most loaded pod's work.
-	weight float64
+	weight  float64
+	consent string
 }
 
 func guaranteedOn(node string, cores scoring.Cores) *pod {
 	size := fleet.Size{Request: cores, Limit: cores}
-	return &pod{node, fleet.Sizing{Own: size, Asked: size, IsMarked: true, IsGuaranteed: true}, 1}
+	return &pod{node, fleet.Sizing{Own: size, Asked: size, IsMarked: true, IsGuaranteed: true}, 1, ""}
 }
 
 // rig has nodes of 4 cores, whose kubelets carry out each resize at once.
@@ -103,7 +104,7 @@ func (r *rig) poll() {
 		pods = append(pods, servertest.JobManagerOf("flink/"+j.name, "system"))
 		for i, p := range j.pods {
 			p.UID = fmt.Sprint(j.name, "-", i)
-			listed := servertest.PodOf("flink/"+p.UID, p.node, &fleet.FlinkPod{App: j.name, IsTyped: true, Sizing: new(p.Sizing)})
+			listed := servertest.PodOf("flink/"+p.UID, p.node, &fleet.FlinkPod{App: j.name, IsTyped: true, Sizing: new(p.Sizing), Consent: p.consent})
 			listed.CPURequest, listed.CPULimit, listed.Requests = p.Asked.Request, p.Asked.Limit, podfit.CPUAmount(p.Asked.Request)
 			pods = append(pods, listed)
 		}

@@ -68,6 +68,9 @@ func (s *surveyed) propose(move *record.Move, approved []record.Move) {
 	if !whyWait.Exists() {
 		move.Approve(approver, s.Now())
 	}
+	if drain := s.drainOf(*move); drain != nil && move.State == record.MoveApproved {
+		move.Approver = drain.By
+	}
 }
 
 // weighLeaving needs the node that holds the job back to have stayed hot, unless this is a drain.
@@ -83,12 +86,29 @@ func (s *surveyed) weighLeaving(move *record.Move, c candidate, approved []recor
 	switch {
 	case move.Drain && option == nil:
 		return record.NotMeasured.As(c.plan.Unknown)
+	case move.Drain && s.staysInVain(*move, c) != "":
+		node := s.staysInVain(*move, c)
+		return record.NoRoom.As("no other node has room for its slots on " + node).About(node)
 	case !move.Drain && found.Verdict == diagnosis.Skew:
 		return record.OtherCause.As("the data is skewed, which no node cures: " + found.Summary)
 	case option == nil || option.From[0] != move.From:
 		return cmp.Or(s.oversized(*move), record.OtherCause.As("this node is not what holds the job back: "+found.Summary))
 	}
 	return cmp.Or(s.oversized(*move), s.weigh(move, option, c, approved))
+}
+
+// staysInVain names a drained node that a move would not leave, if the move is then not worth its restart: it
+// leaves no other drained node, or the eviction from that node restarts the job anyway.
+func (s *surveyed) staysInVain(move record.Move, c candidate) string {
+	if c.plan.Leaving().To == nil {
+		return ""
+	}
+	for _, node := range c.drained {
+		if !move.Leaves(node) && (s.drainOf(move) == nil || s.DrainFor(move.Job, node).IsHeld) {
+			return node
+		}
+	}
+	return ""
 }
 
 // weigh adds the cost and the limits to an option. Of the reasons against the move, it gives the most lasting.
@@ -140,7 +160,7 @@ func (v *view) approverOf(move record.Move) string {
 // triesCountFrom lets an operator who drains a node anew start afresh.
 func (v *view) triesCountFrom(move record.Move) time.Time {
 	from := v.Now().Add(-time.Hour)
-	if drain := v.Drain(move.From); drain != nil {
+	if drain := v.drainOf(move); drain != nil {
 		return fleet.Latest(from, drain.BeganAt)
 	}
 	return from

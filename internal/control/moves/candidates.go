@@ -35,7 +35,7 @@ func (s *surveyed) findCandidates(last, next map[plan.Job]time.Time) {
 		c, key := candidate{job: s.Polled().Jobs[id]}, plan.Job{Cluster: s.Cluster(), ID: id}
 		isRunning := !c.job.RunningSince.IsZero()
 		for _, node := range troubled[id] {
-			if s.isDraining(node) {
+			if s.DrainFor(id, node) != nil {
 				c.drained = append(c.drained, node)
 			} else if isRunning && s.Now().Sub(s.hotSince(c.job, node)) >= s.Settings().MoveHold() {
 				c.held = append(c.held, node)
@@ -56,11 +56,9 @@ func (s *surveyed) troubledNodesByJob() map[string][]string {
 	byJob := map[string][]string{}
 	for _, tm := range s.Polled().TaskManagers {
 		node := tm.Place()
-		if !s.heat.has(node) && !s.isDraining(node) {
-			continue
-		}
 		for id := range tm.SlotsByJob {
-			if !slices.Contains(byJob[id], node) {
+			isTroubled := s.heat.has(node) || s.DrainFor(id, node) != nil
+			if isTroubled && !slices.Contains(byJob[id], node) {
 				byJob[id] = append(byJob[id], node)
 			}
 		}

@@ -27,9 +27,7 @@ func (m *Mover) CheckIn(ctx context.Context, checkIn protocol.CheckIn, reply *pr
 		return err
 	}
 	for _, move := range open {
-		if !slices.Contains(reply.Inspect, move.Job) && len(reply.Inspect) < protocol.MaxInspections {
-			reply.Inspect = append(reply.Inspect, move.Job)
-		}
+		reply.AskToInspect(move.Job)
 	}
 	withTheHook := slices.IndexFunc(open, func(move record.Move) bool { return move.State.IsWithTheHook() })
 	reply.ScaleDown, err = m.ScaleDownOrder(ctx, reply.Cluster, checkIn)
@@ -57,6 +55,10 @@ func (m *Mover) orderFor(ctx context.Context, v *view, move record.Move, checkIn
 	}
 	if err != nil || move.Hook != checkIn.Instance || !move.State.IsWithTheHook() {
 		return nil, err
+	}
+	// A hook that is still at its checkpoint gives up if its order is withdrawn, and reports which way it went.
+	if move.Drain && v.drainOf(move) == nil {
+		return nil, nil
 	}
 	return &protocol.MoveOrder{
 		ID:        move.ID,
@@ -152,7 +154,7 @@ func (v *view) holdBack(move *record.Move) {
 }
 
 func (v *view) whyCallOff(move record.Move) record.Reason {
-	if move.Drain && !v.isDraining(move.From) {
+	if move.Drain && v.drainOf(move) == nil {
 		return record.NoLongerNeeded.As("the drain has ended")
 	}
 	return v.forbids(move)

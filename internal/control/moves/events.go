@@ -30,7 +30,7 @@ func purposeOf(move record.Move) string {
 	approval := fmt.Sprintf("It is expected to run %.2f times as fast, and was approved by %s.", move.SpeedUp, cmp.Or(move.Approver, "the setting moves=auto"))
 	switch {
 	case move.Drain:
-		return "as " + nodes + " is being drained."
+		return "as " + nodes + " is being drained, by " + cmp.Or(move.Approver, "an operator") + "."
 	case move.Rebalance:
 		return "to rebalance its subtasks. " + approval
 	}

@@ -83,6 +83,23 @@ func (s *surveyed) check(move *record.Move) {
 		move.Enter(record.MoveFailed, record.JobEnded.As("the job was gone before it could be checked"), s.Now())
 	case !job.RunningSince.IsZero() && job.Figures.At.Sub(move.ChangedAt) >= settling:
 		s.judge(move, job)
+	case !job.RunningSince.IsZero() && s.Polled().PolledAt.After(move.ChangedAt) && s.isHeldElsewhere(*move):
+		s.cutShort(move)
+	}
+}
+
+// isHeldElsewhere reports whether an eviction waits for the job's next move.
+func (s *surveyed) isHeldElsewhere(move record.Move) bool {
+	return slices.ContainsFunc(s.Holds(), func(hold record.Hold) bool { return hold.Moves(move.Job, s.Now()) && !move.Leaves(hold.Node) })
+}
+
+// cutShort ends a move before the job's figures have settled.
+func (s *surveyed) cutShort(move *record.Move) {
+	const unmeasured = "the next drain came before its throughput could be measured"
+	if move.Drain && s.slotsLeft(*move) == 0 {
+		move.Enter(record.MoveSucceeded, record.Helped.As("the job has left the node, and "+unmeasured), s.Now())
+	} else if !move.Drain {
+		move.Enter(record.MoveFailed, record.Unheard.As("the job was restarted, but "+unmeasured), s.Now())
 	}
 }
 

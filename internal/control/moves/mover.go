@@ -69,7 +69,13 @@ func (m *Mover) look(ctx context.Context, snapshot *fleet.Snapshot, cluster stri
 
 func (v *view) owner() string { return v.Snapshot().Names.Owner(v.Cluster()) }
 
-func (v *view) isDraining(node string) bool { return v.Drain(node) != nil }
+// drainOf is nil once none of the nodes that a move leaves is being drained.
+func (v *view) drainOf(move record.Move) (drain *capacity.Drain) {
+	for _, node := range move.Sources() {
+		drain = cmp.Or(drain, v.DrainFor(move.Job, node))
+	}
+	return drain
+}
 
 // forbids says why the settings let nobody make a move, if they do.
 func (v *view) forbids(move record.Move) record.Reason {

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"unique"
 
 	"github.com/google/uuid"
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 
 	"slotwise/internal/fleet"
@@ -20,11 +22,11 @@ import (
 func newNodeMirror(client cache.Getter) *table[fleet.Machine] {
 	texts := pool[string]{}
 	keep := func(node *core.Node) fleet.Machine {
-		labels := make(map[string]string, len(node.Labels))
+		shared := make(map[string]string, len(node.Labels))
 		for key, value := range node.Labels {
-			labels[texts.share(key, key)] = texts.share(value, value)
+			shared[texts.share(key, key)] = texts.share(value, value)
 		}
-		node.Labels = labels
+		node.Labels = shared
 		return machineOf(node)
 	}
 	return newTable(cache.NewListWatchFromClient(client, "nodes", core.NamespaceAll, fields.Everything()), &core.Node{}, keep)
@@ -63,7 +65,7 @@ func (p pool[T]) share(key string, value T) T {
 
 func (c *Cluster) pollNodes(ctx context.Context) (fleet.Report, error) {
 	machines, err := c.nodes.list(ctx)
-	return fleet.Report{Machines: machines}, cmp.Or(err, c.ping(ctx))
+	return fleet.Report{Machines: machines, WatchedMachine: c.nodes.get}, cmp.Or(err, c.ping(ctx))
 }
 
 func (c *Cluster) pollPods(ctx context.Context) (fleet.Report, error) {
@@ -111,8 +113,9 @@ func podOf(pod *core.Pod) *fleet.Pod {
 		kept.Steering = id
 	}
 	kept.Flink = Describe(pod)
-	if kept.IsJobManager() {
-		kept.Flink.UID = string(pod.UID)
+	if kept.Flink != nil {
+		kept.Flink.UID, kept.Flink.IsEnding = string(pod.UID), pod.DeletionTimestamp != nil
+		kept.Flink.Labels, kept.Flink.Consent = unique.Make(labels.Set(pod.Labels).String()).Value(), pod.Labels[InjectLabel]
 	}
 	if kept.IsTaskManager() {
 		kept.Flink.Sidecars, kept.Flink.Sizing = sidecarsOf(pod), SizingOf(pod)

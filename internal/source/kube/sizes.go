@@ -32,7 +32,7 @@ func SizingOf(pod *core.Pod) *fleet.Sizing {
 	status := statusOf(pod, main.Name)
 	sizing := &fleet.Sizing{
 		UID: string(pod.UID), Container: main.Name, Own: sizeOf(main.Resources), Asked: sizeOf(main.Resources),
-		IsGuaranteed: pod.Status.QOSClass == core.PodQOSGuaranteed, Label: pod.Labels[InjectLabel],
+		IsGuaranteed: pod.Status.QOSClass == core.PodQOSGuaranteed,
 	}
 	var marked fleet.Size
 	sizing.IsMarked = json.Unmarshal([]byte(pod.Annotations[OwnSizeAnnotation]), &marked) == nil && marked.Limit > 0 && sizing.Asked.Limit > 0

@@ -69,6 +69,18 @@ func (t *table[T]) list(ctx context.Context) ([]T, error) {
 	return t.values(), nil
 }
 
+// matching is in no order.
+func (t *table[T]) matching(matches func(T) bool) (found []T) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for _, value := range t.rows {
+		if matches(value) {
+			found = append(found, value)
+		}
+	}
+	return found
+}
+
 func (t *table[T]) values() []T {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

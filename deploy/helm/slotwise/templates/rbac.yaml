@@ -24,6 +24,9 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
   # The policy in rescue.yaml confines this to pods that the webhook has changed, and that have not started.
   - apiGroups: [""]
     resources: [pods]

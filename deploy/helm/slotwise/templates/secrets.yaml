@@ -80,7 +80,7 @@ metadata:
   name: {{ $global }}-secrets
 rules:
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $global }}]
     verbs: [get, update]
 ---

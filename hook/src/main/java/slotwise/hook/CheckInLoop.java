@@ -15,6 +15,7 @@ import slotwise.hook.common.Daemons;
 import slotwise.hook.common.HookConfig;
 import slotwise.hook.common.Log;
 import slotwise.hook.flink.RestEndpoint;
+import slotwise.hook.moves.CheckpointController;
 import slotwise.hook.moves.MoveController;
 import slotwise.hook.placement.ScaleDowns;
 
@@ -30,6 +31,7 @@ final class CheckInLoop {
   private final ServiceClient service;
   private final RestEndpoint rest;
   private final MoveController moves;
+  private final CheckpointController checkpoints;
   private final BackupController backups;
   private final ScaleDowns scaleDowns;
   private final Assignments assignments;
@@ -44,6 +46,7 @@ final class CheckInLoop {
       ServiceClient service,
       RestEndpoint rest,
       MoveController moves,
+      CheckpointController checkpoints,
       BackupController backups,
       ScaleDowns scaleDowns,
       Assignments assignments) {
@@ -51,6 +54,7 @@ final class CheckInLoop {
     this.service = service;
     this.rest = rest;
     this.moves = moves;
+    this.checkpoints = checkpoints;
     this.backups = backups;
     this.scaleDowns = scaleDowns;
     this.assignments = assignments;
@@ -85,19 +89,21 @@ final class CheckInLoop {
     threads.schedule(this::checkInAndRepeat, pauseMillis, MILLISECONDS);
   }
 
-  /** Returns whether a move or a batch job needs the next check-in soon. */
+  /** Returns whether a move, an eviction or a batch job needs the next check-in soon. */
   private boolean checkIn() throws IOException, InterruptedException {
     CheckIn message = newMessage();
     moves.addReportTo(message);
+    checkpoints.addReportTo(message);
     backups.addReportTo(message);
     scaleDowns.addReportTo(message);
     CheckInReply reply = service.checkIn(message);
     requestsWithNoFreeSlot.addAndGet(-message.requestsWithNoFreeSlot);
     assignments.setServiceReady(reply.assigns);
     moves.follow(reply);
+    checkpoints.follow(reply);
     backups.follow(reply, message);
     scaleDowns.follow(reply);
-    return reply.move != null || !message.batchJobs.isEmpty() || backups.hasBackupsToReport();
+    return reply.move != null || reply.holdsEvictions || !message.batchJobs.isEmpty() || backups.hasBackupsToReport();
   }
 
   private CheckIn newMessage() {

@@ -9,6 +9,7 @@ import slotwise.hook.common.HookConfig;
 import slotwise.hook.flink.RecheckTimer;
 import slotwise.hook.flink.RestEndpoint;
 import slotwise.hook.flink.RunningJob;
+import slotwise.hook.moves.CheckpointController;
 import slotwise.hook.moves.MoveController;
 import slotwise.hook.placement.JobNames;
 import slotwise.hook.placement.Placer;
@@ -37,7 +38,8 @@ final class Hook {
     moves = new MoveController(config, jobs, assignments);
     backups = new BackupController(jobs);
     scaleDowns = new ScaleDowns(config.recoversLocally, jobs);
-    checkIns = new CheckInLoop(config, service, rest, moves, backups, scaleDowns, assignments);
+    CheckpointController checkpoints = new CheckpointController(config, jobs);
+    checkIns = new CheckInLoop(config, service, rest, moves, checkpoints, backups, scaleDowns, assignments);
     checkIns.start();
   }
 

@@ -20,6 +20,15 @@ public final class CheckIn {
   public final List<BackupReport> backups = new ArrayList<>();
   public final Map<String, Integer> finishedTasks = new HashMap<>(); // By TaskManager id.
   public final Map<String, Integer> failedTasks = new HashMap<>();
+  public List<String> checkpointing; // The jobs of which the hook can take a checkpoint.
+  public List<CheckpointReport> checkpoints;
+
+  /** A checkpoint that has ended. It has completed if the failure is empty. */
+  public static final class CheckpointReport {
+    public String job;
+    public long number;
+    public String failure;
+  }
 
   /** Says whether a job could be moved now. It can if the obstacle is empty. */
   public static final class Inspection {

@@ -17,6 +17,14 @@ public final class CheckInReply {
   public BackupOrders backups = NO_BACKUPS; // After parsing, null if backups are off.
   public ScaleDownOrder scaleDown; // Null if Flink is to choose the slots that a job gives up.
   public boolean assigns; // Whether the service may be asked where subtasks go.
+  public boolean holdsEvictions; // Whether an eviction waits for this hook.
+  public List<CheckpointOrder> checkpoints = List.of();
+
+  /** It is repeated until it is reported on. A higher number asks for a newer checkpoint. */
+  public static final class CheckpointOrder {
+    public String job;
+    public Long number;
+  }
 
   public static final class ScaleDownOrder {
     public final transient long receivedNanos = System.nanoTime();
@@ -54,7 +62,10 @@ public final class CheckInReply {
   static CheckInReply parse(String body) {
     CheckInReply reply = Json.GSON.fromJson(body, CheckInReply.class);
     Json.requirePresent(reply);
-    Json.requirePresent(reply.cluster, reply.inspect, reply.move, reply.backups);
+    Json.requirePresent(reply.cluster, reply.inspect, reply.move, reply.backups, reply.checkpoints);
+    for (CheckpointOrder order : reply.checkpoints) {
+      Json.requirePresent(order.job, order.number);
+    }
     reply.cluster = HookConfig.parseClusterName(reply.cluster);
     reply.move = reply.move == NO_MOVE ? null : validated(reply.move);
     reply.backups = reply.backups == NO_BACKUPS ? null : validated(reply.backups);

@@ -34,6 +34,9 @@ public final class RunningJob {
   private final OwnCheckpoints ownCheckpoints = new OwnCheckpoints();
   private volatile boolean takesAssignments;
 
+  /** Null until the job has been seen at work. */
+  private volatile Boolean takesCheckpoints;
+
   public RunningJob(JobMaster master) {
     this.master = master;
     Object metrics = Reflection.field(master, "jobManagerJobMetricGroup", Object.class);
@@ -109,13 +112,7 @@ public final class RunningJob {
     if (!HookConfig.allowsMoves(graph.getJobConfiguration().toMap())) {
       throw new HookException(HookConfig.OPTED_OUT);
     }
-    CheckpointCoordinator checkpoints = graph.getCheckpointCoordinator();
-    if (checkpoints == null || !checkpoints.isPeriodicCheckpointingConfigured()) {
-      throw new HookException("the job takes no checkpoints, so a restart would lose its state");
-    }
-    if (isTakingSavepoint(checkpoints)) {
-      throw new HookException("the job is taking a savepoint");
-    }
+    requireCheckpoints(graph);
     slots().requireSettled(new Deployment(graph).slotsForARestart());
     if (isAdaptive() && wantsAnotherParallelism(graph)) {
       throw new HookException(JobSlots.RESCALING);
@@ -126,6 +123,34 @@ public final class RunningJob {
             : Reflection.field(scheduler, "executionFailureHandler", Object.class);
     Object strategy = Reflection.field(owner, "restartBackoffTimeStrategy", Object.class);
     RestartAllowance.require(strategy, System.currentTimeMillis());
+  }
+
+  private static CheckpointCoordinator requireCheckpoints(ExecutionGraph graph) {
+    if (!hasPeriodicCheckpoints(graph)) {
+      throw new HookException("the job takes no checkpoints, so a restart would lose its state");
+    }
+    if (isTakingSavepoint(graph.getCheckpointCoordinator())) {
+      throw new HookException("the job is taking a savepoint");
+    }
+    return graph.getCheckpointCoordinator();
+  }
+
+  private static boolean hasPeriodicCheckpoints(ExecutionGraph graph) {
+    CheckpointCoordinator checkpoints = graph.getCheckpointCoordinator();
+    return checkpoints != null && checkpoints.isPeriodicCheckpointingConfigured();
+  }
+
+  /** It is false for a job that has opted out. Any thread may call this, and it never waits. */
+  public boolean isKnownToTakeCheckpoints() {
+    if (takesCheckpoints == null) {
+      CompletableFuture.runAsync(() -> runningGraph().ifPresent(this::noteCheckpoints), mainThread);
+    }
+    return Boolean.TRUE.equals(takesCheckpoints);
+  }
+
+  private void noteCheckpoints(ExecutionGraph graph) {
+    takesCheckpoints =
+        hasPeriodicCheckpoints(graph) && HookConfig.allowsMoves(graph.getJobConfiguration().toMap());
   }
 
   public boolean isRunning() {
@@ -139,7 +164,7 @@ public final class RunningJob {
 
   /** Takes a checkpoint whose failure does not count against the job. */
   public CompletableFuture<?> checkpoint() {
-    return ownCheckpoints.trigger(requireRunning().getCheckpointCoordinator());
+    return ownCheckpoints.trigger(requireCheckpoints(requireRunning()));
   }
 
   /** Whether {@link #checkpoint} began it. Any thread may call this. */

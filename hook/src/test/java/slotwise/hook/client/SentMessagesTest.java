@@ -40,7 +40,8 @@ class SentMessagesTest {
             + "{'vertex':'v','takesBackups':true,'inputBytes':[-1,5000000000]}],'idleSlots':['a']}],"
             + "'backups':[{'id':'b','stage':'won','reason':'','taskManager':'a','wastedMillis':0},"
             + "{'id':'c','stage':'running','reason':''}],"
-            + "'finishedTasks':{'a':2},'failedTasks':{'b':1}}");
+            + "'finishedTasks':{'a':2},'failedTasks':{'b':1},'checkpointing':['j'],"
+            + "'checkpoints':[{'job':'j','number':5000000000,'failure':''}]}");
   }
 
   @Test
