@@ -82,12 +82,18 @@ func measureLending(ctx context.Context, o options, names []string) (err error) 
 
 func roomyWorkers() []budget { return slices.Repeat([]budget{{Cores: roomyWorkerCores}}, 2) }
 
-func (b *kafkaBench) runExercises(ctx context.Context, all []*lendingScenario, round int, placement string) (err error) {
+func (b *kafkaBench) runExercises(ctx context.Context, all []*lendingScenario, round int, placement string) error {
 	job := warmJob{bench: b, placement: placement}
 	for _, s := range all {
 		for _, t := range s.exercises {
 			if !slices.Contains(t.placements, placement) || s.has(round, t.workload, placement) {
 				continue
+			}
+			// A third failure in ten minutes would make the job one that is restarting, which gets no loan.
+			if t.workload == besideNeighbours {
+				if err := job.end(ctx); err != nil {
+					return err
+				}
 			}
 			job.results = &s.results
 			if err := job.take(ctx, t, round); err != nil {
@@ -95,13 +101,19 @@ func (b *kafkaBench) runExercises(ctx context.Context, all []*lendingScenario, r
 			}
 		}
 	}
-	if job.Application == nil {
+	return job.end(ctx)
+}
+
+func (j *warmJob) end(ctx context.Context) (err error) {
+	if j.Application == nil {
 		return nil
 	}
-	if placement == lending {
-		err = errors.Join(job.CheckCounts(ctx), b.service.Set(ctx, map[string]any{"lendCpu": "advise"}))
+	if j.placement == lending {
+		err = errors.Join(j.CheckCounts(ctx), j.bench.service.Set(ctx, map[string]any{"lendCpu": "advise"}))
 	}
-	return errors.Join(err, job.Delete(ctx))
+	err = errors.Join(err, j.Delete(ctx))
+	j.Application = nil
+	return err
 }
 
 func (j *warmJob) take(ctx context.Context, t exercise, round int) error {
