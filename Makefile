@@ -43,7 +43,7 @@ demo: build
 	@$(GO) -C test build -o ../build/demo ./demo
 	@exec build/demo $(if $(filter 1,$(KUBE)),-kubernetes)
 
-export SCENARIO ?= mixed
+export SCENARIO ?= catch-up
 export SCALE ?= 1
 export ROUNDS ?= 3
 export TRACE
@@ -56,7 +56,7 @@ bench: build
 	@test/install postgres $(if $(flink_scenarios),$(call flink,Newest)) $(if $(findstring diagnosis,$(SCENARIO)),$(call flink,Oldest)) $(if $(filter churn,$(subst $(comma), ,$(SCENARIO))),$(call flink,Oldest) zookeeper) $(if $(filter-out pace,$(flink_scenarios)),kubernetes)
 	@$(if $(filter $(kafka_scenarios),$(subst $(comma), ,$(SCENARIO))),test/install $(kubelab) flink-home-$(call version,Oldest) && $(MAKE) --no-print-directory image ARCHITECTURES=$$($(GO) env GOARCH))
 	@$(GO) -C test build -o ../build/benchmark ./bench
-	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS" -trace "$$TRACE" $(if $(STEADY),-steady)
+	@exec build/benchmark -scenario "$$SCENARIO" -scale "$$SCALE" -rounds "$$ROUNDS" -trace "$$TRACE"
 
 # One package of the lab at a time, since each needs the machine's cores to itself. make lint runs vet.
 test: build $(WEB_TOOLS)

@@ -51,9 +51,9 @@ func TestTheIntervalIsPairedByRound(t *testing.T) {
 }
 
 func TestPlacementsAreComparedOnlyInTheRoundsThatBothTook(t *testing.T) {
-	measured := resultsOf(map[string][]float64{flinkSlots: {4, 4, 9, 9}, flinkSlotsAgain: {4, 4}})
-	require.InDelta(t, 1, measured.speedUp(flinkSlotsAgain, flinkSlots).value, 1e-9)
-	require.InDelta(t, 1, measured.speedUp(flinkSlots, flinkSlotsAgain).value, 1e-9)
+	measured := resultsOf(map[string][]float64{flinkSlots: {4, 4, 9, 9}, byDefault: {4, 4}})
+	require.InDelta(t, 1, measured.speedUp(byDefault, flinkSlots).value, 1e-9)
+	require.InDelta(t, 1, measured.speedUp(flinkSlots, byDefault).value, 1e-9)
 }
 
 func TestASlowerMachineDoesNotShowInTheTimeForEachCPUSecond(t *testing.T) {
@@ -75,14 +75,12 @@ func TestResultsResumeOnlyOnTheSameNodes(t *testing.T) {
 	resumed, err := openResults(dir, "mixed", budgets, map[string]int{"sort": 9})
 	require.NoError(t, err)
 	require.Equal(t, first, resumed)
-	_, err = openResults(dir, "mixed", scenarios()["equal"].budgets, nil)
+	_, err = openResults(dir, "mixed", scenarios()["paper"].budgets, nil)
 	require.ErrorContains(t, err, "other nodes")
 }
 
 func TestAModeThatPacksMeetsEachDistinctFillOrderOnceHoweverManyRounds(t *testing.T) {
-	for name, orders := range map[string]int{
-		"limited-mixed": 1, "limited-noisy": 1, "equal": 1, "noisy": 3, "burstable-noisy": 3, "mixed": 6, "burst": 6, "paper": 6,
-	} {
+	for name, orders := range map[string]int{"slow-node": 3, "mixed": 6, "burst": 6, "paper": 6} {
 		s := &measuredScenario{scenario: scenarios()[name]}
 		for _, rounds := range []int{2, 7} {
 			for _, turn := range plan([]*measuredScenario{s}, rounds) {
@@ -95,12 +93,6 @@ func TestAModeThatPacksMeetsEachDistinctFillOrderOnceHoweverManyRounds(t *testin
 				if packs(placement) {
 					want = orders
 				}
-				if placement == flinkSlotsAgain && !s.isUniform {
-					want = 0
-				}
-				if s.isUniform && (placement == byDefault || placement == flinkSlots) {
-					want = 2 * rounds
-				}
 				require.Len(t, s.of(wordCount.name, placement), want, "%s under %s", name, placement)
 			}
 		}
@@ -109,12 +101,12 @@ func TestAModeThatPacksMeetsEachDistinctFillOrderOnceHoweverManyRounds(t *testin
 
 func TestOurPlacementsTakeTurnsToGoFirst(t *testing.T) {
 	var first []string
-	for _, turn := range plan([]*measuredScenario{{scenario: scenarios()["equal"]}}, 2) {
+	for _, turn := range plan([]*measuredScenario{{scenario: scenarios()["mixed"]}}, 2) {
 		if turn.jobManager == hooked {
 			first = append(first, turn.runs[0].placement)
 		}
 	}
-	require.Equal(t, []string{byDefault, slots.Headroom, byDefault, byDefault}, first, "only default takes the later rounds")
+	require.Equal(t, []string{byDefault, slots.Headroom}, first)
 }
 
 func TestAWindowThatIsBackByChanceIsNoRecovery(t *testing.T) {

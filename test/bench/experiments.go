@@ -31,9 +31,6 @@ func experiments() map[string]experiment {
 	}
 	return map[string]experiment{
 		"hotspot": {withNeighbour(0.8), []string{flinkSlots, byDefault}, map[string]int{"tally": 0}, startHotspot},
-		"probe": {
-			[]budget{{Cores: 0.5}, {Cores: 0.5}}, []string{withoutProbe, withProbe}, map[string]int{"steady": 12_000}, startProbeCost,
-		},
 		"straggler": {
 			withNeighbour(0.9), []string{flinkSlots, "flink-speculation", "flink-speculation-50", "ir-late"},
 			map[string]int{"grep": 12_000, "sort": 2_000_000}, startStraggler,

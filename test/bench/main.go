@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -21,11 +20,10 @@ import (
 const defaultRounds = 3
 
 type options struct {
-	dir      string
-	scale    float64
-	rounds   int
-	isSteady bool
-	trace    string
+	dir    string
+	scale  float64
+	rounds int
+	trace  string
 }
 
 func main() {
@@ -34,7 +32,6 @@ func main() {
 	flag.StringVar(&o.dir, "out", "build/bench", "the directory of the results")
 	flag.Float64Var(&o.scale, "scale", 1, "a factor for the size of the workloads, for a faster or slower machine")
 	flag.IntVar(&o.rounds, "rounds", defaultRounds, "how many rounds the results should have in the end")
-	flag.BoolVar(&o.isSteady, "steady", false, "place a job whose work is counted in CPU time, and put the results under steady/")
 	flag.StringVar(&o.trace, "trace", "", "the CSV file of input rates that the scenario day plays")
 	demand := flag.Float64("burn", 0, "only burn this many cores, as one of the processes of the scenario pace")
 	flag.Parse()
@@ -63,7 +60,7 @@ func main() {
 }
 
 func (o options) check(names []string) error {
-	others := []string{"churn", "day", "diagnosis", "diagnosis-nodes", "drain", "evictions", "flood", "kafka", "outages", "pace", "pages", "report", "scale", "skew", "subtasks"}
+	others := []string{"churn", "day", "diagnosis", "diagnosis-nodes", "drain", "evictions", "flood", "kafka", "outages", "pace", "pages", "scale", "skew", "subtasks"}
 	known := slices.Concat(slices.Sorted(maps.Keys(scenarios())), slices.Sorted(maps.Keys(experiments())), slices.Sorted(maps.Keys(lendingScenarios())), others)
 	for i, name := range names {
 		if !slices.Contains(known, name) {
@@ -81,12 +78,6 @@ func (o options) check(names []string) error {
 
 // run takes the placement scenarios first. Those with the same number of nodes share a lab.
 func (o options) run(ctx context.Context, names []string) error {
-	if o.isSteady {
-		o.dir = filepath.Join(o.dir, "steady")
-		if err := useSteadyWork(); err != nil {
-			return err
-		}
-	}
 	byNodeCount := map[int][]string{}
 	var withLoans, others []string
 	for _, name := range names {
@@ -168,8 +159,6 @@ func (o options) runOther(ctx context.Context, name string) error {
 		return measurePace(ctx, o.dir)
 	case "pages":
 		return measurePages(ctx, o.dir)
-	case "report":
-		return measureReport(ctx, o.dir)
 	case "scale":
 		return measureScale(ctx, o.dir)
 	case "skew":

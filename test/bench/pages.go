@@ -45,7 +45,7 @@ func measurePages(ctx context.Context, dir string) error {
 		return err
 	}
 	paths := []string{
-		"/", "/report", "/clusters", "/cluster?name=" + synthetic.ClusterName(0), "/nodes", "/node?name=node-0000",
+		"/", "/?q=orders&sort=-lag", fmt.Sprintf("/job?cluster=%s&id=%032x", synthetic.ClusterName(0), 1), "/overview", "/report", "/clusters", "/cluster?name=" + synthetic.ClusterName(0), "/nodes", "/node?name=node-0000",
 		"/decisions", "/moves", "/tuning", "/settings",
 	}
 	millis, kilobytes := map[string][]float64{}, map[string]int{}

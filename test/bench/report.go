@@ -35,9 +35,6 @@ func (s *measuredScenario) report(ctx context.Context, out io.Writer) error {
 	}
 	compare("default over the best of Flink", byDefault, rivals...)
 	compare("default over headroom", byDefault, slots.Headroom)
-	if s.isUniform {
-		compare("Flink against itself", flinkSlotsAgain, flinkSlots)
-	}
 	if s.hasSlowNode() {
 		s.reportSpeeds(table)
 	}

@@ -16,9 +16,8 @@ const (
 	hooked = "hooked"
 	// usualResolution is that of Metrics-Server's own manifests.
 	usualResolution = 15 * time.Second
+	warmUpTime      = 5 * time.Minute
 )
-
-var warmUpTime = 5 * time.Minute
 
 // usualPolls undo the lab's quick ones.
 var usualPolls = []string{"--poll-interval", pollInterval.String()}

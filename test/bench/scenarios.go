@@ -23,8 +23,6 @@ const (
 
 const (
 	flinkNone, flinkSlots, flinkTasks = "flink-none", "flink-slots", "flink-tasks"
-	// flinkSlotsAgain shows the lab's noise, as it differs from flinkSlots in nothing.
-	flinkSlotsAgain = "flink-slots-again"
 	// byDefault is Slotwise with untouched settings.
 	byDefault = "default"
 )
@@ -34,7 +32,7 @@ var (
 	rivals = []string{flinkNone, flinkSlots, flinkTasks}
 	// ours go through the hook.
 	ours       = []string{byDefault, slots.Headroom}
-	placements = slices.Concat(rivals, []string{flinkSlotsAgain}, ours)
+	placements = slices.Concat(rivals, ours)
 )
 
 func isFlinks(placement string) bool { return strings.HasPrefix(placement, "flink-") }
@@ -98,31 +96,18 @@ type scenario struct {
 	jobs, parallelism int
 	// jobCores is the CPU that a job can use under the best placement. It sizes the workloads.
 	jobCores float64
-	// isUniform is true if each TaskManager can get the same CPU.
-	isUniform bool
 }
 
 func scenarios() map[string]scenario {
-	limited := func(cores, neighbourRequest float64) budget {
-		return budget{Cores: cores, Request: 0.3, Limit: 0.3, NeighbourRequest: neighbourRequest}
-	}
-	burstable := func(neighbourRequest float64) budget {
-		return budget{Cores: 0.45, Request: 0.15, NeighbourRequest: neighbourRequest}
-	}
 	mixed := []budget{unlimited(0.2, 0), unlimited(0.4, 0), unlimited(1, 0)}
 	quiet := unlimited(0.5, 0)
 	slow := quiet
 	slow.Stolen = 2.0 / 3
 	return map[string]scenario{
-		"limited-mixed":   {[]budget{limited(0.33, 0), limited(0.5, 0), limited(0.85, 0)}, 1, 6, 0.9, true},
-		"limited-noisy":   {[]budget{limited(0.45, 0.1), limited(0.45, 0), limited(0.45, 0)}, 1, 6, 0.9, true},
-		"burstable-noisy": {[]budget{burstable(0.3), burstable(0), burstable(0)}, 1, 6, 0.9, false},
-		"mixed":           {mixed, 1, 6, 1.2, false},
-		"burst":           {mixed, 3, 3, 0.4, false},
-		"noisy":           {[]budget{unlimited(0.5, 0.8), quiet, quiet}, 1, 6, 1, false},
-		"equal":           {[]budget{quiet, quiet, quiet}, 1, 6, 1.5, true},
-		"slow-node":       {[]budget{slow, quiet, quiet}, 1, 6, 1, false},
-		"paper":           {[]budget{unlimited(0.6, 0.1), unlimited(0.3, 0.2), unlimited(0.3, 0.4), unlimited(0.3, 0.6)}, 1, 8, 0.96, false},
+		"mixed":     {mixed, 1, 6, 1.2},
+		"burst":     {mixed, 3, 3, 0.4},
+		"slow-node": {[]budget{slow, quiet, quiet}, 1, 6, 1},
+		"paper":     {[]budget{unlimited(0.6, 0.1), unlimited(0.3, 0.2), unlimited(0.3, 0.4), unlimited(0.3, 0.6)}, 1, 8, 0.96},
 	}
 }
 
@@ -132,12 +117,8 @@ func (s scenario) hasSlowNode() bool { return s.budgets[0].Stolen > 0 }
 // fillOrders are the orders of the budgets that a packing mode must meet: one for each distinct way
 // in which it would place the jobs.
 func (s scenario) fillOrders() (orders [][]int) {
-	all := permutations(len(s.budgets))
-	if s.isUniform {
-		return all[:1]
-	}
 	seen := map[string]bool{}
-	for _, order := range all {
+	for _, order := range permutations(len(s.budgets)) {
 		key := s.packed(order)
 		if !seen[key] {
 			orders = append(orders, order)

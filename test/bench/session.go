@@ -8,9 +8,9 @@ import (
 	"slotwise/test/lab"
 )
 
-// The JobManagers that are compared by round take their turns together, and each takes each place once in three rounds.
+// The JobManagers that are compared by round take their turns together, and each goes first in every other round.
 var (
-	pairedJobManagers  = []string{hooked, flinkSlots, flinkSlotsAgain}
+	pairedJobManagers  = []string{hooked, flinkSlots}
 	packingJobManagers = []string{flinkNone, flinkTasks}
 )
 
@@ -35,25 +35,10 @@ type turn struct {
 	runs       []plannedRun
 }
 
-// closeRoundsFactor multiplies the rounds of default and of Flink's SLOTS on uniform nodes, where a gap of 3% must show.
-const closeRoundsFactor = 2
-
-// roundsOf is how many rounds a placement takes that does not pack.
-func (s scenario) roundsOf(placement string, rounds int) int {
-	switch {
-	case s.isUniform && (placement == byDefault || placement == flinkSlots):
-		return closeRoundsFactor * rounds
-	case !s.isUniform && placement == flinkSlotsAgain:
-		// Flink runs against itself only where the differences are small enough to be noise.
-		return 0
-	}
-	return rounds
-}
-
 // plan orders the runs that are missing. The JobManagers, the scenarios, the workloads and our
 // placements all rotate, so that the machine's drift cancels.
 func plan(all []*measuredScenario, rounds int) (turns []turn) {
-	for round := range closeRoundsFactor * rounds {
+	for round := range rounds {
 		for _, jobManager := range slices.Concat(rotated(pairedJobManagers, round), rotated(packingJobManagers, round)) {
 			next := turn{jobManager: jobManager}
 			for _, s := range rotated(all, round) {
@@ -72,7 +57,6 @@ func (s *measuredScenario) missingRuns(jobManager string, round, rounds int) (ru
 	if jobManager == hooked {
 		served = rotated(ours, round)
 	}
-	served = slices.DeleteFunc(served, func(placement string) bool { return round >= s.roundsOf(placement, rounds) })
 	numbers := []int{round}
 	if packs(jobManager) {
 		// Its fill orders are dealt out over the rounds.
