@@ -6,6 +6,7 @@ ignore ./web/node_modules
 
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2
+	github.com/araddon/dateparse v0.0.0-20210429162001-6b43995a97de
 	github.com/bytedance/sonic v1.15.4
 	github.com/coreos/go-oidc/v3 v3.22.0
 	github.com/danielgtaylor/huma/v2 v2.40.0

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/pflag"
 )
@@ -21,7 +22,7 @@ func (o logOptions) logger(out io.Writer) (*slog.Logger, error) {
 		return nil, fmt.Errorf("--log-level: %q is not one of: debug, info, warn, error", o.level)
 	}
 	options := &slog.HandlerOptions{Level: level}
-	switch o.format {
+	switch strings.ToLower(o.format) {
 	case "text":
 		return slog.New(slog.NewTextHandler(out, options)), nil
 	case "json":

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"slotwise/internal/cli/config"
 	"slotwise/internal/status/snapshotfile"
 	"slotwise/slots"
 )
@@ -55,7 +56,7 @@ func planCommand() *cobra.Command {
 	flags.StringVar(&path, "snapshot", "", "a JSON or YAML `file` of nodes and TaskManagers")
 	flags.IntVar(&wanted, "slots", 0, "how many slots to place")
 	flags.StringVar(&jobPath, "job", "", "a JSON or YAML `file` with the CPU of a job's subtasks, to place those")
-	flags.StringVar(&options.Policy, "policy", options.Policy, "one of: "+strings.Join(slots.Policies(), ", "))
+	flags.Var((*config.Word)(&options.Policy), "policy", "one of: "+strings.Join(slots.Policies(), ", "))
 	definePlanOptions(flags, &options)
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	cobra.CheckErr(command.MarkFlagRequired("snapshot"))

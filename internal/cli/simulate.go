@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"slotwise/internal/cli/chart"
+	"slotwise/internal/cli/config"
 	"slotwise/internal/fleet/quantity"
 	"slotwise/internal/simulate"
 	"slotwise/slots"
@@ -52,7 +53,7 @@ func simulateCommand() *cobra.Command {
 	flags.Float64Var(&o.stream.Load, "load", 0.3, "the `share` of the free capacity that the stream asks for")
 	flags.Uint64Var(&o.seed, "seed", 1, "the seed of the stream and of the baselines")
 	definePlanOptions(flags, &o.plan)
-	flags.StringVar(&o.plan.Policy, "policy", o.plan.Policy, "the `policy` that first places the jobs of --moves")
+	flags.Var((*config.Word)(&o.plan.Policy), "policy", "the `policy` that first places the jobs of --moves")
 	flags.StringVar(&o.slotMemory, "slot-memory", "256Mi", "the `memory` that one slot needs")
 	flags.DurationVar(&o.readingDelay, "reading-delay", 15*time.Second, "how long after its 15 s window a reading arrives")
 	flags.StringVar(&o.chartPath, "chart", "", "write a chart to this SVG `file`")

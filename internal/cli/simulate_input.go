@@ -63,7 +63,11 @@ func (in simulationInput) fromFiles(command *cobra.Command, model *simulate.Mode
 		return err
 	}
 	model.SetCluster(cluster)
-	load, warnings, err := trace.Read(in.tracePath)
+	var mostCores float64
+	for _, node := range cluster.Nodes {
+		mostCores = max(mostCores, float64(node.Allocatable.CPU))
+	}
+	load, warnings, err := trace.Read(in.tracePath, mostCores)
 	if err != nil {
 		return fmt.Errorf("%s: %w", in.tracePath, err)
 	}
@@ -90,6 +94,9 @@ func (in simulationInput) fromFiles(command *cobra.Command, model *simulate.Mode
 	default:
 		warning := fmt.Sprintf("has no rows for %d of the nodes, such as %q, so they keep the snapshot's usage", len(untraced), untraced[0])
 		warnOfFile(command, in.tracePath, warning)
+	}
+	if unused := slices.DeleteFunc(traced, func(name string) bool { return matched[name] != nil }); len(unused) > 0 && !in.matchByOrder {
+		warnOfFile(command, in.tracePath, fmt.Sprintf("%d of its nodes, such as %q, are not in the snapshot, so their rows are left out", len(unused), unused[0]))
 	}
 	load.Nodes = matched
 	model.Trace = load

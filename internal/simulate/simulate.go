@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 
@@ -65,6 +66,7 @@ type Comparison struct {
 	Policies         []Result `json:"policies"`
 	Sweep            []Result `json:"sweep"`
 	RecommendedDelta float64  `json:"recommendedDelta"`
+	Advice           string   `json:"advice"`
 }
 
 // Compare gives the same answer for the same model.
@@ -135,12 +137,26 @@ func (r *Result) summarise(seconds []float64) {
 	r.P95Seconds = seconds[(len(seconds)*95+99)/100-1]
 }
 
-// recommend keeps the present δ unless another is over 1% better. A smaller gain may be chance.
+// recommend keeps the present δ unless another is better by more than chance. How far each δ lies off the line between
+// its two neighbours shows what chance does.
 func (c *Comparison) recommend() {
+	const leastGain, chanceFactor = 0.01, 3
 	present := c.Policies[slices.IndexFunc(c.Policies, func(r Result) bool { return r.Name == slots.FSACE })]
-	best := slices.MinFunc(c.Sweep, func(a, b Result) int { return cmp.Compare(a.MeanSeconds, b.MeanSeconds) })
+	byMean := func(a, b Result) int { return cmp.Compare(a.MeanSeconds, b.MeanSeconds) }
+	best, worst := slices.MinFunc(c.Sweep, byMean), slices.MaxFunc(c.Sweep, byMean)
+	var bumps []float64
+	for i := 1; i < len(c.Sweep)-1; i++ {
+		bumps = append(bumps, math.Abs(c.Sweep[i].MeanSeconds-(c.Sweep[i-1].MeanSeconds+c.Sweep[i+1].MeanSeconds)/2))
+	}
+	slices.Sort(bumps)
+	chance := max(leastGain*present.MeanSeconds, chanceFactor*bumps[len(bumps)/2])
 	c.RecommendedDelta = present.Delta
-	if best.MeanSeconds < 0.99*present.MeanSeconds {
-		c.RecommendedDelta = best.Delta
+	switch {
+	case present.MeanSeconds-best.MeanSeconds > chance:
+		c.RecommendedDelta, c.Advice = best.Delta, fmt.Sprintf("fsace does best with δ %g", best.Delta)
+	case worst.MeanSeconds-best.MeanSeconds > chance:
+		c.Advice = fmt.Sprintf("no δ is clearly better than the present %g", present.Delta)
+	default:
+		c.Advice = "δ makes no difference"
 	}
 }

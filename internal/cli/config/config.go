@@ -17,6 +17,20 @@ import (
 // FileFlag is the flag that names the file.
 const FileFlag = "config"
 
+// Word is the value of a flag that takes one of some words, in either case.
+type Word string
+
+func (w *Word) String() string { return string(*w) }
+
+// Type is that of any other text.
+func (w *Word) Type() string { return "string" }
+
+// Set leaves it to the command to check the word.
+func (w *Word) Set(text string) error {
+	*w = Word(strings.ToLower(text))
+	return nil
+}
+
 // Fill sets --data-dir from SLOTWISE_DATA_DIR, or else from the file's key data-dir, and so on.
 // The file may also have the keys of other commands, but no others.
 func Fill(flags *pflag.FlagSet, getenv func(string) string, allKeys []string) error {

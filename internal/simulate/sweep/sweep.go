@@ -33,6 +33,7 @@ type Result struct {
 	Hours            float64           `json:"hours" doc:"How much history was replayed"`
 	Results          []simulate.Result `json:"results" doc:"Of fsace, at each tenth of δ"`
 	RecommendedDelta float64           `json:"recommendedDelta"`
+	Advice           string            `json:"advice,omitempty" doc:"The same in words"`
 	ComputedAt       time.Time         `json:"computedAt"`
 }
 
@@ -120,7 +121,7 @@ func (s *Sweeper) recentOrNew(ctx context.Context, cluster string) (Result, erro
 	} else {
 		result.Hours = model.Trace.Span() / 3600
 		result.Results = comparison.Sweep
-		result.RecommendedDelta = comparison.RecommendedDelta
+		result.RecommendedDelta, result.Advice = comparison.RecommendedDelta, comparison.Advice
 	}
 	s.recent[cluster] = result
 	return result, nil

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,8 +17,8 @@ import (
 )
 
 // Read takes a CSV file in either form of [header]. An error names the line. The warnings say what
-// the file may not mean.
-func Read(path string) (load Trace, warnings []string, err error) {
+// the file may not mean, for which they need the cores of the largest node.
+func Read(path string, mostCores float64) (load Trace, warnings []string, err error) {
 	rows, err := openRows(path)
 	if err != nil {
 		return Trace{}, nil, err
@@ -29,7 +30,7 @@ func Read(path string) (load Trace, warnings []string, err error) {
 		case errors.Is(err, io.EOF) && len(t.nodes) == 0:
 			return Trace{}, nil, errors.New("the file has no rows of seconds, node and cpu_percent")
 		case errors.Is(err, io.EOF):
-			return New(t.nodes), t.warnings(), nil
+			return t.finish(mostCores)
 		case err != nil:
 			return Trace{}, nil, err
 		}
@@ -107,10 +108,13 @@ func (t *table) addReading(line int, r reading) error {
 	if !utf8.ValidString(r.node) {
 		return fmt.Errorf("%s: %q is not UTF-8", nodeColumn, r.node)
 	}
+	if gap.MatchString(r.cpu.text) {
+		return nil
+	}
 	seconds, secondsErr := parseSeconds(r.time, t.separator)
 	cpu, cpuErr := t.cpu.share(r.cpu)
 	memory, memoryErr := math.NaN(), error(nil)
-	if r.memory.text != "" {
+	if !gap.MatchString(r.memory.text) {
 		memory, memoryErr = t.memory.share(r.memory)
 	}
 	if err := cmp.Or(secondsErr, cpuErr, memoryErr); err != nil {
@@ -124,14 +128,46 @@ func (t *table) addReading(line int, r reading) error {
 	return nil
 }
 
-// warnings are no errors, because a cluster can be that idle and a column can be meant to be ignored.
-func (t *table) warnings() (warnings []string) {
-	const fractions = "no %s value is much over 1%%; if these are fractions from 0 to 1, multiply them by 100"
-	if t.cpu.seemToBeFractions() {
-		warnings = append(warnings, fmt.Sprintf(fractions, "CPU"))
+func (t *table) finish(mostCores float64) (Trace, []string, error) {
+	load := New(t.nodes)
+	// A sample in each second is the only trace in seconds that looks the same, and its column says so.
+	if seemToBeDayNumbers(load) && (t.header.timeColumn != secondsColumn || load.UntilChange(0) < 1) {
+		const days = "%s: times such as %g look like a spreadsheet's day numbers; save the column as dates, or as seconds from 0"
+		return Trace{}, nil, fmt.Errorf(days, t.header.timeColumn, load.Start)
 	}
-	if t.memory.seemToBeFractions() {
+	return load, t.warnings(mostCores), nil
+}
+
+// strays are the nodes that have one row where another has many, as a misspelt name does.
+func (t *table) strays() (names []string) {
+	const many = 3
+	most := 0
+	for name, samples := range t.nodes {
+		most = max(most, len(samples))
+		if len(samples) == 1 {
+			names = append(names, name)
+		}
+	}
+	if most < many || t.header.nodes != nil {
+		return nil
+	}
+	return slices.Sorted(slices.Values(names))
+}
+
+// warnings are no errors, because a cluster can be that idle and a column can be meant to be ignored.
+func (t *table) warnings(mostCores float64) (warnings []string) {
+	const fractions = "no %s value is much over 1%%; if these are fractions from 0 to 1, multiply them by 100"
+	if t.cpu.couldBeOutOf(1) {
+		warnings = append(warnings, fmt.Sprintf(fractions, "CPU")+", and if they are cores, divide them by the node's first")
+	} else if t.cpu.couldBeOutOf(mostCores) {
+		const cores = "no CPU value is over %g, and the largest node has %g cores; they are read as percentages, so convert them if they are cores"
+		warnings = append(warnings, fmt.Sprintf(cores, t.cpu.highest, mostCores))
+	}
+	if t.memory.couldBeOutOf(1) {
 		warnings = append(warnings, fmt.Sprintf(fractions, "memory"))
+	}
+	if strays := t.strays(); strays != nil {
+		warnings = append(warnings, fmt.Sprintf("the node %q is in only one row; if it is misspelt there, correct it", strays[0]))
 	}
 	if column := t.header.misnamedMemory(); column != "" {
 		warnings = append(warnings, fmt.Sprintf("the column %q is ignored; if it is memory usage, name it %s", column, memoryColumn))

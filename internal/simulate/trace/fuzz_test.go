@@ -17,7 +17,7 @@ func FuzzATraceIsRefusedOrHasSharesInOrder(f *testing.F) {
 	path := filepath.Join(f.TempDir(), "trace.csv")
 	f.Fuzz(func(t *testing.T, file []byte) {
 		require.NoError(t, os.WriteFile(path, file, 0o600))
-		read, _, _ := trace.Read(path)
+		read, _, _ := trace.Read(path, 4)
 		for node, samples := range read.Nodes {
 			for i, sample := range samples {
 				require.InDelta(t, 0.5, sample.CPU, 0.5, node)

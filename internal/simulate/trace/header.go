@@ -27,8 +27,10 @@ var (
 	// A series with no legend is named by its Prometheus labels, such as {instance="worker-1:9100"}.
 	nodeLabels = []*regexp.Regexp{regexp.MustCompile(`\bnode(?:name)?="([^"]+)"`), regexp.MustCompile(`\binstance="([^"]+)"`)}
 	withPort   = regexp.MustCompile(`^([^:]+):\d+$`)
-	// gap is how Grafana writes a moment at which a series has no value.
-	gap = regexp.MustCompile(`(?i)^(|null|undefined|nan)$`)
+	// gap is how tools write a moment at which a series has no value.
+	gap = regexp.MustCompile(`(?i)^(|null|undefined|nan|#?n/?a)$`)
+	// cpuMode finds a series that is a part of one node's time, by its label or by a name that no node has.
+	cpuMode = regexp.MustCompile(`(?i)\bmode="|^%?(busy[ _]|cpu[ _])?(user|usr|idle|iowait|softirq|steal|nice)$`)
 )
 
 // header describes one of two forms. In ours, a row has a time, a node, cpu_percent and perhaps
@@ -90,6 +92,9 @@ func (h *header) setNodes(cells []string) error {
 		if h.columns[i] == h.timeColumn {
 			continue
 		}
+		if cpuMode.MatchString(series) {
+			return fmt.Errorf("the column %q is one of the CPU's modes; export one series for each node, with all of its busy time", series)
+		}
 		node := nodeOfSeries(series)
 		if node == "" {
 			return fmt.Errorf("column %d of the header names no node", i+1)
@@ -124,7 +129,7 @@ func (h *header) readings(cells []string) (readings []reading) {
 		return []reading{{node: cellOf(nodeColumn).text, time: at, cpu: cellOf(cpuColumn), memory: cellOf(memoryColumn)}}
 	}
 	for i, text := range cells {
-		if node := h.nodes[i]; node != "" && !gap.MatchString(text) {
+		if node := h.nodes[i]; node != "" {
 			// The error must make sense to someone who meant our form and misnamed its columns.
 			column := node + " (read as a node's CPU, since no column is named node or cpu_percent)"
 			readings = append(readings, reading{node: node, time: at, cpu: cell{column, text}})

@@ -1,11 +1,14 @@
 package trace
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
+
+	"github.com/araddon/dateparse"
 )
 
 const (
@@ -18,10 +21,6 @@ const (
 var (
 	// grouped is a number whose mark could be a decimal one, or one between thousands.
 	grouped = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
-	// dateLayouts all start with the year, as 03/04 could be in March or in April.
-	dateLayouts = []string{"2006-01-02 15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 Z07:00", "2006-01-02 15:04"}
-	// dateMarks turns the other ways to write such a date into those of the layouts.
-	dateMarks = strings.NewReplacer("T", " ", "/", "-")
 )
 
 // parseNumber takes a decimal comma too.
@@ -45,12 +44,30 @@ func parseSeconds(c cell, separator rune) (float64, error) {
 	case err == nil && number > maxSeconds && number <= maxSeconds*1000:
 		return number / 1000, nil
 	}
-	for _, layout := range dateLayouts {
-		if date, err := time.Parse(layout, dateMarks.Replace(c.text)); err == nil {
-			return float64(date.UnixMilli()) / 1000, nil
-		}
+	if err == nil {
+		return 0, fmt.Errorf("%s: %q is not Unix time in seconds or milliseconds", c.column, c.text)
 	}
-	return 0, fmt.Errorf("%s: %q is neither a date such as 2025-03-31 14:00:00, nor Unix time in seconds or milliseconds", c.column, c.text)
+	return parseDate(c)
+}
+
+func parseDate(c cell) (float64, error) {
+	date, err := dateparse.ParseStrict(c.text)
+	zone, offset := date.Zone()
+	switch {
+	case errors.Is(err, dateparse.ErrAmbiguousMMDD):
+		return 0, fmt.Errorf("%s: %q could have the day or the month first; write the year first, or the month's name", c.column, c.text)
+	case err != nil || date.Year() == 0:
+		return 0, fmt.Errorf("%s: %q is neither a date such as 2025-03-31 14:00:00, nor Unix time in seconds or milliseconds", c.column, c.text)
+	case offset == 0 && !slices.Contains([]string{"", "UTC", "GMT"}, zone):
+		return 0, fmt.Errorf("%s: the zone in %q could be one of several; write its offset, such as +02:00", c.column, c.text)
+	}
+	return float64(date.UnixMilli()) / 1000, nil
+}
+
+// seemToBeDayNumbers reports whether the times all lie where a spreadsheet has the years 1990 to 2100, and are too close to be seconds.
+func seemToBeDayNumbers(load Trace) bool {
+	const firstDay, lastDay = 32_874, 73_051
+	return load.Start >= firstDay && load.Start+load.Span() <= lastDay && load.UntilChange(0) <= 1
 }
 
 // percentages reads those of one resource, and remembers enough to doubt their unit.
@@ -71,6 +88,7 @@ func (p *percentages) share(c cell) (float64, error) {
 	return min(max(percent, 0), 100) / 100, nil
 }
 
-func (p *percentages) seemToBeFractions() bool {
-	return !p.hasPercentSign && p.highest > 0 && p.highest <= maxPercent/100.0
+// couldBeOutOf reports whether the values have no percent sign, and all lie within another whole than 100.
+func (p *percentages) couldBeOutOf(whole float64) bool {
+	return !p.hasPercentSign && p.highest > 0 && p.highest <= whole*maxPercent/100
 }
