@@ -186,6 +186,8 @@ func (c *candidate) verdict(lastTier int, hasWithheld bool) string {
 		return fmt.Sprintf("took %d, as the earlier tiers were full", c.picked)
 	case c.picked > 0:
 		return fmt.Sprintf("took %d", c.picked)
+	case c.freeSlots == 0 && slices.ContainsFunc(c.workers, func(w *worker) bool { return w.Blocked }):
+		return "Flink has blocked its TaskManager"
 	case c.freeSlots == 0:
 		return "had no free slot"
 	case c.isHeldBack():

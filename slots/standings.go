@@ -29,6 +29,29 @@ func standingsOf(request Request, after *board) map[string]Standing {
 	return standings
 }
 
+// SeenBy describes the nodes under one job's options, with the slots that an order has given that job. It picks nothing.
+func SeenBy(request Request, job Job, order []string) ([]NodeResult, map[string]Standing) {
+	options, b := request.OptionsOf(job), newBoard(request, false)
+	b.assess(options)
+	b.restoreCredit(request.Credit)
+	figure, first := b.figures(options)
+	results, standings, slotsOn := []NodeResult{}, map[string]Standing{}, map[string]int{}
+	for _, id := range order {
+		slotsOn[id]++
+	}
+	for _, c := range b.candidates {
+		result := NodeResult{Assessment: c.assessment}
+		for _, w := range c.workers {
+			result.Picked += slotsOn[w.ID]
+		}
+		results = append(results, result)
+		if value, isKnown := first[c.Name]; isKnown {
+			standings[c.Name] = Standing{Figure: figure, First: value}
+		}
+	}
+	return results, standings
+}
+
 func (b *board) figures(options Options) (figure string, byNode map[string]float64) {
 	byNode = map[string]float64{}
 	if PricesCPU(options.Policy) {

@@ -99,6 +99,10 @@ func gate(node Node, usage scoring.Resources, options Options) (State, string) {
 		return Gated, fmt.Sprintf("CPU at %.0f%%", 100*cpu)
 	case cpu >= threshold && !hasRoom && !options.Guard && !PricesCPU(options.Policy):
 		return Gated, fmt.Sprintf("CPU at %.0f%%, with no room for a slot", 100*cpu)
+	case memory >= threshold:
+		return Open, fmt.Sprintf("memory at %.0f%%, which may be page cache, so it is not gated", 100*memory)
+	case cpu >= threshold:
+		return Open, fmt.Sprintf("CPU at %.0f%%, which is weighed and not gated", 100*cpu)
 	}
 	return Open, "below the gate"
 }

@@ -92,7 +92,12 @@ func chartsOf(scores []record.NodeScore, nodes int) []lineChart {
 	}
 	load, score := chartOver(times, "Load", "100%"), chartOver(times, "Score", formatScore(nodes, highest))
 	load.draw("CPU", whereRead(func(s record.NodeScore) float64 { return float64(s.Usage.CPU / s.Allocatable.CPU) }))
-	load.draw("CPU of TaskManagers", whereRead(func(s record.NodeScore) float64 { return float64(s.TaskManagerCPU / s.Allocatable.CPU) }))
+	load.draw("CPU of TaskManagers", whereRead(func(s record.NodeScore) float64 {
+		if s.IsFlinkUnread {
+			return math.NaN()
+		}
+		return float64(s.TaskManagerCPU / s.Allocatable.CPU)
+	}))
 	load.draw("Memory", whereRead(func(s record.NodeScore) float64 { return float64(s.Usage.Memory) / float64(s.Allocatable.Memory) }))
 	score.draw("P", whereRead(func(s record.NodeScore) float64 { return s.P / highest }))
 	score.draw("C", whereRead(func(s record.NodeScore) float64 { return s.C / highest }))

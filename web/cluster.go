@@ -1,8 +1,12 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 
 	"slotwise/internal/fleet"
 	"slotwise/internal/protocol"
@@ -16,24 +20,33 @@ type clusterPage struct {
 	status.ClusterStatus
 	// PollError is empty unless the last poll failed.
 	PollError  string
-	Slots      int
+	Slots      slotsField
 	Next       status.Preview
 	HighestP   float64
 	Stragglers []record.Straggler
 	Steerings  []record.Steering
 }
 
-func (q query) slots() (int, error) {
-	count, err := q.number("slots", 6, 0, 1000)
-	return int(count), err
+// slotsField is how many slots a preview is for. There is no preview if it has a problem.
+type slotsField struct {
+	Text, Problem string
+	Count         int
+}
+
+func (q query) slots() slotsField {
+	const usual, most = "6", 1000
+	field := slotsField{Text: q.Get("slots")}
+	count, err := strconv.Atoi(cmp.Or(strings.TrimSpace(field.Text), usual))
+	if err != nil || count < 0 || count > most {
+		field.Problem = fmt.Sprintf("the slots must be a whole number from 0 to %d", most)
+		return field
+	}
+	field.Count = count
+	return field
 }
 
 func (p *Pages) cluster(ctx context.Context, q query) (_ any, err error) {
-	var page clusterPage
-	page.Slots, err = q.slots()
-	if err != nil {
-		return nil, err
-	}
+	page := clusterPage{Slots: q.slots()}
 	if !protocol.IsClusterName(q.Get("name")) {
 		return nil, store.ErrNotFound
 	}
@@ -41,13 +54,9 @@ func (p *Pages) cluster(ctx context.Context, q query) (_ any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, source := range p.Service.Snapshot().Sources {
-		if source.SourceID == (fleet.SourceID{Kind: fleet.Flink, Name: page.Name}) {
-			page.PollError = source.Error
-		}
-	}
+	page.PollError = p.pollError(page.Name)
 	page.HighestP = highestP(page.Nodes)
-	page.Next, err = p.Service.Preview(ctx, page.Name, status.Trial{Slots: page.Slots})
+	page.Next, err = p.Service.Preview(ctx, page.Name, status.Trial{Slots: page.Slots.Count})
 	if page.Hook.IsUnknown {
 		return page, err
 	}
@@ -55,6 +64,16 @@ func (p *Pages) cluster(ctx context.Context, q query) (_ any, err error) {
 	page.Stragglers, _, stragglersErr = p.Service.Store.Stragglers(ctx, page.Name, store.Page{Limit: 20})
 	page.Steerings, _, steeringsErr = p.Service.Store.Steerings(ctx, page.Name, store.Page{Limit: 10})
 	return page, errors.Join(err, stragglersErr, steeringsErr)
+}
+
+// pollError is empty unless a cluster's last poll failed.
+func (p *Pages) pollError(cluster string) string {
+	for _, source := range p.Service.Snapshot().Sources {
+		if source.SourceID == (fleet.SourceID{Kind: fleet.Flink, Name: cluster}) {
+			return source.Error
+		}
+	}
+	return ""
 }
 
 func highestP(nodes []slots.NodeResult) (highest float64) {

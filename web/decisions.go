@@ -47,14 +47,38 @@ type decisionPage struct {
 	record.Explanation
 	// Read is by node: what the policy saw of it.
 	Read map[string]slots.Node
+	Seen []seenNodes
+}
+
+// seenNodes are the nodes under one job's options.
+type seenNodes struct {
+	// For is empty if all jobs of the decision had the same options.
+	For       string
+	Nodes     []slots.NodeResult
+	Standings map[string]slots.Standing
 }
 
 // Figure says what the standings are, if there are any.
-func (d decisionPage) Figure() string {
-	for _, standing := range d.Standings {
+func (s seenNodes) Figure() string {
+	for _, standing := range s.Standings {
 		return standing.Figure
 	}
 	return ""
+}
+
+// seenByEach has one table if all jobs had the same options, and else one for each job.
+func seenByEach(d record.Decision) (all []seenNodes) {
+	const mostJobs = 10
+	jobs, names := d.Inputs.Jobs, d.JobNames()
+	isOfItsOwn := func(job slots.Job) bool { return d.Inputs.OptionsOf(job) != d.Inputs.OptionsOf(jobs[0]) }
+	if !slices.ContainsFunc(jobs, isOfItsOwn) {
+		return []seenNodes{{Nodes: d.Nodes, Standings: d.Explanation.Standings}}
+	}
+	for i, job := range jobs[:min(len(jobs), mostJobs)] {
+		nodes, standings := slots.SeenBy(d.Inputs, job, d.Jobs[i].Order)
+		all = append(all, seenNodes{names[i], nodes, standings})
+	}
+	return all
 }
 
 func (p *Pages) decision(ctx context.Context, q query) (_ any, err error) {
@@ -68,6 +92,9 @@ func (p *Pages) decision(ctx context.Context, q query) (_ any, err error) {
 	}
 	page.Explanation = page.Decision.Explanation
 	involved := func(node slots.NodeResult) int { return min(1, node.Picked+page.FlinkSlots[node.Name]) }
-	slices.SortStableFunc(page.Decision.Nodes, func(a, b slots.NodeResult) int { return involved(b) - involved(a) })
+	page.Seen = seenByEach(page.Decision)
+	for _, seen := range page.Seen {
+		slices.SortStableFunc(seen.Nodes, func(a, b slots.NodeResult) int { return involved(b) - involved(a) })
+	}
 	return page, nil
 }

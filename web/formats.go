@@ -57,6 +57,8 @@ func formats(now func() time.Time, isNode func(string) bool) template.FuncMap {
 			rows := reflect.ValueOf(list)
 			return rows.Slice(0, min(rows.Len(), maxRows)).Interface()
 		},
+		"few":         func(list []string) []string { return list[:min(len(list), 3)] },
+		"isOld":       func(moment time.Time) bool { return now().Sub(moment) > 45*time.Second },
 		"beyondFirst": func(length int) int { return max(0, length-maxRows) },
 	}
 }
@@ -72,7 +74,7 @@ func toneOf(word any) string {
 	case "ok", "open", "alive", "applied", "better", "keeping-up", "succeeded", "won", "emptied", "checkpointed":
 		return "good"
 	case "warning", "silent", "absent", "proposed", "skew", "slow-operator", "waiting", "falling-behind", "catching-up", "ineffective", "worse",
-		"capped", "no-node", "unavailable", "not applied", "degraded", "quarantined", "draining", "holding", "timed-out", "given-up":
+		"capped", "no-node", "unavailable", "not applied", "not-applied", "degraded", "quarantined", "draining", "holding", "timed-out", "given-up":
 		return "warn"
 	case "failed", "gated", "hot", "hot-node", "slow", "slow-node", "throttled", "stalled", "restarting", "short-of-memory":
 		return "bad"

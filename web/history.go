@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,14 +20,37 @@ type level struct {
 	Clusters []string
 	History  []store.SettingsVersion
 	Older    string
-	// Rollback is nil unless one waits for its confirmation.
-	Rollback *rollback
+	// Undo is nil unless one waits for its confirmation.
+	Undo *undo
+
+	rules record.Rules
 }
 
-type rollback struct {
-	Version int64
-	// Changes has all that it would change, which includes what later versions have changed.
-	Changes []string
+// undo is a rollback, or the removal of all of a cluster's own settings.
+type undo struct {
+	Lead, Button, Done string
+	Method, Path, Body string
+	// Changes has all that it would change. IsOutdated is set if someone has changed the settings since it was asked for.
+	Changes    []string
+	IsOutdated bool
+}
+
+func settingsPathOf(cluster string) string {
+	if cluster == record.Fleet {
+		return "settings"
+	}
+	return "clusters/" + cluster + "/settings"
+}
+
+func (l level) Path() string { return settingsPathOf(l.Level) }
+func (l level) For() string  { return cmp.Or(l.Level, "all clusters") }
+
+// Exceptions are the clusters that a change of the fleet's value does not reach.
+func (l level) Exceptions(key string) []string {
+	if l.Level != record.Fleet || (key == "mode" && l.Settings.Mode == settings.Off) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(l.Clusters), func(name string) bool { return l.rules.Overrides(name)[key] == nil })
 }
 
 func (p *Pages) level(ctx context.Context, q query) (l level, err error) {
@@ -34,20 +59,16 @@ func (p *Pages) level(ctx context.Context, q query) (l level, err error) {
 	if err != nil {
 		return l, err
 	}
-	l.CurrentSettings, err = p.Service.Store.Settings(ctx, l.Level)
-	if err != nil {
-		return l, err
-	}
-	l.History, err = p.Service.Store.SettingsHistory(ctx, &l.Level, page)
-	if err != nil {
+	var settingsErr, rulesErr, historyErr error
+	l.CurrentSettings, settingsErr = p.Service.Store.Settings(ctx, l.Level)
+	l.rules, rulesErr = p.Service.Store.Rules(ctx)
+	l.History, historyErr = p.Service.Store.SettingsHistory(ctx, &l.Level, page)
+	l.Clusters, err = p.Service.ClusterNames(ctx)
+	if err := cmp.Or(settingsErr, rulesErr, historyErr, err); err != nil {
 		return l, err
 	}
 	if len(l.History) > 0 {
 		l.Older = older(page, len(l.History), l.History[len(l.History)-1].Version)
-	}
-	l.Clusters, err = p.Service.ClusterNames(ctx)
-	if err != nil {
-		return l, err
 	}
 	if l.Level != record.Fleet && l.Version == 0 && !slices.Contains(l.Clusters, l.Level) {
 		return l, store.ErrNotFound
@@ -55,24 +76,50 @@ func (p *Pages) level(ctx context.Context, q query) (l level, err error) {
 	if l.Level != record.Fleet && !slices.Contains(l.Clusters, l.Level) {
 		l.Clusters = append(l.Clusters, l.Level) // A cluster that is gone keeps its settings.
 	}
-	l.Rollback, err = p.rollbackOf(ctx, q, l)
+	l.Undo, err = p.undoOf(ctx, q, l)
 	return l, err
 }
 
-func (p *Pages) rollbackOf(ctx context.Context, q query, l level) (*rollback, error) {
-	version, err := q.number("rollback", 0, 0, 1<<53)
-	if err != nil || version == 0 {
+// undoOf holds an undo to the version in its link, so that it never takes in a change that nobody has seen listed.
+func (p *Pages) undoOf(ctx context.Context, q query, l level) (asked *undo, err error) {
+	var remaining settings.Overrides
+	switch {
+	case q.Get("rollback") != "":
+		asked, remaining, err = p.rollbackOf(ctx, q, l)
+	case q.Get("inherit") != "" && l.Level != record.Fleet:
+		removals := map[string]any{}
+		for key := range l.Overrides {
+			removals[key] = nil
+		}
+		asked = &undo{
+			Lead: "This removes all of the cluster's own settings, and those for its jobs", Button: "Confirm the removal",
+			Done: "The fleet's settings are in force.", Method: "PATCH", Path: l.Path(), Body: patchOf(removals),
+		}
+	default:
+		return nil, nil
+	}
+	seen, badVersion := q.number("seen", float64(l.Version), 0, 1<<53)
+	if err := cmp.Or(err, badVersion); err != nil {
 		return nil, err
+	}
+	after, err := l.With(remaining)
+	asked.Changes, asked.IsOutdated = changesOf(l, remaining, after), int64(seen) != l.Version
+	return asked, err
+}
+
+func (p *Pages) rollbackOf(ctx context.Context, q query, l level) (*undo, settings.Overrides, error) {
+	version, err := q.number("rollback", 0, 1, 1<<53)
+	if err != nil {
+		return nil, nil, err
 	}
 	cluster, before, err := p.Service.Store.SettingsBefore(ctx, int64(version))
-	if err != nil {
-		return nil, err
+	if err == nil && cluster != l.Level {
+		err = store.ErrNotFound
 	}
-	if cluster != l.Level {
-		return nil, store.ErrNotFound
-	}
-	after, err := l.With(before)
-	return &rollback{int64(version), changesOf(l, before, after)}, err
+	return &undo{
+		Lead: "This undoes that change and all later ones", Button: "Confirm the rollback", Done: "Rolled back.",
+		Method: "POST", Path: fmt.Sprintf("settings/history/%.0f/rollback", version),
+	}, before, err
 }
 
 // changesOf gives a value in force where that changes, and else what is set, as the two say different things.
@@ -85,22 +132,4 @@ func changesOf(l level, overrides settings.Overrides, after settings.Settings) [
 		}
 	}
 	return changes
-}
-
-type changeList struct {
-	Entries []store.AuditEntry
-	Older   string
-}
-
-func (p *Pages) changes(ctx context.Context, q query) (any, error) {
-	page, err := q.page(50)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := p.Service.Store.Audit(ctx, page)
-	list := changeList{Entries: entries}
-	if len(entries) > 0 {
-		list.Older = older(page, len(entries), entries[len(entries)-1].Sequence)
-	}
-	return list, err
 }

@@ -2,12 +2,13 @@ package web
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
-	"slotwise/internal/record"
 	"slotwise/internal/status"
+	"slotwise/internal/store"
 	"slotwise/scoring"
 )
 
@@ -24,11 +25,12 @@ type jobPage struct {
 	Legend  []block
 	Rows    []taskManagerRow
 	Hours   string
-	Charts  []lineChart
-	Loans   []record.Loan
-	// IsHistoryUnknown is set while Postgres is down.
-	IsHistoryUnknown bool
+	// Story is nil while Postgres is down.
+	Story *story
 }
+
+// Charts are for the template that the node's page shares.
+func (j jobPage) Charts() []lineChart { return j.Story.Charts }
 
 type taskManagerRow struct {
 	ID, Node string
@@ -57,13 +59,16 @@ func (p *Pages) job(ctx context.Context, q query) (any, error) {
 	}
 	page := jobPage{Cluster: q.Get("cluster"), Hours: strconv.FormatFloat(hours, 'f', -1, 64)}
 	page.JobLayout, err = p.Service.Job(ctx, page.Cluster, q.Get("id"))
+	if why := p.pollError(page.Cluster); why != "" && errors.Is(err, store.ErrNotFound) {
+		return nil, fault{"The job's JobManager does not answer: " + why + ".", "This page comes back when it does."}
+	}
 	if err != nil {
 		return nil, err
 	}
-	outage := p.Service.Try(ctx, func(ctx context.Context) error {
-		return p.addHistory(ctx, &page, time.Duration(hours*float64(time.Hour)))
+	_ = p.Service.Try(ctx, func(ctx context.Context) (err error) { // The page says that the story is not known.
+		page.Story, err = p.storyOf(ctx, q, page, time.Duration(hours*float64(time.Hour)))
+		return err
 	})
-	page.IsHistoryUnknown = outage != nil
 	vertices := map[string]block{}
 	for i, vertex := range page.Vertices {
 		vertices[vertex.ID] = block{Label: vertex.Name, Colour: i % vertexColours}

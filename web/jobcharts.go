@@ -2,24 +2,12 @@ package web
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"time"
 
 	"slotwise/internal/record"
 	"slotwise/scoring"
 )
-
-// addHistory fills in the charts, with the loans and moves that they mark.
-func (p *Pages) addHistory(ctx context.Context, page *jobPage, length time.Duration) error {
-	now := p.Service.Now()
-	since := now.Add(-length)
-	samples, samplesErr := p.Service.Store.Samples(ctx, record.JobName{Cluster: page.Cluster, Name: page.Name}, since, now)
-	moves, movesErr := p.Service.Store.MovesOfJob(ctx, page.Cluster, page.ID, since)
-	loans, err := p.Service.Store.LoansSince(ctx, page.Cluster, since, maxRows)
-	page.Loans, page.Charts = loans, jobChartsOf(samples, loans, moves)
-	return cmp.Or(samplesErr, movesErr, err)
-}
 
 // jobChartsOf takes the samples oldest first. It returns nil if they are too few for a line.
 func jobChartsOf(samples []record.JobSample, loans []record.Loan, moves []record.Move) []lineChart {

@@ -33,21 +33,24 @@ type tenant struct {
 
 func (p *Pages) node(ctx context.Context, q query) (any, error) {
 	hours, badHours := q.number("hours", 1, 0, 8760)
-	nodes, err := p.Service.Nodes()
+	nodes, err := p.Service.NodesAndLeavers()
 	i := slices.IndexFunc(nodes, func(n status.NodeStatus) bool { return n.Name == q.Get("name") })
-	if err == nil && len(nodes) == 0 {
-		err = errNoNodes
+	if err == nil && len(p.Service.Snapshot().Nodes) == 0 {
+		err = fault{"No node is known just now.", "The overview says which source is missing or fails."}
 	}
 	if badHours != nil || i < 0 {
 		return nil, cmp.Or(badHours, err, store.ErrNotFound)
 	}
-	page := nodePage{NodeStatus: nodes[i], All: len(nodes), Hours: strconv.FormatFloat(hours, 'f', -1, 64)}
+	page := nodePage{NodeStatus: nodes[i], All: len(p.Service.Snapshot().Nodes), Hours: strconv.FormatFloat(hours, 'f', -1, 64)}
 	now := p.Service.Now()
 	scores, err := p.Service.Store.ScoreHistory(ctx, page.Name, now.Add(-time.Duration(hours*float64(time.Hour))), now, 50_000)
 	if err != nil {
 		return nil, err
 	}
-	page.Charts = chartsOf(scores, len(nodes))
+	// A steady score is not stored again, so the present one ends the line.
+	present := page.AsScore()
+	present.RecordedAt = now
+	page.Charts = chartsOf(slices.Insert(scores, 0, present), page.All)
 	view, err := p.Service.Of(p.Service.Snapshot(), record.Fleet)
 	if err != nil {
 		return nil, err

@@ -14,30 +14,17 @@ import (
 
 type nodeList struct {
 	window
-	Columns []column
-	Nodes   []status.NodeStatus
-	All     int
-	Delta   float64
+	Headings []heading
+	Nodes    []status.NodeStatus
+	All      int
+	Delta    float64
 	// HasSources tells a service that has lost its nodes from one that was never given any.
 	HasSources bool
 }
 
-type column struct {
-	Key, Title string
-	IsNumber   bool
-	order      func(a, b status.NodeStatus) int
-	// Sorted is a value of aria-sort, and Link the sort that a click asks for.
-	Sorted, Link string
-}
-
-func by[T cmp.Ordered](key, title string, isNumber bool, value func(status.NodeStatus) T) column {
-	order := func(a, b status.NodeStatus) int { return cmp.Compare(value(a), value(b)) }
-	return column{Key: key, Title: title, IsNumber: isNumber, order: order}
-}
-
-func nodeColumns() []column {
+func nodeColumns() []column[status.NodeStatus] {
 	type node = status.NodeStatus
-	return []column{
+	return []column[node]{
 		by("name", "Node", false, func(n node) string { return n.Name }),
 		by("tier", "Tier", false, func(n node) string { return strconv.Itoa(n.State.Tier()) + string(n.State) }),
 		by("load", "CPU load", true, node.Load),
@@ -67,29 +54,15 @@ func matcherOf(wanted string) func(status.NodeStatus) bool {
 }
 
 func (p *Pages) nodes(_ context.Context, q query) (any, error) {
-	nodes, nodesErr := p.Service.Nodes()
+	nodes, nodesErr := p.Service.NodesAndLeavers()
 	view, err := p.Service.Of(p.Service.Snapshot(), record.Fleet)
 	if err := cmp.Or(nodesErr, err); err != nil {
 		return nil, err
 	}
-	list := nodeList{Columns: nodeColumns(), All: len(nodes), Delta: view.Settings().Delta, HasSources: len(p.Service.Snapshot().Sources) > 0}
+	list := nodeList{All: len(nodes), Delta: view.Settings().Delta, HasSources: len(p.Service.Snapshot().Sources) > 0}
 	matches := matcherOf(q.search())
 	nodes = slices.DeleteFunc(nodes, func(n status.NodeStatus) bool { return !matches(n) })
-	key, isDescending := strings.CutPrefix(cmp.Or(q.Get("sort"), "-load"), "-")
-	for i := range list.Columns {
-		switch c := &list.Columns[i]; {
-		case c.Key == key && isDescending:
-			c.Sorted, c.Link = "descending", c.Key
-			slices.SortFunc(nodes, func(a, b status.NodeStatus) int { return cmp.Or(c.order(b, a), cmp.Compare(a.Name, b.Name)) })
-		case c.Key == key:
-			c.Sorted, c.Link = "ascending", "-"+c.Key
-			slices.SortFunc(nodes, func(a, b status.NodeStatus) int { return cmp.Or(c.order(a, b), cmp.Compare(a.Name, b.Name)) })
-		case c.IsNumber:
-			c.Link = "-" + c.Key
-		default:
-			c.Link = c.Key
-		}
-	}
+	list.Headings = sortRows(nodes, cmp.Or(q.Get("sort"), "-load"), nodeColumns())
 	list.window, err = q.window(len(nodes))
 	list.Nodes = nodes[list.From:list.To]
 	return list, err

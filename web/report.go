@@ -29,11 +29,16 @@ func (r reportPage) HighestGain() float64 { return max(2, r.Jobs[0].SpeedUp) }
 func (r reportPage) MostNodes() int       { return slices.Max(r.Fleet.ByLoad) }
 
 func (p *Pages) report(ctx context.Context, _ query) (any, error) {
-	if latest := p.Reporter.Latest(); latest != nil {
-		return reportPage{Report: *latest}, nil
+	latest, err := p.latestReport(ctx)
+	return reportPage{Report: latest}, err
+}
+
+// latestReport makes one only if none is at hand, or if the last has no job, as just after a start.
+func (p *Pages) latestReport(ctx context.Context) (report.Report, error) {
+	if latest := p.Reporter.Latest(); latest != nil && len(latest.Jobs) > 0 {
+		return *latest, nil
 	}
-	made, err := p.Reporter.Make(ctx, p.Service.Store)
-	return reportPage{Report: made}, err
+	return p.Reporter.Make(ctx, p.Service.Store)
 }
 
 // WriteReport writes one HTML file, which loads nothing and runs no script.

@@ -3,10 +3,8 @@ package web
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
-	"slotwise/internal/record"
 	"slotwise/internal/simulate/sweep"
 	"slotwise/internal/status"
 	"slotwise/internal/store"
@@ -20,15 +18,13 @@ type tuning struct {
 	Policies []string
 	Delta    float64
 	Policy   string
-	Slots    int
-	// Base is the version that the edit began from. Edited has the keys that were touched.
+	Slots    slotsField
+	// Base is the version that the edit began from. Edited has the keys that it changes.
 	Base         int64
 	Edited       map[string]bool
 	Today, Trial status.Preview
 	Rows         []previewRow
 	HighestP     float64
-	// Overridden are the edited keys that the shown cluster sets for itself.
-	Overridden []string
 	// Sweep is nil until it has ended, and SweepProgress is the share of its time that it has used until then.
 	Sweep          *sweep.Result
 	SweepProgress  float64
@@ -60,7 +56,7 @@ func (p *Pages) tuning(ctx context.Context, q query) (_ any, err error) {
 	return t, err
 }
 
-// readEdit takes only the fields that were touched, as only those are in the link.
+// readEdit takes only the fields that were edited, as only those are in the link.
 func (t *tuning) readEdit(q query) error {
 	t.Edited = map[string]bool{}
 	for _, key := range []string{"delta", "policy"} {
@@ -70,35 +66,27 @@ func (t *tuning) readEdit(q query) error {
 	}
 	base, badBase := q.number("base", float64(t.Version), 0, 1<<53)
 	delta, badDelta := q.number("delta", t.Settings.Delta, 0, 1)
-	count, badSlots := q.slots()
-	t.Base, t.Delta, t.Slots = t.Version, delta, count
+	t.Base, t.Delta, t.Slots = t.Version, delta, q.slots()
 	if len(t.Edited) > 0 {
 		t.Base = int64(base)
 	}
 	t.Policy = cmp.Or(q.Get("policy"), t.Settings.Policy)
 	options := t.Settings.Options()
 	options.Policy = t.Policy
-	return cmp.Or(badBase, badDelta, badSlots, options.Validate())
+	return cmp.Or(badBase, badDelta, options.Validate())
 }
 
 func (p *Pages) preview(ctx context.Context, t *tuning) error {
-	own, err := p.Service.Store.Settings(ctx, t.Shown)
-	reaches := func(key string) bool {
-		if t.Edited[key] && t.Level == record.Fleet && own.Overrides[key] != nil {
-			t.Overridden = append(t.Overridden, key)
-			return false
-		}
-		return t.Edited[key]
-	}
-	trial := status.Trial{Slots: t.Slots}
+	reaches := func(key string) bool { return t.Edited[key] && !slices.Contains(t.Exceptions(key), t.Shown) }
+	trial := status.Trial{Slots: t.Slots.Count}
 	if reaches("delta") {
 		trial.Delta = &t.Delta
 	}
 	if reaches("policy") {
 		trial.Policy = t.Policy
 	}
-	both, previewErr := p.Service.Previews(ctx, t.Shown, status.Trial{Slots: t.Slots}, trial)
-	if err := errors.Join(err, previewErr); err != nil {
+	both, err := p.Service.Previews(ctx, t.Shown, status.Trial{Slots: t.Slots.Count}, trial)
+	if err != nil {
 		return err
 	}
 	t.Today, t.Trial = both[0], both[1]

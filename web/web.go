@@ -17,6 +17,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"slotwise/internal/protocol"
+	"slotwise/internal/record"
 	"slotwise/internal/simulate/sweep"
 	"slotwise/internal/status"
 	"slotwise/internal/status/report"
@@ -60,14 +61,24 @@ type view struct {
 	Data           any
 }
 
-var fileNames = []string{"style.css", "live.js", "page.js", "actions.js", "steady.js", "morph.js", "icon.svg", "idiomorph/idiomorph.esm.js"}
+// With is the same view of other data, for a template that several pages share.
+func (v view) With(data any) view {
+	v.Data = data
+	return v
+}
+
+var fileNames = []string{"style.css", "live.js", "page.js", "actions.js", "steady.js", "edits.js", "icon.svg", "idiomorph/idiomorph.esm.js"}
 
 // IsFile reports whether a route is that of a script, a style sheet or an icon. The sign-in page needs those.
 func IsFile(route string) bool { return slices.Contains(fileNames, strings.TrimPrefix(route, "/")) }
 
 // New parses the templates.
 func New(sources Sources) *Pages {
-	isNode := func(name string) bool { return sources.Service.Snapshot().Node(name) != nil }
+	// A node that has left keeps its page for as long as its quarantine lasts.
+	isNode := func(name string) bool {
+		view, err := sources.Service.Of(sources.Service.Snapshot(), record.Fleet)
+		return err == nil && (view.Snapshot().Node(name) != nil || view.Known().Quarantines.Of(name, view.Now()) != nil)
+	}
 	return &Pages{sources, parseTemplates(sources.Service.Now, isNode)}
 }
 
@@ -84,16 +95,18 @@ func (p *Pages) AddTo(router gin.IRoutes) {
 		path, name, title, section string
 		load                       func(context.Context, query) (any, error)
 	}{
-		{"/", "overview", "Overview", "overview", p.overview},
+		{"/", "jobs", "Jobs", "jobs", p.jobs},
+		{"/jobs", "jobs", "Jobs", "jobs", p.jobs},
+		{"/overview", "overview", "Overview", "overview", p.overview},
 		{"/report", "report", "Report", "report", p.report},
 		{"/nodes", "nodes", "Nodes", "nodes", p.nodes},
 		{"/node", "node", "Node", "nodes", p.node},
 		{"/clusters", "clusters", "Clusters", "clusters", p.clusters},
 		{"/cluster", "cluster", "Cluster", "clusters", p.cluster},
-		{"/job", "job", "Job", "clusters", p.job},
+		{"/job", "job", "Job", "jobs", p.job},
 		{"/tuning", "tuning", "Tuning", "tuning", p.tuning},
 		{"/settings", "settings", "Settings", "settings", p.settings},
-		{"/changes", "changes", "Changes", "settings", p.changes},
+		{"/changes", "changes", "Changes", "changes", p.changes},
 		{"/decisions", "decisions", "Decisions", "decisions", p.decisions},
 		{"/decision", "decision", "Decision", "decisions", p.decision},
 		{"/moves", "moves", "Moves", "moves", p.moves},
@@ -135,6 +148,15 @@ func (p *Pages) SignIn(c *gin.Context, code int, page SignIn) {
 	p.render(c, code, "signin", view{Title: "Sign in", Data: page})
 }
 
+// Waiting sends the page of a service that has no database yet. It needs no other file, and loads itself again.
+func Waiting(w http.ResponseWriter) {
+	page, _ := files.ReadFile("templates/waiting.html") // It is embedded.
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(http.StatusServiceUnavailable)
+	_, _ = w.Write(page) // The caller may be gone.
+}
+
 // Refuse sends a page that says why a request was refused.
 func (p *Pages) Refuse(c *gin.Context, code int, detail string) {
 	problem := fault{"The request was refused:", detail + "."}
@@ -153,19 +175,21 @@ func load(ctx context.Context, q query, page func(context.Context, query) (any, 
 	return page(ctx, q)
 }
 
-var errNoNodes = errors.New("no node is known")
-
+// fault is what a page says in place of its content.
 type fault struct{ What, Next string }
 
+func (f fault) Error() string { return f.What }
+
 func (p *Pages) explain(ctx context.Context, err error) (int, fault) {
+	var explained fault
 	switch {
 	case errors.As(err, new(*slots.FieldError)):
 		return http.StatusBadRequest, fault{
 			"This link has a bad value. " + err.Error() + ".",
 			"Correct it, or start again from the menu.",
 		}
-	case errors.Is(err, errNoNodes):
-		return http.StatusServiceUnavailable, fault{"No node is known just now.", "The overview says which source is missing or fails."}
+	case errors.As(err, &explained):
+		return http.StatusServiceUnavailable, explained
 	case errors.Is(err, store.ErrNoEvidence):
 		return http.StatusNotFound, fault{
 			"Only the summary of this decision is stored.",

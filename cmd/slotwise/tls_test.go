@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"slotwise/internal/capacity"
+	"slotwise/internal/control/evictions"
 	"slotwise/internal/control/rescue"
 	"slotwise/internal/plan"
 	"slotwise/internal/server"
@@ -48,7 +49,7 @@ func TestTheWebhookCanRequireAClientCertificate(t *testing.T) {
 	certFile, keyFile := newPair(t)
 	config, err := (&webhookOptions{listen: "127.0.0.1:0", certFile: certFile, keyFile: keyFile, clientCAFile: certFile}).tlsConfig(t.Context())
 	require.NoError(t, err)
-	stages := server.Stages{Status: &status.Service{Planner: &plan.Planner{Views: &capacity.Views{}}}, Rescuer: &rescue.Rescuer{}}
+	stages := server.Stages{Status: &status.Service{Planner: &plan.Planner{Views: &capacity.Views{}}}, Rescuer: &rescue.Rescuer{}, Gate: &evictions.Gate{}}
 	service := server.New(stages, server.Access{}, "test", slog.New(slog.DiscardHandler))
 	webhook := httptest.NewUnstartedServer(service.WebhookPort(server.Proof{NeedsCertificate: true}))
 	webhook.Listener = tls.NewListener(webhook.Listener, config)

@@ -100,12 +100,12 @@ func (o calibrateOptions) putInDatabase(ctx context.Context, node string, second
 		Action:  "PUT /api/v1/nodes/" + node + "/benchmark",
 		Body:    fmt.Sprintf(`{"seconds":%g}`, seconds),
 	}
-	err = database.Audited(ctx, entry, func() int {
+	err = database.Audited(ctx, entry, func() (httpStatus int, wasAlreadySo bool) {
 		recordErr = database.RecordBenchmark(ctx, node, seconds, entry.AskedAt)
 		if recordErr != nil {
-			return http.StatusServiceUnavailable
+			return http.StatusServiceUnavailable, false
 		}
-		return http.StatusNoContent
+		return http.StatusNoContent, false
 	})
 	return errors.Join(err, recordErr)
 }

@@ -62,11 +62,20 @@ type Diagnosis struct {
 	Backlog  *fleet.Backlog `json:"backlog,omitempty" doc:"Absent unless a source gives pendingRecords, or the lag of its event time"`
 }
 
+// LagSeconds is nil if it is not known.
+func (d Diagnosis) LagSeconds() *float64 {
+	if d.Backlog == nil {
+		return nil
+	}
+	return d.Backlog.Seconds
+}
+
 // Evidence is the subtask that sets the job's pace, beside the others of its vertex.
 type Evidence struct {
 	Vertex string `json:"vertex"`
 	fleet.Subtask
 	NodeCPU                 float64 `json:"nodeCpu,omitempty" doc:"The share of its CPU that the node uses. Absent with no valid reading."`
+	Siblings                int     `json:"siblings" doc:"How many other subtasks the vertex has. With none, their figures mean nothing."`
 	SiblingBusy             float64 `json:"siblingBusy" doc:"The median of the vertex's other subtasks"`
 	SiblingRecordsPerSecond float64 `json:"siblingRecordsPerSecond" doc:"The median of the vertex's other subtasks"`
 	Slowdown                float64 `json:"slowdown" doc:"Its time for a record, over that on other nodes, or else over its own best"`

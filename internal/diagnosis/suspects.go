@@ -94,6 +94,7 @@ func (w *Workload) compareWithSiblings(a *accused) {
 			effortsOnCoolNodes = append(effortsOnCoolNodes, sibling.Effort())
 		}
 	}
+	a.Siblings = len(busy)
 	a.SiblingBusy, a.SiblingRecordsPerSecond, a.siblingUsualRecords = median(busy), median(records), median(usualRecords)
 	// Siblings on other hot nodes would hide that all of those are slow.
 	a.Slowdown = a.Effort() / cmp.Or(median(effortsOnCoolNodes), median(effortsOnHotNodes), a.BestEffort, a.Effort())

@@ -90,11 +90,21 @@ func (s *subject) chooseGraph() {
 	if s.isMeasured && !s.isOfAnotherRun && s.holdsJustItsSlots() {
 		return
 	}
-	s.WhyNoRebalance = record.NotMeasured.As(cmp.Or(whyNot, notMeasured))
+	s.WhyNoRebalance = record.NotMeasured.As(cmp.Or(whyNot, s.unmapped(), notMeasured))
 	if !s.isMeasured || len(s.Drained)+len(s.Hot) > 0 {
 		s.Graph, s.Current = oneVertex(s.view, s.job)
 		s.isMeasured, s.isOfAnotherRun = false, false
 	}
+}
+
+// unmapped names a TaskManager of the job that no wait will bring a measurement of, or returns "".
+func (s *subject) unmapped() string {
+	for _, tm := range s.view.Polled().TaskManagers {
+		if tm.SlotsByJob[s.job.ID] > 0 && tm.Node == "" {
+			return "its TaskManager " + tm.ID + " is not matched to a node, so its subtasks can't be measured"
+		}
+	}
+	return ""
 }
 
 // holdsJustItsSlots reports whether the last figures show the job where the last poll does.

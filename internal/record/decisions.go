@@ -63,7 +63,7 @@ const MaxTallied = 10_000
 type Tally struct {
 	All           int     `json:"all" doc:"At most the newest 10,000"`
 	Better        int     `json:"better"`
-	Equal         int     `json:"equal" doc:"As fast, or on the same nodes"`
+	Equal         int     `json:"equal" doc:"As fast, on the same nodes, or dropped by the hook"`
 	Worse         int     `json:"worse"`
 	Unknown       int     `json:"unknown" doc:"With no reading to judge by"`
 	BetterSpeedUp float64 `json:"betterSpeedUp,omitempty" doc:"The geometric mean over the better ones"`

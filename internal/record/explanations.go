@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"slotwise/internal/settings"
 	"slotwise/slots"
 )
 
@@ -16,12 +17,23 @@ type Explanation struct {
 
 // Comparison is an ordering beside what Flink alone would have done.
 type Comparison struct {
-	Verdict string  `json:"verdict" enum:"same,better,equal,worse,unknown" doc:"By the pace of the slowest slot. same is the same nodes."`
+	Verdict string  `json:"verdict" enum:"same,better,equal,worse,unknown,not-applied" doc:"By the pace of the slowest slot. same is the same nodes. not-applied is an ordering that was to be applied, and that the hook dropped."`
 	Summary string  `json:"summary"`
 	SpeedUp float64 `json:"speedUp,omitempty" doc:"The predicted pace, over that under Flink. Absent unless the verdict is better, equal or worse."`
 	// The counts are by node.
 	Slots      map[string]int `json:"slots"`
 	FlinkSlots map[string]int `json:"flinkSlots"`
+}
+
+// NotApplied takes the place of the verdict on an ordering that the hook has dropped.
+const NotApplied = "not-applied"
+
+// NoteOutcome withdraws the comparison of such an ordering.
+func (d *Decision) NoteOutcome() {
+	if d.Mode == settings.Apply && d.Outcome != nil && !d.Outcome.Applied {
+		d.Explanation.Verdict, d.Explanation.SpeedUp = NotApplied, 0
+		d.Explanation.Summary = "the hook did not apply it, so Flink placed the slots"
+	}
 }
 
 // margin is how much readings differ by chance.
@@ -46,6 +58,8 @@ func (d Decision) Compare() Comparison {
 	switch {
 	case len(c.Slots) == 0:
 		c.Summary = "no slot was planned"
+	case slices.ContainsFunc(d.Jobs, func(job slots.JobOrder) bool { return job.Withheld > 0 }):
+		c.Summary = "some slots were withheld, so the job waits where Flink alone would start it"
 	case len(c.FlinkSlots) == 0:
 		c.Summary = "the hook did not say what Flink would do"
 	case different == 0:

@@ -28,4 +28,5 @@ type NodeScore struct {
 	Allocatable    scoring.Resources  `json:"allocatable"`
 	Usage          *scoring.Resources `json:"usage,omitempty" doc:"Absent with no valid reading"`
 	TaskManagerCPU scoring.Cores      `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
+	IsFlinkUnread  bool               `json:"flinkUnread,omitempty" doc:"A cluster that could not be polled may have run there too"`
 }

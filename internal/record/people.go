@@ -26,3 +26,17 @@ func ActorOf(ctx context.Context) string {
 	name, _ := ctx.Value(actorKey{}).(string)
 	return name
 }
+
+type alreadySoKey struct{}
+
+// OnAlreadySo has note called if a change that is made with the context finds nothing to change.
+func OnAlreadySo(ctx context.Context, note func()) context.Context {
+	return context.WithValue(ctx, alreadySoKey{}, note)
+}
+
+// NoteAlreadySo does nothing for the service's own changes.
+func NoteAlreadySo(ctx context.Context) {
+	if note, isWanted := ctx.Value(alreadySoKey{}).(func()); isWanted {
+		note()
+	}
+}

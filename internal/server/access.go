@@ -81,14 +81,14 @@ func (s *server) authorize(c *gin.Context) {
 
 func (s *server) refuseStranger(c *gin.Context) {
 	// With the challenge, a browser shows its own dialog in place of the sign-in page.
-	if cookieOf(c, sessionCookie) == "" && (s.Provider == nil || c.GetHeader("Sec-Fetch-Mode") == "") {
+	if cookieOf(c, sessionCookie) == "" && c.GetHeader("Sec-Fetch-Mode") == "" && !wantsPage(c.Request) {
 		c.Header("WWW-Authenticate", `Basic realm="Slotwise", charset="UTF-8"`)
 	}
-	if wantsPage(c) && s.Sessions != nil {
+	if wantsPage(c.Request) && s.Sessions != nil {
 		s.askToSignIn(c, http.StatusUnauthorized, nextOf(url.Values{"next": {"." + c.Request.URL.RequestURI()}}), nil)
 		return
 	}
-	s.refuse(c, http.StatusUnauthorized, "a valid token is needed: as a bearer token, or in a browser as the password")
+	s.refuse(c, http.StatusUnauthorized, "a valid token is needed: send it as a bearer token, or sign in")
 }
 
 // personOf describes the caller to the pages.

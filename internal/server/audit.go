@@ -6,8 +6,12 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"slotwise/internal/record"
 	"slotwise/internal/store"
 )
+
+// alreadySoHeader is on the answer to a change that has changed nothing.
+const alreadySoHeader = "Slotwise-Already-So"
 
 // audit records each change before it is made, and refuses one that it cannot record.
 func (s *server) audit(c *gin.Context) {
@@ -22,10 +26,11 @@ func (s *server) audit(c *gin.Context) {
 		Action:  c.Request.Method + " " + c.Request.URL.Path,
 		Body:    string(passageOf(ctx).body),
 	}
-	err := s.Store.Audited(ctx, entry, func() int {
+	err := s.Store.Audited(ctx, entry, func() (int, bool) {
+		c.Request = c.Request.WithContext(record.OnAlreadySo(ctx, func() { c.Header(alreadySoHeader, "true") }))
 		c.Next()
 		s.log.Info("a change was asked for", "actor", entry.Actor, "action", entry.Action, "status", c.Writer.Status())
-		return c.Writer.Status()
+		return c.Writer.Status(), c.Writer.Header().Get(alreadySoHeader) != ""
 	})
 	if err != nil {
 		s.refuse(c, http.StatusServiceUnavailable, s.problem(ctx, err).Error())

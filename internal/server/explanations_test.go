@@ -54,7 +54,8 @@ func TestChecksNameTheBrokenLinkAndItsFix(t *testing.T) {
 func TestPagesSayWhatToDoWithNoDataOrABadLink(t *testing.T) {
 	r := servertest.NewRig(t)
 	for path, wanted := range map[string]string{
-		"/":                     "200 .*--kubeconfig",
+		"/":                     "200 .*No job is known just now",
+		"/overview":             "200 .*--kubeconfig",
 		"/nodes":                "200 .*No node is known",
 		"/tuning?sweep=1":       "200 .*Add the hook",
 		"/decisions?job=%00%ff": "200 .*No decision matches",
@@ -70,6 +71,6 @@ func TestPagesSayWhatToDoWithNoDataOrABadLink(t *testing.T) {
 		require.Regexp(t, "(?s)^"+wanted, fmt.Sprint(reply.Code, " ", reply.Body), path)
 	}
 	r.Stages.Store.Close()
-	require.Contains(t, r.Call(http.MethodGet, "/", nil).Body.String(), "--database-url")
+	require.Contains(t, r.Call(http.MethodGet, "/overview", nil).Body.String(), "--database-url")
 	require.Equal(t, http.StatusServiceUnavailable, r.Call(http.MethodGet, "/decisions", nil).Code)
 }

@@ -25,14 +25,7 @@ func (l *Loops) recordScores(ctx context.Context) error {
 	scores := make(map[string]record.NodeScore, len(nodes))
 	var changed []record.NodeScore
 	for _, node := range nodes {
-		score := record.NodeScore{
-			Node:           node.Name,
-			State:          node.State,
-			Score:          node.Score,
-			Allocatable:    node.Allocatable,
-			Usage:          node.Usage,
-			TaskManagerCPU: node.TaskManagerCPU,
-		}
+		score := node.AsScore()
 		scores[node.Name] = score
 		if !isDetail || !reflect.DeepEqual(score, l.lastScores[node.Name]) {
 			score.RecordedAt, score.IsDetail = at, isDetail

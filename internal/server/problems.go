@@ -58,13 +58,13 @@ func nameFields(_ huma.Context, _ string, body any) (any, error) {
 }
 
 // wantsPage reports whether a person is following a link to the UI.
-func wantsPage(c *gin.Context) bool {
-	return strings.Contains(c.GetHeader("Accept"), "text/html") && !strings.HasPrefix(c.Request.URL.Path, "/api/")
+func wantsPage(request *http.Request) bool {
+	return strings.Contains(request.Header.Get("Accept"), "text/html") && !strings.HasPrefix(request.URL.Path, "/api/")
 }
 
 // refuse gives a person a page, and a program a problem document.
 func (s *server) refuse(c *gin.Context, code int, detail string) {
-	if !wantsPage(c) {
+	if !wantsPage(c.Request) {
 		refuse(c, code, detail)
 		return
 	}

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"slotwise/web"
 )
 
 // Routes answer for a service that waits for its database, until they are opened.
@@ -19,6 +21,10 @@ func (r *Routes) Open(handler http.Handler) { r.handler.Store(&handler) }
 func (r *Routes) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if handler := r.handler.Load(); handler != nil {
 		(*handler).ServeHTTP(w, request)
+		return
+	}
+	if request.URL.Path != "/healthz" && wantsPage(request) {
+		web.Waiting(w)
 		return
 	}
 	var body any = health{"ok"}

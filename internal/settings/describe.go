@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -41,6 +42,18 @@ func (s Settings) Describe() (all []Description) {
 		}
 	}
 	return all
+}
+
+// DescribeJob lists the settings that a job can have for itself, as they are in force for the jobs of one name.
+func (s Settings) DescribeJob(name string) []Description {
+	var own Overrides
+	encoded, _ := json.Marshal(s.ofJob(name)) // What is stored has been checked.
+	_ = json.Unmarshal(encoded, &own)
+	inForce, _ := s.With(own)
+	return slices.DeleteFunc(inForce.Describe(), func(one Description) bool {
+		_, isForJobs := jobFields[one.Key]
+		return !isForJobs
+	})
 }
 
 // ForJobs lists what is set for job names at one level, by name and then by key.

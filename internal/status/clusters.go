@@ -123,6 +123,9 @@ func briefOf(view *capacity.View, stored record.Cluster) ClusterStatus {
 	}
 	unread := slots.Ordering{Declined: "no node has a valid reading"}
 	status.TaskManagers = locatedTaskManagers(view, stored.State)
+	if len(status.TaskManagers) == 0 {
+		unread.Declined = noTaskManager
+	}
 	for _, tm := range status.TaskManagers {
 		if tm.Node == "" {
 			status.Unmapped = append(status.Unmapped, tm.ID)

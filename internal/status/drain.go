@@ -29,6 +29,7 @@ type DrainStatus struct {
 	State       DrainState        `json:"state" enum:"empty,occupied,unknown" doc:"Only empty means that the node is safe to stop"`
 	Draining    bool              `json:"draining" doc:"Its jobs are being moved off it"`
 	Jobs        []DrainJob        `json:"jobs" doc:"Those that hold slots there"`
+	Failed      []DrainJob        `json:"failedJobs,omitempty" doc:"Those that were not seen at work again after this drain moved them"`
 	JobManagers []DrainJobManager `json:"jobManagers" doc:"Those that run there. A drain moves none."`
 	Unknown     []string          `json:"unknown" doc:"Each reason why other tasks may run there"`
 }
@@ -74,6 +75,9 @@ func (s *Service) Drain(ctx context.Context, node string, acceptsHighAvailabilit
 		status.Jobs = append(status.Jobs, jobsOn(node, view, open)...)
 		status.Unknown = append(status.Unknown, gapsOfACluster(view, node, freshFrom)...)
 	}
+	if status.Failed, err = s.failedIn(ctx, drain, node); err != nil {
+		return DrainStatus{}, err
+	}
 	status.JobManagers = jobManagersOn(node, snapshot, hooked)
 	isInTheWay := func(one DrainJobManager) bool { return !acceptsHighAvailability || !one.IsHighlyAvailable }
 	switch {
@@ -85,6 +89,20 @@ func (s *Service) Drain(ctx context.Context, node string, acceptsHighAvailabilit
 		status.State = NodeEmpty
 	}
 	return status, nil
+}
+
+// failedIn takes nil for a node that is not being drained.
+func (s *Service) failedIn(ctx context.Context, drain *capacity.Drain, node string) (failed []DrainJob, _ error) {
+	if drain == nil {
+		return nil, nil
+	}
+	moves, err := s.Store.MovesSince(ctx, fleet.Latest(drain.BeganAt, s.Now().Add(-24*time.Hour)))
+	for _, move := range moves {
+		if move.Drain && move.Leaves(node) && move.State == record.MoveFailed {
+			failed = append(failed, DrainJob{move.Cluster, move.Job, move.JobName, move.Slots, move.ID, move.State, move.Reason})
+		}
+	}
+	return failed, err
 }
 
 func jobsOn(node string, view *capacity.View, open []record.Move) (jobs []DrainJob) {

@@ -65,7 +65,7 @@ func (s *Service) Job(ctx context.Context, cluster, id string) (JobLayout, error
 	if err := cmp.Or(viewErr, err); err != nil {
 		return JobLayout{}, err
 	}
-	job := JobLayout{JobStatus: statusOf(polled.Jobs[id], view.Workload(), s.Verdicts), Options: planned.Options, IsOfOldRun: planned.IsOfAnotherRun}
+	job := JobLayout{JobStatus: statusOf(polled.Jobs[id], cpuOfJobs(view)[id], view.Workload(), s.Verdicts), Options: planned.Options, IsOfOldRun: planned.IsOfAnotherRun}
 	job.Prediction = plan.Predict(job.Diagnosis.Verdict, planned)
 	job.WhyNotApplied = view.Settings().WhyNoAssignments(view.State().ClusterState.LoadBalanceMode)
 	job.Vertices, job.TaskManagers = []VertexName{}, []TaskManagerLayout{}
@@ -76,6 +76,9 @@ func (s *Service) Job(ctx context.Context, cluster, id string) (JobLayout, error
 		job.Vertices = []VertexName{{plan.WholeJob, "A slot of the job"}}
 	}
 	job.draw(planned)
+	if polled.Jobs[id].Ended() {
+		job.WhyNoPlan, job.How = hasEnded(polled.Jobs[id]), hasEnded(polled.Jobs[id])
+	}
 	return job, nil
 }
 

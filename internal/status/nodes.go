@@ -1,10 +1,13 @@
 package status
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"slotwise/internal/capacity"
+	"slotwise/internal/fleet"
 	"slotwise/internal/record"
 	"slotwise/scoring"
 	"slotwise/slots"
@@ -16,6 +19,7 @@ type NodeStatus struct {
 	Allocatable      scoring.Resources              `json:"allocatable"`
 	Usage            *scoring.Resources             `json:"usage,omitempty" doc:"Absent with no valid reading"`
 	TaskManagerCPU   scoring.Cores                  `json:"taskManagerCpu" doc:"The part of the usage that polled TaskManagers account for"`
+	IsFlinkUnread    bool                           `json:"flinkUnread,omitempty" doc:"A cluster that can't be polled may run there too, so taskManagerCpu may be too low"`
 	LoadAverage      *float64                       `json:"loadAverage,omitempty" doc:"Only node_exporter gives it"`
 	BenchmarkSeconds float64                        `json:"benchmarkSeconds,omitempty" doc:"From slotwise calibrate"`
 	ReadFrom         time.Time                      `json:"readFrom,omitzero" doc:"The start of the last accepted reading's window"`
@@ -42,14 +46,47 @@ func (s *Service) Nodes() ([]NodeStatus, error) {
 	planned := view.Nodes(names)
 	statuses := make([]NodeStatus, len(names))
 	speeds, ofNamespaces := slots.Speeds(planned), view.Known().LearnedSpeeds.OfNamespaces()
+	isFlinkUnread := placesOfUnreadClusters(view.Snapshot())
 	for i, assessment := range slots.Assess(planned, options) {
 		statuses[i] = nodeStatus(view, planned[i], assessment)
+		statuses[i].IsFlinkUnread = isFlinkUnread(names[i])
 		statuses[i].addSpeeds(ofNamespaces[names[i]], view.Now())
 		if planned[i].Speed+planned[i].BenchmarkSeconds > 0 {
 			statuses[i].Speed = speeds[i]
 		}
 	}
 	return statuses, nil
+}
+
+// NodesAndLeavers is [Service.Nodes], and then the nodes in quarantine that no source knows, so that those can be released.
+func (s *Service) NodesAndLeavers() ([]NodeStatus, error) {
+	nodes, nodesErr := s.Nodes()
+	view, err := s.Of(s.Snapshot(), record.Fleet)
+	if err := cmp.Or(nodesErr, err); err != nil {
+		return nil, err
+	}
+	quarantines := view.Known().Quarantines
+	for _, name := range slices.Sorted(maps.Keys(quarantines)) {
+		if quarantine := quarantines.Of(name, view.Now()); quarantine != nil && view.Snapshot().Node(name) == nil {
+			gone := slots.Assessment{Name: name, State: slots.Unavailable, Reason: "no source knows it now"}
+			nodes = append(nodes, NodeStatus{Assessment: gone, Quarantine: quarantine})
+		}
+	}
+	return nodes, nil
+}
+
+// placesOfUnreadClusters reports whether a cluster that can't be polled may have a TaskManager on a node.
+func placesOfUnreadClusters(snapshot *fleet.Snapshot) func(node string) bool {
+	var isAnyUnread, mayBeAnywhere bool
+	for _, source := range snapshot.Sources {
+		if source.Kind == fleet.Flink && snapshot.Clusters[source.Name] == nil {
+			isAnyUnread, mayBeAnywhere = true, mayBeAnywhere || snapshot.NamespaceOf(source.Name) == ""
+		}
+	}
+	isUnread := func(pod *fleet.Pod) bool { return pod.IsTaskManager() && !isPolled(snapshot, pod) }
+	return func(node string) bool {
+		return mayBeAnywhere || (isAnyUnread && slices.ContainsFunc(snapshot.PodsOn(node), isUnread))
+	}
 }
 
 func nodeStatus(view *capacity.View, planned slots.Node, assessment slots.Assessment) NodeStatus {
@@ -107,4 +144,11 @@ func (n NodeStatus) MemoryLoad() float64 {
 		return 0
 	}
 	return float64(n.Usage.Memory) / float64(n.Allocatable.Memory)
+}
+
+// AsScore is the node as its history has it.
+func (n NodeStatus) AsScore() record.NodeScore {
+	return record.NodeScore{
+		Node: n.Name, State: n.State, Score: n.Score, Allocatable: n.Allocatable, Usage: n.Usage, TaskManagerCPU: n.TaskManagerCPU, IsFlinkUnread: n.IsFlinkUnread,
+	}
 }

@@ -9,6 +9,8 @@ import (
 	"slotwise/slots"
 )
 
+const noTaskManager = "the cluster has no TaskManager"
+
 // Trial is a request that nobody made. Delta and Policy stand in for the settings where given.
 type Trial struct {
 	Slots int
@@ -57,6 +59,9 @@ func (l lastSeen) preview(trial Trial) (Preview, error) {
 	ordering, err := slots.Plan(inputs)
 	if err != nil {
 		return Preview{}, err
+	}
+	if len(inputs.TaskManagers) == 0 {
+		ordering.Declined = noTaskManager
 	}
 	reason := l.Settings().WhyNotApplied(l.State().ClusterState.LoadBalanceMode, ordering)
 	return Preview{

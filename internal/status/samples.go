@@ -37,9 +37,7 @@ func (s *Service) Samples(ctx context.Context, at time.Time) (samples []record.J
 }
 
 func sampleOf(view *capacity.View, workload *diagnosis.Workload, job fleet.Job, found diagnosis.Diagnosis) (sample record.JobSample) {
-	if found.Backlog != nil {
-		sample.LagSeconds = found.Backlog.Seconds
-	}
+	sample.LagSeconds = found.LagSeconds()
 	appetite := workload.AppetiteOf(job, found.Verdict)
 	var all, most, limits scoring.Cores
 	for _, usage := range appetite.Usage {

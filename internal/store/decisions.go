@@ -33,7 +33,7 @@ func summaryFields(s *record.Summary) []any {
 // Filter selects decisions. An empty field takes all.
 type Filter struct {
 	Cluster string
-	// Job is a part of a job's name or id, in either case. Node is one that got a slot.
+	// Job is a part of a job's name or id, in either case, or the start of a decision's id. Node is one that got a slot.
 	Job, Node string
 	// NodePart is a part of such a node's name, in either case.
 	NodePart string
@@ -42,11 +42,15 @@ type Filter struct {
 	Since    time.Time
 }
 
+// verdictInEffect is [record.Decision.NoteOutcome] for lists.
+const verdictInEffect = `CASE WHEN was_dropped AND mode = 'apply' THEN '` + record.NotApplied + `' ELSE verdict END`
+
 // matching takes the arguments of a [Filter] as $1 to $7.
 const matching = `($1 = '' OR cluster = $1) AND ($2 = '' OR $2 = ANY(nodes))
 	AND ($3 = '' OR strpos(lower(array_to_string(nodes, E'\n')), lower($3)) > 0)
-	AND ($4 = '' OR strpos(lower(array_to_string(job_names || job_ids, E'\n')), lower($4)) > 0)
-	AND ($5 = '' OR mode = $5) AND ($6 = '' OR verdict = $6) AND decided_at >= $7`
+	AND ($4 = '' OR strpos(lower(array_to_string(job_names || job_ids, E'\n')), lower($4)) > 0
+		OR (length($4) >= 8 AND starts_with(id::text, lower($4))) OR request_id = $4)
+	AND ($5 = '' OR mode = $5) AND ($6 = '' OR ` + verdictInEffect + ` = $6) AND decided_at >= $7`
 
 func (f Filter) arguments(more ...any) []any {
 	var arguments []any
@@ -68,10 +72,13 @@ type ListedDecision struct {
 // Decisions lists the decisions that match, and where the page ends.
 func (s *Store) Decisions(ctx context.Context, filter Filter, page Page) (listed []ListedDecision, cursor int64, err error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT `+summaryColumns+`, job_names, nodes, coalesce(verdict, ''), coalesce(speed_up, 0), sequence FROM decisions
+		SELECT `+summaryColumns+`, job_names, nodes, coalesce(`+verdictInEffect+`, ''), coalesce(speed_up, 0), sequence FROM decisions
 		WHERE `+matching+` AND sequence < $8 ORDER BY sequence DESC LIMIT $9`, filter.arguments(page.before(), page.Limit)...)
 	listed, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (one ListedDecision, err error) {
 		err = row.Scan(append(summaryFields(&one.Summary), &one.JobNames, &one.Nodes, &one.Verdict, &one.SpeedUp, &cursor)...)
+		if one.Verdict == record.NotApplied {
+			one.SpeedUp = 0
+		}
 		return one, err
 	})
 	return listed, cursor, err
@@ -109,5 +116,6 @@ func (s *Store) Decision(ctx context.Context, id string) (d record.Decision, err
 	if err == nil && d.Explanation.Verdict == "" {
 		err = completeEvidence(&d)
 	}
+	d.NoteOutcome()
 	return d, err
 }

@@ -71,9 +71,10 @@ func (s *Store) Moves(ctx context.Context, cluster string, page Page) ([]record.
 	return listRecords[record.Move](ctx, s, "moves", cluster, page)
 }
 
-// EndedMoves is [Store.Moves] for those that were approved and have ended.
+// EndedMoves is [Store.Moves] for those that were approved and have ended, by when they ended.
 func (s *Store) EndedMoves(ctx context.Context, cluster string, page Page) ([]record.Move, int64, error) {
-	return listRecords[record.Move](ctx, s, "(SELECT * FROM moves WHERE NOT is_open) AS ended", cluster, page)
+	const ended = `(SELECT cluster, record, (extract(epoch FROM changed_at) * 1e6)::bigint AS sequence FROM moves WHERE NOT is_open) AS ended`
+	return listRecords[record.Move](ctx, s, ended, cluster, page)
 }
 
 // Move returns one move, or [ErrNotFound].

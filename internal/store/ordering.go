@@ -42,6 +42,7 @@ func (s *Store) CommitLate(ctx context.Context, row DecisionRow) error {
 		ON CONFLICT (id) DO UPDATE SET answer = excluded.answer, outcome = coalesce(excluded.outcome, decisions.outcome)`, row.values()...)
 	batch.Queue(`INSERT INTO evidence VALUES ($1, $2) ON CONFLICT DO NOTHING`, row.DecisionID, row.evidence)
 	if row.Outcome != nil && !row.Outcome.Applied {
+		batch.Queue(`UPDATE decisions SET was_dropped = true WHERE id = $1`, row.DecisionID)
 		batch.Queue(`DELETE FROM reservations WHERE decision_id = $1`, row.DecisionID)
 	} else if time.Since(row.DecidedAt) < slots.ReservationLifetime {
 		outOfTurn := func(record.Reservation) *int64 { return nil }
@@ -72,7 +73,7 @@ func overtaken(err error) error {
 // RecordOutcome notes the hook's report, and ends the reservations of an ordering that it did not apply.
 func (s *Store) RecordOutcome(ctx context.Context, cluster string, outcome protocol.Outcome) error {
 	return found(s.pool.QueryRow(ctx, `
-		WITH reported AS (UPDATE decisions SET outcome = $3 WHERE cluster = $1 AND request_id = $2 RETURNING id),
+		WITH reported AS (UPDATE decisions SET outcome = $3, was_dropped = NOT $4 WHERE cluster = $1 AND request_id = $2 RETURNING id),
 		     released AS (DELETE FROM reservations WHERE decision_id = (SELECT id FROM reported) AND NOT $4)
 		SELECT FROM reported`, cluster, outcome.RequestID, outcome, outcome.Applied).Scan())
 }

@@ -27,11 +27,15 @@ func (s *Store) Quarantine(ctx context.Context, q record.Quarantine, mayReplace 
 // EndQuarantine does nothing for a node that has none. With a tag other than 0, it ends no other quarantine, and
 // returns [ErrOtherQuarantine] for one.
 func (s *Store) EndQuarantine(ctx context.Context, node string, tag int64) error {
-	var isAnother bool
+	var isAnother, wasNone bool
 	err := s.pool.QueryRow(ctx, `
 		WITH ended AS (DELETE FROM quarantines WHERE node = $1 AND ($2 OR began_at = $3) RETURNING node)
-		SELECT EXISTS (SELECT FROM quarantines WHERE node = $1) AND NOT EXISTS (SELECT FROM ended) AND NOT $2`,
-		node, tag == 0, time.UnixMicro(tag)).Scan(&isAnother)
+		SELECT EXISTS (SELECT FROM quarantines WHERE node = $1) AND NOT EXISTS (SELECT FROM ended) AND NOT $2,
+			NOT EXISTS (SELECT FROM quarantines WHERE node = $1)`,
+		node, tag == 0, time.UnixMicro(tag)).Scan(&isAnother, &wasNone)
+	if wasNone {
+		record.NoteAlreadySo(ctx)
+	}
 	if isAnother {
 		return ErrOtherQuarantine
 	}

@@ -13,7 +13,7 @@ import (
 // RecordScores skips a node and moment that another replica has recorded.
 func (s *Store) RecordScores(ctx context.Context, scores []record.NodeScore) error {
 	// One statement, as a fleet has thousands of nodes.
-	columns := make([][]any, 12)
+	columns := make([][]any, 13)
 	for _, n := range scores {
 		var cpu, memory any
 		if n.Usage != nil {
@@ -32,6 +32,7 @@ func (s *Store) RecordScores(ctx context.Context, scores []record.NodeScore) err
 			memory,
 			float64(n.TaskManagerCPU),
 			n.IsDetail,
+			n.IsFlinkUnread,
 		}
 		for i, value := range row {
 			columns[i] = append(columns[i], value)
@@ -43,9 +44,9 @@ func (s *Store) RecordScores(ctx context.Context, scores []record.NodeScore) err
 	}
 	_, err := s.pool.Exec(ctx, `
 		INSERT INTO node_scores (node, recorded_at, state, cpu_share, memory_share, score,
-			allocatable_cpu, allocatable_memory, used_cpu, used_memory, task_manager_cpu, is_detail)
+			allocatable_cpu, allocatable_memory, used_cpu, used_memory, task_manager_cpu, is_detail, is_flink_unread)
 		SELECT * FROM unnest($1::text[], $2::timestamptz[], $3::text[], $4::float8[], $5::float8[], $6::float8[],
-			$7::float8[], $8::bigint[], $9::float8[], $10::bigint[], $11::float8[], $12::boolean[])
+			$7::float8[], $8::bigint[], $9::float8[], $10::bigint[], $11::float8[], $12::boolean[], $13::boolean[])
 		ON CONFLICT DO NOTHING`, arguments...)
 	return err
 }
@@ -54,7 +55,7 @@ func (s *Store) RecordScores(ctx context.Context, scores []record.NodeScore) err
 func (s *Store) ScoreHistory(ctx context.Context, node string, since, before time.Time, limit int) ([]record.NodeScore, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT recorded_at, state, cpu_share, memory_share, score, allocatable_cpu, allocatable_memory,
-			used_cpu, used_memory, task_manager_cpu
+			used_cpu, used_memory, task_manager_cpu, is_flink_unread
 		FROM node_scores WHERE node = $1 AND recorded_at < $2 AND recorded_at >= $4 ORDER BY recorded_at DESC LIMIT $3`,
 		node, before, limit, since)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (record.NodeScore, error) {
@@ -62,7 +63,7 @@ func (s *Store) ScoreHistory(ctx context.Context, node string, since, before tim
 		var cpu *scoring.Cores
 		var memory *scoring.Bytes
 		err := row.Scan(&n.RecordedAt, &n.State, &n.C, &n.M, &n.P, &n.Allocatable.CPU, &n.Allocatable.Memory,
-			&cpu, &memory, &n.TaskManagerCPU)
+			&cpu, &memory, &n.TaskManagerCPU, &n.IsFlinkUnread)
 		if cpu != nil && memory != nil {
 			n.Usage = &scoring.Resources{CPU: *cpu, Memory: *memory}
 		}

@@ -128,6 +128,9 @@ func (s *Store) changeSettings(
 		if err != nil || changed == nil {
 			return err
 		}
+		if len(changed.Since(current.Overrides)) == 0 {
+			record.NoteAlreadySo(ctx)
+		}
 		current.Overrides = changed
 		current.Settings, err = current.With(current.Overrides)
 		if err != nil {

@@ -47,7 +47,7 @@ func (l *Lab) StartService(ctx context.Context, flags ...[]string) (*Service, er
 // LaunchService is StartService with no wait.
 func (l *Lab) LaunchService(flags ...[]string) (*Service, error) {
 	s := l.newService("http", flags)
-	return s, s.launch()
+	return s, s.Launch()
 }
 
 // ServiceAt is a service that runs in a pod.
@@ -67,13 +67,14 @@ func (l *Lab) newService(scheme string, flags [][]string) *Service {
 
 // Start starts the service again after it has ended, on the same address and data.
 func (s *Service) Start(ctx context.Context) error {
-	if err := s.launch(); err != nil {
+	if err := s.Launch(); err != nil {
 		return err
 	}
 	return s.AwaitSuccess(ctx, "/readyz")
 }
 
-func (s *Service) launch() (err error) {
+// Launch starts the process, and does not wait for it.
+func (s *Service) Launch() (err error) {
 	s.Process, err = s.lab.Start("slotwise", s.lab.Binary(), s.arguments...)
 	if err != nil {
 		return err

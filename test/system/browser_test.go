@@ -1,6 +1,7 @@
 package system
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -22,6 +23,10 @@ func (c *console) serveControls(t *testing.T) string {
 		"thaw-service":   func(*http.Request) error { c.service.Signal(syscall.SIGCONT); return nil },
 		"stop-service":   func(*http.Request) error { c.service.Stop(); return nil },
 		"start-service":  func(*http.Request) error { return c.service.Start(t.Context()) },
+		"launch-service": func(*http.Request) error {
+			return errors.Join(c.service.Launch(), c.service.AwaitSuccess(t.Context(), "/healthz"))
+		},
+		"await-service":  func(*http.Request) error { return c.service.AwaitSuccess(t.Context(), "/readyz") },
 		"stop-database":  func(*http.Request) error { c.postgres.Stop(); return nil },
 		"start-database": func(*http.Request) error { return c.postgres.Start(t.Context()) },
 		"flink":          func(r *http.Request) error { c.fleet.IsFlinkDown.Store(r.FormValue("is") == "down"); return nil },
@@ -47,7 +52,7 @@ func (c *console) testBrowser(t *testing.T) {
 	}
 	c.awaitProposal(t, 0)
 	// They share one service, and the last breaks it in several ways.
-	for _, name := range []string{"ui", "signin", "actions", "troubles"} {
+	for _, name := range []string{"ui", "signin", "actions", "edits", "troubles"} {
 		t.Run(name, func(t *testing.T) {
 			output, err := c.lab.Output(t.Context(), environment, "node", "--test", "--test-reporter=spec", c.lab.Path("web/test/"+name+".test.js"))
 			require.NoError(t, err, output)

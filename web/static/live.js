@@ -9,6 +9,9 @@ const live = /** @type {HTMLInputElement} */ (part("live"));
 live.checked = sessionStorage.getItem("live") !== "false";
 live.addEventListener("change", () => sessionStorage.setItem("live", String(live.checked)));
 
+// Back and Forward can bring a page from the browser's memory, as it was long ago.
+addEventListener("pageshow", ({ persisted }) => persisted && void refresh());
+
 while (true) {
   await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLIS));
   await settled();

@@ -1,5 +1,6 @@
 // Loads the page again, and patches in what has changed.
-import { morph } from "./morph.js";
+import { forgetEdits, isEdited } from "./edits.js";
+import { Idiomorph } from "./idiomorph/idiomorph.esm.js";
 import { keepSteady } from "./steady.js";
 
 const SLOW_MILLIS = 4000;
@@ -26,6 +27,15 @@ function showStale(fault) {
   document.body.classList.toggle("stale", text !== "");
 }
 
+/** Keeps the focus, the scroll positions and the edits. @param {Document} wanted */
+function patch(wanted) {
+  const callbacks = {
+    beforeNodeMorphed: (/** @type {Node} */ shown) => !isEdited(shown),
+    beforeAttributeUpdated: (/** @type {string} */ name) => name !== "open",
+  };
+  for (const id of ["main", "as-of", "person"]) Idiomorph.morph(part(id), part(id, wanted), { callbacks });
+}
+
 /** Returns why the page could not be brought up to date, or "". @param {AbortSignal} signal */
 async function load(signal) {
   try {
@@ -35,13 +45,14 @@ async function load(signal) {
     if (!reply.ok && !document.getElementById("fault")) {
       return page.getElementById("fault")?.textContent ?? `The service answered ${reply.status}. Reload the page.`;
     }
-    keepSteady(() => ["main", "as-of"].forEach((id) => morph(part(id), part(id, page))));
+    keepSteady(() => patch(page));
     return "";
   } catch {
     return "The service does not answer. Check that it runs; the page keeps trying.";
   }
 }
 
+/** Resolves once the page is as new as the latest refresh, including any that starts in the meantime. */
 export function refresh() {
   underWay.abort();
   underWay = new AbortController();
@@ -51,10 +62,9 @@ export function refresh() {
     clearTimeout(slow);
     if (!replaced.aborted) showStale(fault);
   });
-  return latest;
+  return settled();
 }
 
-/** Waits for the latest refresh, including any that starts in the meantime. */
 export async function settled() {
   let awaited;
   while (awaited !== latest) {
@@ -64,14 +74,16 @@ export async function settled() {
 }
 
 /** @param {string} link */
-export async function go(link) {
+export function go(link) {
   history.replaceState(null, "", here(link));
-  await refresh();
-  await settled();
+  return refresh();
 }
 
-/** Shows a link's page in place, with its forms as the service has filled them. @param {string} link */
-export async function show(link) {
-  await go(link);
-  for (const form of document.forms) form.reset();
+/** Shows another subject in place. Until it has loaded, nothing can be done to the last one. @param {string} link */
+export function switchTo(link) {
+  forgetEdits();
+  for (const control of part("main").querySelectorAll("form:not([data-live=switches]) :is(input, select, button)")) {
+    control.setAttribute("disabled", "");
+  }
+  return go(link);
 }

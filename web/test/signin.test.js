@@ -20,7 +20,7 @@ test("an admin signs in by OIDC, is named on a change, and signs out for good", 
   await click("End the quarantine", tab);
   await shows("#notice", "has ended", tab);
   await tab.goto("/changes");
-  await shows("tbody tr", /admin@example.com\s*DELETE/, tab);
+  await shows("tbody tr", /admin@example.com.*quarantine of node-0080/s, tab);
 
   const [session] = await tab.context().cookies();
   assert.deepEqual([session.httpOnly, session.secure, session.sameSite], [true, true, "Lax"]);

@@ -23,7 +23,7 @@ test("a click on a frozen service says that it is sending, and then warns", asyn
 });
 
 test("with the database stopped its figures are unknown, and the person stays signed in", async () => {
-  await page.goto("/");
+  await page.goto("/overview");
   await control("stop-database");
   try {
     await shows("#attention", /Postgres/);
@@ -53,7 +53,7 @@ test("a drained node does not look empty while Flink gives no answer", async () 
 });
 
 test("a frozen apiserver is flagged, a restart meanwhile shows nothing as zero, and the charts have a gap", async () => {
-  await page.goto("/");
+  await page.goto("/overview");
   await control("kubernetes?is=frozen");
   try {
     await shows("#attention", /Kubernetes · nodes: the apiserver does not answer/);
@@ -69,5 +69,20 @@ test("a frozen apiserver is flagged, a restart meanwhile shows nothing as zero, 
   await shows(".stats", /Hot nodes\s*\d/);
   await page.goto("/node?name=node-0050");
   await page.waitForFunction(() => /L.*M/.test(document.querySelector("svg[role=img] .line0").getAttribute("d")));
+  allowFailedRequests();
+});
+
+test("a page that was opened while the service waited for its database says so, and then opens by itself", async () => {
+  await control("stop-service");
+  await control("stop-database");
+  try {
+    await control("launch-service");
+    await page.goto("/nodes");
+    await shows("#fault", "waiting for its database");
+  } finally {
+    await control("start-database");
+  }
+  await shows("h1", "Nodes");
+  await control("await-service");
   allowFailedRequests();
 });

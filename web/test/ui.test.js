@@ -15,7 +15,7 @@ test("each page is accessible in both themes, fits both widths with long names, 
   const { jobs } = await get("/clusters/flink-000");
   await page.request.put("/api/v1/nodes/node-0118/quarantine", { data: { reason: `https://tickets.example.com/${"x".repeat(300)}`, seconds: 600 } });
   const job = `/job?cluster=flink-000&id=${jobs[0].id}`;
-  const withMarkup = ["/", "/report", "/node?name=node-0000", "/cluster?name=flink-000", "/decisions", `/decision?id=${decisions[0].decisionId}`, job, "/moves", `file://${UI_REPORT}`];
+  const withMarkup = ["/", "/overview", "/report", "/node?name=node-0000", "/cluster?name=flink-000", "/decisions", `/decision?id=${decisions[0].decisionId}`, job, "/moves", `file://${UI_REPORT}`];
   const others = ["/nodes?q=quarantined", "/node?name=node-0118", "/clusters", "/tuning?delta=0.2&sweep=1", "/settings?rollback=1", "/changes", "/sign-in"];
   for (const path of [...others, ...withMarkup]) {
     const reply = await page.goto(path);
@@ -37,8 +37,22 @@ test("each page is accessible in both themes, fits both widths with long names, 
   await page.request.delete("/api/v1/nodes/node-0118/quarantine");
 });
 
-test("the overview leads from a hot node to its cluster and the job's diagnosis", async () => {
+test("the way in lists the jobs, is searched and sorted, and leads to a job's story", async () => {
   await page.goto("/");
+  await shows("tbody tr", /orders-enrichment-1[^]*hot-node/);
+  await press("link", /^Job$/);
+  await page.waitForURL(/sort=/);
+  assert.ok((await page.locator("tbody th").first().innerText()).startsWith(MARKUP));
+  await page.getByRole("searchbox").fill("ENRICH");
+  await page.locator("tbody tr:only-child").waitFor();
+  await press("link", "orders-enrichment-1");
+  await shows("#diagnosis", "on node node-0004");
+  await shows("#options", "free-slots");
+  await shows("#done", "cancelled by admin");
+});
+
+test("the overview leads from a hot node to its cluster and the job's diagnosis", async () => {
+  await page.goto("/overview");
   await shows(".stats", "✓ Working");
   await press("link", /node-0000 97% ▲ hot/);
   await page.getByRole("img", { name: /^Load from/ }).waitFor();
@@ -49,6 +63,11 @@ test("the overview leads from a hot node to its cluster and the job's diagnosis"
   await page.locator(".order li:nth-child(2):last-child").waitFor();
   await page.getByLabel("For a job of this many slots").fill("50");
   await shows("#next", "Only 12 of 50 slots can be placed");
+  for (const slots of ["5000", "2.5", "-1"]) {
+    await page.getByLabel("For a job of this many slots").fill(slots);
+    await shows("#next", slots);
+    assert.equal(await page.locator(".order li").count(), 0);
+  }
   await page.locator("#jobs").getByRole("link", { name: "node-0000" }).waitFor();
 });
 

@@ -78,7 +78,7 @@ func (l *Lender) findWants(b *borrowing, efficiencies map[plan.Job]float64) {
 		isFailing = isFailing || found.Verdict == diagnosis.Restarting
 		key := plan.Job{Cluster: b.Cluster(), ID: job.ID}
 		efficiencies[key] = b.addJob(lending.JobOf(b.View, workload, job, found.Verdict), lendFactor, l.efficiencies[key])
-		b.noteLag(found.Backlog)
+		b.lagSeconds = higher(b.lagSeconds, found.LagSeconds())
 	}
 	for _, pod := range b.pods {
 		_, hasJob := b.wants[pod.PodName]
@@ -120,12 +120,6 @@ func (b *borrowing) addJob(job lending.Job, lendFactor, efficiency float64) floa
 func (b *borrowing) want(pod *fleet.Pod, more want) {
 	before := b.wants[pod.PodName]
 	b.wants[pod.PodName] = want{max(before.limit, more.limit), cmp.Or(before.cause, more.cause)}
-}
-
-func (b *borrowing) noteLag(backlog *fleet.Backlog) {
-	if backlog != nil {
-		b.lagSeconds = higher(b.lagSeconds, backlog.Seconds)
-	}
 }
 
 // higher is nil only if both are.

@@ -147,6 +147,7 @@ func (m *Mover) Approve(ctx context.Context, id string) (record.Move, error) {
 	}
 	approved, err := m.changeMove(ctx, stored.ID, func(move *record.Move, all []record.Move) error {
 		if move.State.IsUnderWay() {
+			record.NoteAlreadySo(ctx)
 			return nil
 		}
 		if move.State != record.MoveProposed {

@@ -95,12 +95,23 @@ func (p *Provider) addGroups(ctx context.Context, provider *oidc.Provider, token
 	return info.Claims(&claims)
 }
 
-func (p *Provider) personOf(subject string, claims map[string]any) (Caller, error) {
-	email, _ := claims["email"].(string)
-	if fmt.Sprint(claims["email_verified"]) == "false" { // Cognito sends a string.
-		email = "" // It could be anybody's.
+// nameOf gives a name that anybody could have chosen only beside the subject, which the provider vouches for.
+func nameOf(subject string, claims map[string]any) string {
+	text := func(claim string) string {
+		value, _ := claims[claim].(string)
+		return value
 	}
-	person := Caller{Name: cmp.Or(email, subject)}
+	if text("email") != "" && fmt.Sprint(claims["email_verified"]) != "false" { // Cognito sends a string.
+		return text("email")
+	}
+	if chosen := cmp.Or(text("preferred_username"), text("name"), text("email")); chosen != "" {
+		return fmt.Sprintf("%.100s (unverified, id %s)", chosen, subject)
+	}
+	return subject
+}
+
+func (p *Provider) personOf(subject string, claims map[string]any) (Caller, error) {
+	person := Caller{Name: nameOf(subject, claims)}
 	groups, isList := claims[p.GroupsClaim].([]any)
 	if !isList {
 		groups = []any{claims[p.GroupsClaim]}

@@ -11,9 +11,10 @@ import (
 	"golang.org/x/oauth2"
 )
 
-func TestAnAddressThatIsNotVerifiedIsNoName(t *testing.T) {
+func TestAnAddressThatIsNotVerifiedIsMarkedAsSuch(t *testing.T) {
 	p := Provider{GroupsClaim: "groups", AdminGroups: []string{"platform"}}
-	for verified, wanted := range map[any]string{true: "a@example.com", "true": "a@example.com", false: "subject", "false": "subject"} {
+	const marked = "a@example.com (unverified, id subject)"
+	for verified, wanted := range map[any]string{true: "a@example.com", "true": "a@example.com", false: marked, "false": marked} {
 		person, err := p.personOf("subject", map[string]any{"email": "a@example.com", "email_verified": verified, "groups": "platform"})
 		require.NoError(t, err)
 		require.Equal(t, wanted, person.Name)

@@ -15,6 +15,7 @@ import (
 	"slotwise/internal/plan"
 	"slotwise/internal/plan/lending"
 	"slotwise/internal/record"
+	"slotwise/internal/status"
 	"slotwise/scoring"
 )
 
@@ -34,7 +35,8 @@ type Job struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	diagnosis.Diagnosis
-	Throughput *float64 `json:"throughput,omitempty" doc:"Records in a second, as measured"`
+	Throughput *float64      `json:"throughput,omitempty" doc:"Records in a second, as measured"`
+	CPU        status.JobCPU `json:"cpu,omitzero"`
 	plan.Prediction
 	RightSize  *lending.RightSize `json:"rightSize,omitempty" doc:"Absent unless a service has seen the job for 20 minutes, alone in Guaranteed pods"`
 	SizeAdvice string             `json:"sizeAdvice,omitempty" doc:"Absent unless another size is clearly better"`

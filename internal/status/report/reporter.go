@@ -93,7 +93,7 @@ func (r *Reporter) build(ctx context.Context, planningTime time.Duration) (Repor
 			return Report{}, err
 		}
 		for _, job := range status.JobsOf(view, r.Verdicts) {
-			report.Jobs = append(report.Jobs, Job{Cluster: name, ID: job.ID, Name: job.Name, Diagnosis: job.Diagnosis, Throughput: job.Throughput})
+			report.Jobs = append(report.Jobs, Job{Cluster: name, ID: job.ID, Name: job.Name, Diagnosis: job.Diagnosis, Throughput: job.Throughput, CPU: job.CPU})
 		}
 	}
 	var short []plan.Job

@@ -103,7 +103,10 @@ final class CheckInLoop {
     checkpoints.follow(reply);
     backups.follow(reply, message);
     scaleDowns.follow(reply);
-    return reply.move != null || reply.holdsEvictions || !message.batchJobs.isEmpty() || backups.hasBackupsToReport();
+    return reply.move != null
+        || reply.holdsEvictions
+        || !message.batchJobs.isEmpty()
+        || backups.hasBackupsToReport();
   }
 
   private CheckIn newMessage() {

@@ -39,7 +39,9 @@ final class Hook {
     backups = new BackupController(jobs);
     scaleDowns = new ScaleDowns(config.recoversLocally, jobs);
     CheckpointController checkpoints = new CheckpointController(config, jobs);
-    checkIns = new CheckInLoop(config, service, rest, moves, checkpoints, backups, scaleDowns, assignments);
+    checkIns =
+        new CheckInLoop(
+            config, service, rest, moves, checkpoints, backups, scaleDowns, assignments);
     checkIns.start();
   }
 

@@ -150,7 +150,8 @@ public final class RunningJob {
 
   private void noteCheckpoints(ExecutionGraph graph) {
     takesCheckpoints =
-        hasPeriodicCheckpoints(graph) && HookConfig.allowsMoves(graph.getJobConfiguration().toMap());
+        hasPeriodicCheckpoints(graph)
+            && HookConfig.allowsMoves(graph.getJobConfiguration().toMap());
   }
 
   public boolean isRunning() {

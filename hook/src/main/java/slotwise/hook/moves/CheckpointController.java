@@ -48,7 +48,9 @@ public final class CheckpointController {
   public void addReportTo(CheckIn message) {
     List<String> checkpointing = new ArrayList<>();
     for (RunningJob job : jobs.values()) {
-      if (config.allowsMoves && job.isKnownToTakeCheckpoints() && checkpointing.size() < MOST_JOBS) {
+      if (config.allowsMoves
+          && job.isKnownToTakeCheckpoints()
+          && checkpointing.size() < MOST_JOBS) {
         checkpointing.add(job.id);
       }
     }
