@@ -1,5 +1,6 @@
 package slotwise.hook.client;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import slotwise.hook.common.HookConfig;
@@ -18,7 +19,7 @@ public final class CheckInReply {
   public ScaleDownOrder scaleDown; // Null if Flink is to choose the slots that a job gives up.
   public boolean assigns; // Whether the service may be asked where subtasks go.
   public boolean holdsEvictions; // Whether an eviction waits for this hook.
-  public List<CheckpointOrder> checkpoints = List.of();
+  public List<CheckpointOrder> checkpoints = new ArrayList<>();
 
   /** It is repeated until it is reported on. A higher number asks for a newer checkpoint. */
   public static final class CheckpointOrder {
