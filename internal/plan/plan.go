@@ -61,7 +61,7 @@ type Plan struct {
 	IsMeasured, IsOfAnotherRun bool
 
 	Diagnosis diagnosis.Diagnosis
-	// PolledAt is the time of the poll that it rests on.
+	// PolledAt is the time of the last poll that showed the slots that it rests on.
 	PolledAt time.Time
 }
 

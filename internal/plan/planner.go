@@ -93,9 +93,11 @@ func (p *Planner) Plan(ctx context.Context, snapshot *fleet.Snapshot, job Job) (
 		if loan := s.loan(); loan != nil {
 			kept.Options = slices.Insert(kept.Options, 0, *loan)
 		}
-		kept.Diagnosis, kept.PolledAt = s.found, s.view.Polled().PolledAt
+		kept.Diagnosis = s.found
 	}
-	kept.checkedAt = now
+	confirmed := *kept.Plan
+	confirmed.PolledAt = s.view.Polled().PolledAt
+	kept.Plan, kept.checkedAt = &confirmed, now
 	p.kept.Store(job, kept)
 	return kept.Plan, nil
 }

@@ -232,7 +232,8 @@ func (r *evictionRig) testCheckpoint(t *testing.T) {
 		require.NoError(t, r.flink.Get(ctx, fmt.Sprint("/jobs/", r.job.ID, "/checkpoints"), &checkpoints))
 		return checkpoints.Counts.Completed
 	}
-	before := completed()
+	logged := func() int { return strings.Count(r.flink.JobManager.Log(), "before an eviction") }
+	before, loggedBefore := completed(), logged()
 	r.beginHold(t, node)
 	r.finishEviction(t, node)
 	require.Equal(t, record.HoldCheckpointed, r.holds(t)[0].State)
@@ -242,6 +243,6 @@ func (r *evictionRig) testCheckpoint(t *testing.T) {
 		}
 		return nil
 	})
-	require.Equal(t, len(r.holds(t)[0].Jobs), strings.Count(r.flink.JobManager.Log(), "before an eviction"))
+	require.Equal(t, loggedBefore+len(r.holds(t)[0].Jobs), logged())
 	requireRestarts(t, r.job, 1)
 }

@@ -11,6 +11,7 @@ import (
 
 	"slotwise/flinkapi"
 	"slotwise/internal/fleet"
+	"slotwise/internal/plan"
 	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/server/servertest"
@@ -42,6 +43,18 @@ func TestDrainsFollowEachOtherWithNoApprovalCooldownOrBudget(t *testing.T) {
 	r.Quarantine("spare", true)
 	second := r.Newest()
 	require.Equal(t, []any{record.MovePreparing, "hot"}, []any{second.State, second.To[0].Node}, second.Reason)
+}
+
+// Otherwise each job of a session cluster would wait for a new plan after the last one's move.
+func TestAKeptPlanNamesTheLastPollThatConfirmedIt(t *testing.T) {
+	r := newDrainRig(t)
+	r.Quarantine("hot", true)
+	for range 3 {
+		r.Pass(5 * time.Second)
+		planned, err := r.Stages.Mover.Plan(t.Context(), r.Snapshot(), plan.Job{Cluster: "prod", ID: "job"})
+		require.NoError(t, err)
+		require.Equal(t, r.Snapshot().Clusters["prod"].PolledAt, planned.PolledAt)
+	}
 }
 
 func TestADrainThatDoesNotWorkIsNotTriedWithoutEnd(t *testing.T) {
