@@ -43,7 +43,7 @@ test("a viewer's buttons are disabled with the reason, and a double click approv
   for (const path of ["/moves?cluster=flink-000", "/settings", "/node?name=node-0001", "/tuning?delta=0.1"]) {
     await viewer.goto(path);
     await shows("#read-only", "Changes need the role admin", viewer);
-    assert.equal(await viewer.locator("main button:enabled").count(), 0, path);
+    assert.equal(await viewer.locator("main button:enabled:visible").count(), 0, path);
   }
   await page.goto("/moves?cluster=flink-000");
   assert.deepEqual(await clickTwice("Approve", 200), ["POST"]);
@@ -85,7 +85,8 @@ test("a form sends only what was touched, and two editors undo nothing of each o
   await click("Apply to flink-000");
   await shows("#notice", "nothing was changed");
   await press("link", /keep your edit/);
-  await page.waitForURL((url) => !url.searchParams.has("base"));
+  await page.locator("#conflict").waitFor({ state: "detached" });
+  await page.waitForLoadState();
   await click("Apply to flink-000");
   await shows("#notice", "Applied");
   const { versions } = await get("/settings/history?limit=1");

@@ -59,11 +59,12 @@ test("after a rollback, Back shows what is in force", async () => {
 test("on a slow link nothing can be saved until the chosen cluster has loaded", async () => {
   await page.goto("/settings");
   await field("slotCpu").fill("3");
-  const link = Promise.withResolvers();
-  await page.route("**/settings?cluster=*", (route) => link.promise.then(() => route.continue()));
+  let openLink;
+  const link = new Promise((resolve) => (openLink = resolve));
+  await page.route("**/settings?cluster=*", (route) => link.then(() => route.continue()));
   await page.locator("#cluster").selectOption("flink-000");
   await page.locator("#edit button.primary:disabled").waitFor();
-  link.resolve();
+  openLink();
   await shows("#edit button.primary:enabled", "Save for flink-000");
   assert.equal(await field("slotCpu").inputValue(), "1");
   await field("slotCpu").fill("4");

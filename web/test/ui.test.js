@@ -65,8 +65,10 @@ test("the overview leads from a hot node to its cluster and the job's diagnosis"
   await shows("#next", "Only 12 of 50 slots can be placed");
   for (const slots of ["5000", "2.5", "-1"]) {
     await page.getByLabel("For a job of this many slots").fill(slots);
-    await shows("#next", slots);
+    await shows("#next", "There is no preview");
     assert.equal(await page.locator(".order li").count(), 0);
+    await page.getByLabel("For a job of this many slots").fill("1");
+    await page.locator(".order li:only-child").waitFor();
   }
   await page.locator("#jobs").getByRole("link", { name: "node-0000" }).waitFor();
 });
