@@ -41,7 +41,7 @@ func measureDrain(ctx context.Context, o options) error {
 					continue
 				}
 				if err := b.drainUnder(ctx, round, version, placement); err != nil {
-					return fmt.Errorf("Flink %s under %s: %w", version, placement, err)
+					return fmt.Errorf("on Flink %s under %s: %w", version, placement, err)
 				}
 			}
 		}
@@ -105,7 +105,7 @@ func (b *kafkaBench) timeDrain(ctx context.Context, job *kubelab.Application, no
 	})
 	watchers.Go(func() error {
 		err := job.FollowProgress(watching, time.Hour, func(now kubelab.Progress) { worstLag = max(worstLag, now.Lag()) })
-		if watching.Err() != nil {
+		if errors.Is(err, context.Canceled) {
 			return nil
 		}
 		return err

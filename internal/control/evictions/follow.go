@@ -119,6 +119,7 @@ func (f *following) followJob(hold *record.Hold, job *record.HeldJob) {
 	if move.WasMade() && move.ID != "" {
 		job.Move = move.ID
 	}
+	isLeaving := move.State.IsWithTheHook() && move.Leaves(hold.Node)
 	switch {
 	case move.HasRestarted() && move.Leaves(hold.Node) && !hold.IsJobManager:
 		job.Step, job.Reason, job.PauseSeconds = record.HeldMoved, "", move.Result.PauseSeconds
@@ -132,7 +133,7 @@ func (f *following) followJob(hold *record.Hold, job *record.HeldJob) {
 		stay(job, losesItsJobManager)
 	case willNotWork(move):
 		stay(job, move.Reason)
-	case f.isLate(*hold) && !(move.State.IsWithTheHook() && move.Leaves(hold.Node)):
+	case f.isLate(*hold) && !isLeaving:
 		stay(job, "there is no time left for its move")
 	}
 }
