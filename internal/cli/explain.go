@@ -39,7 +39,7 @@ func (t *table) explanation(d record.Decision, e record.Explanation) {
 	t.row("Jobs:", d.JobNames())
 	t.row("Policy:", fmt.Sprintf("%s, with δ %g, in %s mode", d.Policy, d.Inputs.Options.Delta, d.Mode))
 	t.row("Result:", d.Result())
-	t.row("Against Flink:", e.Verdict+": "+e.Summary)
+	t.row("Against Flink:", e.VerdictInEffect()+": "+e.Summary)
 	t.row()
 	t.row("NODE", "STATE", "FREE-CPU", "P", "SLOTS", "FLINK-ALONE", "REASON")
 	for _, node := range d.Nodes {

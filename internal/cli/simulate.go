@@ -126,7 +126,7 @@ func (s simulateOutput) print(out io.Writer) error {
 	for _, r := range s.Sweep {
 		fmt.Fprintf(table, "%.1f\t%.1f\t%.1f\n", r.Delta, r.MeanSeconds, r.P95Seconds)
 	}
-	fmt.Fprintf(table, "\nRecommended δ for %s: %g\n", slots.FSACE, s.RecommendedDelta)
+	fmt.Fprintf(table, "\nOn this load, %s.\nRecommended δ for %s: %g\n", s.Advice, slots.FSACE, s.RecommendedDelta)
 	return table.Flush()
 }
 

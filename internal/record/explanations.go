@@ -17,9 +17,10 @@ type Explanation struct {
 
 // Comparison is an ordering beside what Flink alone would have done.
 type Comparison struct {
-	Verdict string  `json:"verdict" enum:"same,better,equal,worse,unknown,not-applied" doc:"By the pace of the slowest slot. same is the same nodes. not-applied is an ordering that was to be applied, and that the hook dropped."`
-	Summary string  `json:"summary"`
-	SpeedUp float64 `json:"speedUp,omitempty" doc:"The predicted pace, over that under Flink. Absent unless the verdict is better, equal or worse."`
+	Verdict    string  `json:"verdict" enum:"same,better,equal,worse,unknown" doc:"By the pace of the slowest slot. same is the same nodes."`
+	Summary    string  `json:"summary"`
+	SpeedUp    float64 `json:"speedUp,omitempty" doc:"The predicted pace, over that under Flink. Absent unless the verdict is better, equal or worse."`
+	WasDropped bool    `json:"dropped,omitempty" doc:"The ordering was to be applied, but the hook dropped it, so the verdict did not come true"`
 	// The counts are by node.
 	Slots      map[string]int `json:"slots"`
 	FlinkSlots map[string]int `json:"flinkSlots"`
@@ -28,10 +29,18 @@ type Comparison struct {
 // NotApplied takes the place of the verdict on an ordering that the hook has dropped.
 const NotApplied = "not-applied"
 
-// NoteOutcome withdraws the comparison of such an ordering.
+// VerdictInEffect is what people are shown.
+func (c Comparison) VerdictInEffect() string {
+	if c.WasDropped {
+		return NotApplied
+	}
+	return c.Verdict
+}
+
+// NoteOutcome marks the comparison of an ordering that the hook has dropped.
 func (d *Decision) NoteOutcome() {
 	if d.Mode == settings.Apply && d.Outcome != nil && !d.Outcome.Applied {
-		d.Explanation.Verdict, d.Explanation.SpeedUp = NotApplied, 0
+		d.Explanation.WasDropped = true
 		d.Explanation.Summary = "the hook did not apply it, so Flink placed the slots"
 	}
 }

@@ -8,9 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"slotwise/internal/fleet"
+	"slotwise/internal/protocol"
 	"slotwise/internal/record"
 	"slotwise/internal/server/servertest"
 	"slotwise/internal/status/doctor"
+	"slotwise/internal/store"
 )
 
 func TestAnExplanationHasThePapersStepsAndAVerdictOnFlinksPlacement(t *testing.T) {
@@ -32,6 +34,20 @@ func TestAnExplanationHasThePapersStepsAndAVerdictOnFlinksPlacement(t *testing.T
 	r.Set("", `{"slotCpu":2,"guard":false}`)
 	require.Equal(t, "worse", explained("a", "s1", "s1", "s3").Verdict)
 	require.Equal(t, "unknown", explained("e", "gone", "s1", "s1").Verdict)
+}
+
+func TestAnOrderingThatTheHookDroppedIsNotCountedAsBetter(t *testing.T) {
+	r := servertest.PaperRig(t)
+	request := r.Request(3)
+	request.Jobs[0].FlinkOrder = []string{"s2", "s2", "s2"}
+	id := r.Ask("prod", request).DecisionID
+	reply := r.Call(http.MethodPost, "/api/v1/clusters/prod/outcomes", protocol.Outcome{RequestID: request.RequestID, Reason: "late"})
+	require.Less(t, reply.Code, http.StatusMultipleChoices, reply.Body)
+	require.True(t, servertest.Get[record.Explanation](r, "/api/v1/decisions/"+id+"/explanation").WasDropped)
+	require.Regexp(t, `Against Flink</dt><dd>.*not-applied`, r.Call(http.MethodGet, "/decision?id="+id, nil).Body.String())
+	tally, err := r.Stages.Store.Tally(t.Context(), store.Filter{})
+	require.NoError(t, err)
+	require.Equal(t, record.Tally{All: 1, Equal: 1}, tally)
 }
 
 func TestChecksNameTheBrokenLinkAndItsFix(t *testing.T) {
@@ -59,7 +75,7 @@ func TestPagesSayWhatToDoWithNoDataOrABadLink(t *testing.T) {
 		"/nodes":                "200 .*No node is known",
 		"/tuning?sweep=1":       "200 .*Add the hook",
 		"/decisions?job=%00%ff": "200 .*No decision matches",
-		"/moves":                "200 .*drain a node",
+		"/moves":                "200 .*a node is drained",
 		"/node":                 "503 .*No node is known",
 		"/cluster?name=%00":     "404 .*spelling",
 		"/decision?id=7":        "404 ",

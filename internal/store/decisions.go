@@ -42,7 +42,7 @@ type Filter struct {
 	Since    time.Time
 }
 
-// verdictInEffect is [record.Decision.NoteOutcome] for lists.
+// verdictInEffect is [record.Comparison.VerdictInEffect] for lists.
 const verdictInEffect = `CASE WHEN was_dropped AND mode = 'apply' THEN '` + record.NotApplied + `' ELSE verdict END`
 
 // matching takes the arguments of a [Filter] as $1 to $7.

@@ -2,7 +2,9 @@ package store
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/bytedance/sonic"
@@ -47,7 +49,7 @@ func unpack(packed []byte) (evidence record.Evidence, err error) {
 // Planning their inputs again gives those back. If that picks other slots than were picked, it shows none.
 func completeEvidence(d *record.Decision) error {
 	replayed, steps, err := slots.Explain(d.Inputs)
-	d.Explanation = record.Explanation{Steps: slots.Steps{Picks: []slots.Pick{}}, Comparison: d.Compare()}
+	d.Explanation = record.Explanation{Steps: slots.Steps{Picks: []slots.Pick{}}, Comparison: comparisonOfSchema12(*d)}
 	if err != nil || !slices.EqualFunc(replayed.Jobs, d.Jobs, func(a, b slots.JobOrder) bool { return slices.Equal(a.Order, b.Order) }) {
 		return err
 	}
@@ -57,7 +59,25 @@ func completeEvidence(d *record.Decision) error {
 	}
 	d.Explanation.Steps, d.Nodes = steps, replayed.Nodes
 	for i, node := range d.Nodes {
+		node.Reason = inWordsOfSchema12(node.Reason)
 		d.Nodes[i] = cmp.Or(stored[node.Name], node)
 	}
 	return nil
+}
+
+var fullButNotGated = regexp.MustCompile(`^(CPU|memory) at \d+%, which [^;]*`)
+
+// inWordsOfSchema12 keeps an old record reading as it did in the release that wrote it.
+func inWordsOfSchema12(reason string) string {
+	reason = fullButNotGated.ReplaceAllString(reason, "below the gate")
+	return strings.Replace(reason, "Flink has blocked its TaskManager", "had no free slot", 1)
+}
+
+// comparisonOfSchema12 likewise judges only the slots that were granted.
+func comparisonOfSchema12(d record.Decision) record.Comparison {
+	d.Jobs = slices.Clone(d.Jobs)
+	for i := range d.Jobs {
+		d.Jobs[i].Withheld = 0
+	}
+	return d.Compare()
 }

@@ -19,7 +19,7 @@ class CheckInReplyTest {
           + "'rebalance':true},"
           + "'backups':{'judged':['k/v'],'start':["
           + "{'id':'b\\n1','job':'k','vertex':'v','subtask':3,'attempt':0,'taskManager':'a'}]},"
-          + "'assigns':true}";
+          + "'assigns':true,'holdsEvictions':true,'checkpoints':[{'job':'j','number':5000000000}]}";
 
   private static CheckInReply parse(String singleQuoted) {
     return CheckInReply.parse(singleQuoted.replace('\'', '"'));
@@ -48,22 +48,23 @@ class CheckInReplyTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"move", "backups"})
+  @ValueSource(strings = {"move", "backups", "checkpoints"})
   void nullOrdersAreRejected(String field) {
     assertRejected("{'cluster':'c','inspect':[],'" + field + "':null}");
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"inspect", "from", "hide", "judged", "start"})
+  @ValueSource(strings = {"inspect", "from", "hide", "judged", "start", "checkpoints"})
   void aNullInAListIsRejected(String field) {
     assertRejected(FULL.replace("'" + field + "':[", "'" + field + "':[null,"));
   }
 
   @Test
   void aRequiredFieldThatIsMissingOrNullIsRejected() {
-    var required = Pattern.compile("'(?!move|backups|rebalance|assigns)(\\w+)':").matcher(FULL);
+    String optional = "move|backups|rebalance|assigns|holdsEvictions|checkpoints";
+    var required = Pattern.compile("'(?!" + optional + ")(\\w+)':").matcher(FULL);
     List<MatchResult> fields = required.results().collect(Collectors.toList());
-    assertEquals(16, fields.size());
+    assertEquals(18, fields.size());
     for (MatchResult field : fields) {
       String before = FULL.substring(0, field.start());
       String renamed = "'unknown':" + FULL.substring(field.end());
