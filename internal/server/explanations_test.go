@@ -39,7 +39,7 @@ func TestAnExplanationHasThePapersStepsAndAVerdictOnFlinksPlacement(t *testing.T
 func TestAnOrderingThatTheHookDroppedIsNotCountedAsBetter(t *testing.T) {
 	r := servertest.PaperRig(t)
 	request := r.Request(3)
-	request.Jobs[0].FlinkOrder = []string{"s2", "s2", "s2"}
+	request.RequestID, request.Jobs[0].FlinkOrder = "dropped", []string{"s2", "s2", "s2"}
 	id := r.Ask("prod", request).DecisionID
 	reply := r.Call(http.MethodPost, "/api/v1/clusters/prod/outcomes", protocol.Outcome{RequestID: request.RequestID, Reason: "late"})
 	require.Less(t, reply.Code, http.StatusMultipleChoices, reply.Body)
