@@ -10,7 +10,7 @@ import (
 	"slotwise/test/lab"
 )
 
-const flinkNamespace, stoppedFor = "flink", 30 * time.Second
+const flinkNamespace, stoppedFor, betweenFailures = "flink", 30 * time.Second, 125 * time.Second
 
 // runOnKubelets stops a job that reads from Kafka twice, and lets it catch up without a loan and with one.
 func runOnKubelets(ctx context.Context) error {
@@ -47,9 +47,12 @@ func runOnKubelets(ctx context.Context) error {
 	job.Follow(kubelab.Steady(0.6 * highestRate))
 	fmt.Printf("\nIts input is now 60%% of the %.0f records that it can read in a second.\n", highestRate)
 	without, withoutErr := timeCatchUp(ctx, job, service, "advise")
+	restErr := lab.Step("Letting it run, as a job that fails twice in two minutes gets no loan", func() error {
+		return lab.Sleep(ctx, betweenFailures-stoppedFor-time.Duration(without*float64(time.Second)))
+	})
 	with, withErr := timeCatchUp(ctx, job, service, "auto")
 	loans, loansErr := cluster.Slotwise(ctx, service, "loans")
-	if err := errors.Join(withoutErr, withErr, loansErr); err != nil {
+	if err := errors.Join(withoutErr, restErr, withErr, loansErr); err != nil {
 		return err
 	}
 	fmt.Printf("\nThe job caught up in %.0f s without a loan, and in %.0f s with one. That is one run of each.\n", without, with)
