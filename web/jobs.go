@@ -42,7 +42,7 @@ func jobColumns() []column[report.Job] {
 		by("lag", "Lag", true, func(j job) float64 { return orLast(j.LagSeconds()) }),
 		by("used", "CPU used", true, func(j job) float64 { return orLast(j.CPU.Used) }),
 		by("requested", "CPU requested", true, func(j job) float64 { return orLast(j.CPU.Requested) }),
-		by("gain", "Best option", true, func(j job) float64 { return j.SpeedUp }),
+		by("gain", "Best option", false, func(j job) float64 { return -j.SpeedUp }),
 	}
 }
 

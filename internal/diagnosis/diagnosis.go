@@ -95,7 +95,7 @@ func (w *Workload) Diagnose(job fleet.Job) Diagnosis {
 	var diagnosis Diagnosis
 	switch {
 	case len(failures) > 0:
-		return restarting(failures, job.Failures.LastCause, now)
+		diagnosis = restarting(failures, job.Failures.LastCause, now)
 	case !w.IsFresh(job):
 		return Diagnosis{Verdict: Unknown, Summary: "Flink has given no figures for the job yet"}
 	case stopped != nil:
@@ -117,7 +117,9 @@ func (w *Workload) Diagnose(job fleet.Job) Diagnosis {
 	default:
 		diagnosis = keepingUp(found)
 	}
-	diagnosis.Backlog = found.backlog
+	if w.IsFresh(job) {
+		diagnosis.Backlog = found.backlog
+	}
 	return diagnosis
 }
 

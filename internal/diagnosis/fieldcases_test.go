@@ -204,3 +204,16 @@ func TestAFewRecordsOnAQuietTopicAreNoTrouble(t *testing.T) {
 	r.figures.Backlog.IsStill = true
 	require.Equal(t, diagnosis.KeepingUp, r.diagnose().Verdict)
 }
+
+func TestARestartingJobHasALagWhileItsFiguresAreFresh(t *testing.T) {
+	r := atItsLimit(true)
+	r.flowing(30_000, 1000, 1000)
+	r.job.Failures.Times = []time.Time{r.now, r.now.Add(-time.Minute)}
+	workload, job := r.workload()
+	require.Equal(t, new(30.0), workload.Diagnose(job).LagSeconds())
+
+	r.now = r.now.Add(70 * time.Second)
+	found := workload.Diagnose(job)
+	require.Equal(t, diagnosis.Restarting, found.Verdict)
+	require.Nil(t, found.LagSeconds())
+}

@@ -23,12 +23,13 @@ func (s *Service) Samples(ctx context.Context, at time.Time) (samples []record.J
 		if err != nil {
 			continue
 		}
-		workload, isSampled := view.Workload(), map[string]bool{}
+		workload, cpu, isSampled := view.Workload(), cpuOfJobs(view), map[string]bool{}
 		for _, id := range slices.Sorted(maps.Keys(cluster.Jobs)) {
 			if job := cluster.Jobs[id]; !job.Ended() && !job.Figures.IsBatch && !isSampled[job.Name] {
 				isSampled[job.Name] = true
 				sample := sampleOf(view, workload, job, s.Verdicts.Diagnose(workload, job))
 				sample.JobName, sample.At = record.JobName{Cluster: name, Name: job.Name}, at
+				sample.Usage = cpu[id].Used
 				samples = append(samples, sample)
 			}
 		}
@@ -39,9 +40,9 @@ func (s *Service) Samples(ctx context.Context, at time.Time) (samples []record.J
 func sampleOf(view *capacity.View, workload *diagnosis.Workload, job fleet.Job, found diagnosis.Diagnosis) (sample record.JobSample) {
 	sample.LagSeconds = found.LagSeconds()
 	appetite := workload.AppetiteOf(job, found.Verdict)
-	var all, most, limits scoring.Cores
+	var most, limits scoring.Cores
 	for _, usage := range appetite.Usage {
-		all, most = all+usage, max(most, usage)
+		most = max(most, usage)
 	}
 	for _, pod := range lending.PodsOf(view, job.ID) {
 		limits += pod.CPULimit
@@ -50,11 +51,8 @@ func sampleOf(view *capacity.View, workload *diagnosis.Workload, job fleet.Job, 
 	if limits > 0 {
 		sample.Limit = &limits
 	}
-	if all > 0 {
-		sample.Usage = &all
-	}
 	switch {
-	case all == 0, appetite.IsYoung:
+	case most == 0, appetite.IsYoung:
 	case appetite.InputShare > 0:
 		sample.Need = new(most * scoring.Cores(appetite.InputShare))
 	case appetite.IsStrained && found.Verdict != diagnosis.Unknown:

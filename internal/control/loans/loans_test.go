@@ -249,6 +249,16 @@ func TestAJobsHistoryGivesItsChartsAndItsRightSize(t *testing.T) {
 	require.Regexp(t, `<path class="line1" d="M0 0.0L`, page)
 }
 
+func TestAChartHasTheUsageThatTheJobsPageGivesFromTheFirstSeconds(t *testing.T) {
+	j := behind()
+	r := newRig(t, j)
+	j.changedAt = r.Now
+	r.run(10 * time.Second)
+	shown := servertest.Get[report.Report](r.Rig, "/api/v1/report").Jobs[0].CPU.Used
+	require.NotNil(t, shown)
+	require.Equal(t, shown, r.Stages.Status.Samples(t.Context(), r.Now)[0].Usage)
+}
+
 func TestTheWebhookMarksATaskManagersOwnSize(t *testing.T) {
 	r, pod := servertest.PodRig(t), servertest.TaskManagerPod("tm", "1")
 	require.NotContains(t, r.Admit(pod, false).Annotations, kube.OwnSizeAnnotation, "it has no limit")
