@@ -118,7 +118,7 @@ func loansCommand() *cobra.Command {
 			page
 			Loans []record.Loan
 		}) {
-			t.row("AGE", "CLUSTER", "LENGTH", "CORES", "CORE-SECONDS", "GAIN", "BEGAN AS", "ENDED AS")
+			t.row("AGE", "CLUSTER", "LENGTH", "CORES", "CORE-SECONDS", "LEAST GAIN", "BEGAN AS", "ENDED AS")
 			for _, loan := range list.Loans {
 				gain := "?"
 				if loan.GainSeconds != nil {

@@ -21,7 +21,7 @@ type Loan struct {
 	HighestLimit scoring.Cores `json:"highestLimit" doc:"Among its pods now, or just before its end"`
 	MostCores    scoring.Cores `json:"mostCores" doc:"The most that was lent at once"`
 	CoreSeconds  float64       `json:"coreSeconds" doc:"Its cost: what was lent, over time"`
-	GainSeconds  *float64      `json:"gainSeconds,omitempty" doc:"Its gain: how long the work on lent CPU would have taken at the pods' own size. Absent if their usage was never measured."`
+	GainSeconds  *float64      `json:"gainSeconds,omitempty" doc:"The work on lent CPU would have taken at least this long at the pods' own size. Absent if none was measured."`
 	WorstLag     *float64      `json:"worstLagSeconds,omitempty" doc:"Absent if no source gave a backlog"`
 }
 

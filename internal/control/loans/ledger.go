@@ -16,7 +16,7 @@ import (
 
 const (
 	// storeInterval is how often the figures of a loan that lasts are stored.
-	storeInterval = 15 * time.Second
+	storeInterval = 5 * time.Second
 	maxListedPods = 100
 )
 
@@ -104,9 +104,10 @@ func (l *Lender) count(b *borrowing, pods []*resize, now time.Time) (isNew bool)
 		l.ledger.open[b.Cluster()] = &record.Loan{ID: uuid.NewString(), Cluster: b.Cluster(), Cause: cause, BeganAt: now, CountedAt: now}
 	}
 	loan := l.ledger.open[b.Cluster()]
-	if b.load > 0 {
+	// A short catch-up can end before its usage is known, so a gain that was not seen is unknown, and not zero.
+	if b.load > 1 {
 		gained := *cmp.Or(loan.GainSeconds, new(float64))
-		loan.GainSeconds = new(gained + max(0, b.load-1)*now.Sub(loan.CountedAt).Seconds())
+		loan.GainSeconds = new(gained + (b.load-1)*now.Sub(loan.CountedAt).Seconds())
 	}
 	countCost(loan, now)
 	loan.HighestLimit = 0

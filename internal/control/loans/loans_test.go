@@ -57,6 +57,15 @@ func TestACatchUpGetsALoanAtOnceAndReturnsItAMinuteAfterItsEnd(t *testing.T) {
 	require.Contains(t, <-r.Events.Events, "CPUReturned")
 }
 
+func TestACatchUpThatEndsBeforeItIsMeasuredHasAnUnknownGain(t *testing.T) {
+	j := behind()
+	r := newRig(t, j)
+	j.changedAt, j.backlog = r.Now, 10_000
+	r.run(5 * time.Minute)
+	require.Positive(t, r.loans()[0].CoreSeconds)
+	require.Nil(t, r.loans()[0].GainSeconds)
+}
+
 func TestAJobThatRestartsGetsALoanBeforeAnyFigureUnlessItFailsAgainAndAgain(t *testing.T) {
 	for failures, wanted := range map[int]cores{1: {2, 2}, 2: {1, 1}} {
 		j := behind()
