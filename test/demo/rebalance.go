@@ -15,8 +15,12 @@ import (
 func (d *demo) rebalance(ctx context.Context) error {
 	fmt.Println("\nNow a job takes all 12 slots, and Flink's mode TASKS places its subtasks.")
 	var job lab.Job
-	err := lab.Step("Starting it, and waiting until its subtasks are measured", func() (err error) {
-		job, err = d.startFullJob(ctx)
+	var move record.Move
+	err := lab.Step("Starting it, and waiting until a rebalance is proposed", func() (err error) {
+		if job, err = d.startFullJob(ctx); err != nil {
+			return err
+		}
+		move, err = d.service.AwaitMove(ctx, job, func(move record.Move) bool { return move.Rebalance && move.State == record.MoveProposed })
 		return err
 	})
 	if err != nil {
@@ -28,9 +32,8 @@ func (d *demo) rebalance(ctx context.Context) error {
 	}
 	fmt.Printf("\n$ slotwise report\n%s\n", output)
 
-	var move record.Move
-	err = lab.Step("Approving the proposed rebalance, and waiting until it has been checked", func() (err error) {
-		move, err = d.approveProposal(ctx, job)
+	err = lab.Step("Approving the rebalance, and waiting until it has been checked", func() (err error) {
+		move, err = d.approve(ctx, job, move)
 		return err
 	})
 	if err != nil {
@@ -67,11 +70,7 @@ func (d *demo) startFullJob(ctx context.Context) (job lab.Job, err error) {
 	return job, err
 }
 
-func (d *demo) approveProposal(ctx context.Context, job lab.Job) (record.Move, error) {
-	move, err := d.service.AwaitMove(ctx, job, func(move record.Move) bool { return move.Rebalance && move.State == record.MoveProposed })
-	if err != nil {
-		return move, err
-	}
+func (d *demo) approve(ctx context.Context, job lab.Job, move record.Move) (record.Move, error) {
 	if err := d.service.Call(ctx, http.MethodPost, "/api/v1/moves/"+move.ID+"/approval", nil, nil); err != nil {
 		return move, err
 	}
