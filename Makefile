@@ -1,5 +1,8 @@
 # test/install puts the tools that it fetches here. Those that are already on the PATH win.
-export PATH := $(PATH):$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slotwise/bin
+cache := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slotwise
+export PATH := $(PATH):$(cache)/bin
+# The linter's cache names files by their full path, and gives false findings once another checkout is gone.
+export GOLANGCI_LINT_CACHE := $(cache)/lint$(CURDIR)
 
 version = $(shell sed -n 's/.*$(1)Flink = "\(.*\)"/\1/p' test/lab/lab.go)
 flink = flink-$(call version,$(1))
